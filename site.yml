@@ -36,3 +36,5 @@
   ansible.builtin.import_playbook: playbooks/layers/kubernetes.yml
 - name: Front door
   ansible.builtin.import_playbook: playbooks/layers/door.yml
+- name: Monitoring
+  ansible.builtin.import_playbook: playbooks/layers/monitoring.yml

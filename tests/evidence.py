@@ -21,7 +21,7 @@ versions: {os: debian-13, kernel: 6.12.1, nvidia_driver: 580.95.05, kubernetes: 
 kubernetes: {address: 10.0.0.9}
 targets: {shared_read_gbytes_s: 6.5}
 bmc: {firmware: {gpu: {bios: 1.10}}}
-layers: {bmc: managed, gpu: managed}
+layers: {bmc: managed, gpu: managed, monitoring: managed}
 """
 
 
@@ -103,6 +103,7 @@ def healthy(plan):
         evidence[f"s3-round-trip/{host.name}"] = {"failure": None}
         evidence[f"bmc/{host.name}"] = {"on": True, "firmware": [{"id": "BIOS", "name": "SBIOS", "version": "1.10"}]}
         evidence.update(gpu_evidence.sound(host.name) if host.hardware.gpus else {})
+        evidence[f"monitoring/{host.name}"] = {"metrics": [], "servers": []}
         evidence[f"scale/{host.name}"] = storage_evidence.node()
     evidence["scale-usage"] = storage_evidence.usage()
     for user in plan.s3.users:

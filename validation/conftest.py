@@ -11,7 +11,8 @@ import pytest
 from rackwright import report
 from rackwright.checks import CHECKS
 from rackwright.checks.check import SITE, Evidence, Result, Status
-from rackwright.collect import collect, folder, levels
+from rackwright.checks.monitoring import cleared
+from rackwright.collect import collect, folder, levels, monitoring
 from rackwright.collect.scope import Scope, parse_nodes
 from rackwright.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
@@ -117,6 +118,16 @@ def result(request: pytest.FixtureRequest) -> Result:
     return outcome
 
 
+def _return_nodes(run: Run, level: str) -> None:
+    owed = [(name, part) for name, c in CHECKS.items() if levels.runs(c, level) for part in c.parts(run.plan)]
+    if nodes := cleared(run.evidence, owed, run.results):
+        try:
+            monitoring.vouch_for(run.plan, nodes)
+            run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
+        except RackwrightError as error:
+            run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
+
+
 def pytest_sessionfinish(session: pytest.Session) -> None:
     run, options = session.config.stash[RUN], session.config.option
     if not run.results:
@@ -135,6 +146,8 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
             accepted.write(run.plan.cluster.state_url, changes.digest(built))
         except RackwrightError as error:
             run.summary.append(f"The next run cannot be compared with this one: {error}")
+    if built["ok"] and not options.evidence:
+        _return_nodes(run, options.level)
     if not built["ok"] and session.exitstatus == pytest.ExitCode.OK:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -8,7 +8,7 @@ secrets_file: /var/lib/rackwright/lab/secrets.yml
 ssh_user: ops
 
 versions: {os: debian-13, nvidia_driver: 580.95.05, scale: 5.2.3, kubernetes: 1.34.3}
-layers: {bmc: managed, gpu: managed, storage: managed}
+layers: {bmc: managed, gpu: managed, storage: managed, monitoring: managed}
 
 # The nodes come up with an installer's netplan file, as real ones do.
 takeover: [ethernet]
@@ -164,6 +164,8 @@ kubernetes:
       evictionHard.nodefs.available: 1Gi
       evictionHard.imagefs.available: 1Gi
       syncFrequency: 15s  # Kueue's first start waits for this, to see the certificate that it has made.
+
+monitoring: {cordon_share: 0.25, retention_gib: 1}
 
 teams:
   vision: {gid: 3001}

@@ -9,7 +9,7 @@ from rackwright.errors import RackwrightError
 from rackwright.foreman.objects import site_objects
 from rackwright.foreman.site_files import locate
 from rackwright.images import catalogue
-from rackwright.plan import make_plan
+from rackwright.plan import make_plan, monitoring
 from rackwright.plan.inventory import hosts_file
 from rackwright.site import load_site
 from rackwright.state import secrets, vault
@@ -50,9 +50,10 @@ class LookupModule(LookupBase):
             if term == "hosts_file":
                 return hosts_file(plan)
             if term == "s3_keys":
-                users = plan.s3.users if plan.s3 else []
-                keys = find([user.secret for user in users])
-                return {user.access_key: keys[user.secret] for user in users}
+                users = {user.access_key: user.secret for user in plan.s3.users} if plan.s3 else {}
+                users |= {monitoring.S3_USER: monitoring.S3_SECRET} if monitoring.watches_minio(plan) else {}
+                keys = find(list(users.values()))
+                return {user: keys[secret] for user, secret in users.items()}
             if term == "images":
                 return catalogue.references(plan)
             if term == "database_passwords":

@@ -39,7 +39,18 @@ _COMMANDS = {
     "scale-health": f"{_SCALE}/mmhealth node show",
     "scale-log": "tail --lines=5000 /var/adm/ras/mmfs.log.latest",
 }
-_UNITS = ("rackwright-*", "nvidia-*", "gpfs", "minio", "containerd", "kubelet", "keepalived", "bird", "postgresql*")
+_UNITS = (
+    "rackwright-*",
+    "nvidia-*",
+    "gpfs",
+    "minio",
+    "containerd",
+    "kubelet",
+    "keepalived",
+    "bird",
+    "postgresql*",
+    "prometheus*",
+)
 
 
 def _output(words: list[str]) -> str:

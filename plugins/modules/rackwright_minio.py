@@ -23,7 +23,7 @@ options:
   root_user: {description: The administrator., type: str, required: true}
   root_password: {description: The administrator's key., type: str, required: true}
   buckets: {description: "Entries of name, versioning, lock_mode and lock_days.", type: list, elements: dict}
-  users: {description: "Entries of name, and the buckets that it writes and reads.", type: list, elements: dict}
+  users: {description: "Entries of name, writes, reads and metrics.", type: list, elements: dict}
   keys: {description: Each user's secret key., type: dict, default: {}}
   wait_seconds: {description: How long to wait for a quorum of servers., type: int, default: 120}
 """
@@ -38,6 +38,7 @@ USER = {
     "name": {"type": "str", "required": True},
     "writes": {"type": "list", "elements": "str", "default": []},
     "reads": {"type": "list", "elements": "str", "default": []},
+    "metrics": {"type": "bool", "default": False},
 }
 ARGUMENTS = {
     "mc": {"type": "path", "required": True},
@@ -107,6 +108,7 @@ def policy_for(user: dict[str, Any]) -> dict[str, Any]:
         for actions, buckets in ((_READ + _WRITE, user["writes"]), (_READ, user["reads"]))
         if buckets
     ]
+    statements += [{"Effect": "Allow", "Action": ["admin:Prometheus"]}] if user.get("metrics") else []
     nothing = {"Effect": "Deny", "Action": ["s3:*"], "Resource": ["arn:aws:s3:::*"]}
     return {"Version": "2012-10-17", "Statement": statements or [nothing]}
 

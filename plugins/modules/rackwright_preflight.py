@@ -186,7 +186,8 @@ def refusals(root: Path, params: dict[str, Any]) -> list[str]:
     reasons = _system(root)
     rules = {"ethernet": _ethernet, "infiniband": _infiniband, "gpu": _gpu, "minio": _minio}
     rules |= {"storage": _storage, "foreman": _foreman, "kubernetes": _kubernetes}
-    for layer, theirs in (("postgresql", "etc/postgresql/*/*"), ("registry", "etc/docker/registry/config.yml")):
+    signs = {"postgresql": "etc/postgresql/*/*", "registry": "etc/docker/registry/config.yml"}
+    for layer, theirs in (signs | {"monitoring": "etc/default/prometheus*"}).items():
         rules[layer] = partial(_built_by_others, layer, theirs, f"etc/rackwright/{layer}")
     for layer, rule in rules.items():
         if layer in params["layers"]:

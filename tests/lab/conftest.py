@@ -5,7 +5,8 @@ import os
 import boto3
 import pytest
 from botocore.config import Config
-from lab_tools import kubectl, lab, secrets
+from lab_tools import kubectl, lab, secrets, until
+from monitoring_tools import alerts, cordoned
 from people_tools import Person
 from sites import lab_copy
 
@@ -21,8 +22,12 @@ def _inside_the_lab():
 
 @pytest.fixture
 def mended():
+    """A node that monitoring has cordoned would wait for a validation."""
     yield
     lab("mend")
+    until(lambda: not any("cordon" in alert["labels"] for alert in alerts()), 120, 3)
+    if held := cordoned():
+        kubectl("uncordon", *held)
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_one_fault_a_layer_at_once_and_each_is_named(tmp_path, mended, options):
     names += ["scale-tcp", "ingest-stopped", "wrong-partition", "switch-renamed", "bmc-password", "bios-old"]
     names += ["gpu-lost", "gpu-ecc", "gpu-remap-pending", "gpu-throttled", "nvlink-down", "pcie-narrow", "acs-on"]
     names += ["postgresql-stopped", "registry-stopped", "pods-cut-off", "certificate-expiring"]
-    names += ["door-stopped", "fence-down"]
+    names += ["door-stopped", "fence-down", "prometheus-stopped"]
     for name in names:
         faults.plant(name, None)
     status, report, findings = validate(tmp_path, *options)

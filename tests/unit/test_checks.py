@@ -83,6 +83,8 @@ FAULTS = [
     *STORAGE_FAULTS,
     *KUBERNETES_FAULTS,
     *JOB_FAULTS,
+    (("monitoring/gpu01", "metrics"), ["rackwright-watch is failed"], "metrics", "gpu01", "monitoring.no_metrics"),
+    (("monitoring/mgmt3", "servers"), ["prometheus is inactive"], "monitoring", "mgmt3", "monitoring.down"),
 ]
 
 
@@ -113,6 +115,7 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("gpu.driver_down", "gpu.driver_version"),  # In test_gpu_checks.py.
         *("kubernetes.no_pod", "inference.down"),  # In test_kubernetes.py.
         *("benchmarks.left_out", "mpi.all_slow", "training.failed"),  # In test_jobs.py.
+        *("host.disk", "monitoring.cordoned", "monitoring.cordon_limit"),  # Only alerts have them: test_alerts.py.
     }
 
 

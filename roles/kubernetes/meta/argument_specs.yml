@@ -33,7 +33,7 @@ argument_specs:
       kubernetes_closed_ports:
         type: list
         elements: int
-        default: [22, 111, 179, 1191, 2049, 2379, 2380, 2381, 10250]
+        default: [22, 111, 179, 1191, 2049, 2379, 2380, 2381, 9094, 9100, 9400, 10250]
         description: By default SSH, NFS, BGP, Storage Scale, etcd and the kubelet, which all trust a node's address or are only for nodes.
       kubernetes_conda_mirror: {type: str, default: "", description: Where the controller fetches the programs. By default conda-forge.}
       kubernetes_node_packages: {type: list, elements: str, default: [conntrack, ethtool, nftables], description: Packages for every node.}

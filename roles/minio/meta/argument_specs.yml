@@ -34,6 +34,7 @@ argument_specs:
           name: {type: str, required: true, description: The access key.}
           writes: {type: list, elements: str, description: Buckets to read and write.}
           reads: {type: list, elements: str, description: Buckets only to read.}
+          metrics: {type: bool, description: It may read the server's metrics.}
       minio_people: {type: list, elements: dict, default: [], description: Further users in the same form.}
       minio_keys: {type: dict, default: {}, no_log: true, description: Each user's secret key.}
       minio_conda_mirror: {type: str, default: "", description: Where the controller fetches MinIO. By default conda-forge.}

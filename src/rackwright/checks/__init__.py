@@ -12,6 +12,7 @@ from rackwright.checks import (
     hosts,
     infiniband,
     kubernetes,
+    monitoring,
     mpi,
     nccl,
     rails,
@@ -45,6 +46,7 @@ CHECKS: dict[str, Check] = {
         nccl,
         mpi,
         scaling,
+        monitoring,
     )
     for check in module.CHECKS
 }

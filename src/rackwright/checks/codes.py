@@ -13,6 +13,7 @@ REMEDIES = {
     "host.memory": "Look in the BMC's log for a failed DIMM, and replace it.",
     "host.gpus": "A GPU is off the PCI bus. Power-cycle the node, and call the vendor if it stays away.",
     "host.hca": "The adapter is off the PCI bus. Reseat or replace it, or correct the profile.",
+    "host.disk": "Free room on the system disk. Logs, images and Prometheus' samples grow there.",
     "bmc.unreachable": "Check the BMC's cable and address. It takes a reserved address when it next asks for one.",
     "bmc.certificate": "If the BMC was reset, updated or replaced, accept it with bmc_accept_certificate.",
     "bmc.login": "Run playbooks/bmc.yml, with the BMC's present password in bmc_delivered_password_NODE.",
@@ -136,13 +137,17 @@ REMEDIES = {
     "training.failed": "Read the run's output in the evidence folder.",
     "training.slow_node": "It holds back every job that it is in. Check its GPUs' clocks and temperatures.",
     "training.scaling": "Mend what the NCCL checks name. If they pass, try `rackwright tune`.",
+    "monitoring.down": f"Read the unit's journal. {_CONVERGE}",
+    "monitoring.no_metrics": f"See whether rackwright-watch and the exporters run, or a tool hangs. {_CONVERGE}",
+    "monitoring.cordoned": "Mend the fault, and validate the node. It then returns by itself.",
+    "monitoring.cordon_limit": "Look for a cause that the nodes share. Cordon the node by hand, or return others.",
     "evidence.missing": "Mend the cause that the message gives, and validate again.",
 }
 
 
 def manual_page() -> str:
     """The text of docs/fault-codes.md. A test holds the two together."""
-    rows = [f"| `{code}` | {remedy} |" for code, remedy in REMEDIES.items()]
+    rows = [f'| <a id="{code}"></a>`{code}` | {remedy} |' for code, remedy in REMEDIES.items()]
     return "\n".join(
         ["# Fault codes", "", "A code never changes its meaning.", "", "| code | what to do |", "|---|---|", *rows]
     )

@@ -6,7 +6,19 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from rackwright.cli import automation, controller, describe, fabric, kubernetes, lab, people, read, scale, tune
+from rackwright.cli import (
+    automation,
+    controller,
+    describe,
+    fabric,
+    kubernetes,
+    lab,
+    monitoring,
+    people,
+    read,
+    scale,
+    tune,
+)
 from rackwright.cli.output import print_json
 from rackwright.errors import RackwrightError
 from rackwright.site import InvalidSiteError
@@ -19,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status 0: all is well. 1: a fault was found. 2: bad input or usage.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (describe, fabric, scale, controller, kubernetes, people, automation, tune, read, lab):
+    for module in (describe, fabric, scale, controller, kubernetes, people, automation, monitoring, tune, read, lab):
         module.register(commands)
     return parser
 

@@ -157,7 +157,7 @@ def adopt(found: Topology, name: str) -> Adoption:
         "name": name,
         "domain": f"{name}.example.com",
         "state_url": f"~/.local/state/rackwright/{name}",
-        "layers": dict.fromkeys(Layers.model_fields, "external"),
+        "layers": {layer: "external" for layer in Layers.model_fields if layer != "monitoring"},
         "networks": {
             "management": {"cidr": str(IPv4Network((_PLACEHOLDER, 32 - min(max(8, addresses.bit_length()), 17))))}
         },

@@ -10,6 +10,7 @@ from rackwright.site.roster import Node
 
 IPOIB = "ib0"
 FACTORY = "MT4123 ConnectX6 Mellanox Technologies"
+_COUNTERS = ("link_downed", "link_error_recovery", "port_rcv_errors", "port_xmit_data")
 
 
 def _grouped(guid: int) -> str:
@@ -31,6 +32,13 @@ def write_sysfs(host: Node, folder: Path) -> None:
             f"{device}/ports/1/gids/0": f"fe80:0000:0000:0000:{_grouped(guid + 1)}",
             f"{device}/ports/1/link_layer": "InfiniBand" if is_fabric else "Ethernet",
             f"{device}/ports/1/phys_state": "5: LinkUp" if is_fabric else "3: Disabled",
+            # Only the node exporter reads these. They do not follow the simulator.
+            f"{device}/fw_ver": "20.43.1014",
+            f"{device}/board_id": "MT_0000000223",
+            f"{device}/hca_type": "MT4123",
+            f"{device}/ports/1/state": "4: ACTIVE" if is_fabric else "1: DOWN",
+            f"{device}/ports/1/rate": "200 Gb/sec (4X HDR)",
+            **{f"{device}/ports/1/counters/{counter}": "0" for counter in _COUNTERS},
         }
         if is_fabric:
             files[f"{device}/ibsim"] = f"{node_id(end)} {guid + 1:#018x} {fabric.SERVER}"

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,7 @@ FAULTS = {
     "postgresql-stopped": _stopped("postgresql", "mgmt01", "postgresql"),
     "registry-stopped": _stopped("registry", "mgmt03", "docker-registry"),
     "door-stopped": _stopped("door", "mgmt02", "rackwright-door"),
+    "prometheus-stopped": replace(_stopped("monitoring", "mgmt03", "prometheus"), victims=_control_planes),
     "fence-down": Fault(
         "kubernetes",
         "gpu04",

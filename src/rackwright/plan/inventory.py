@@ -13,6 +13,7 @@ from rackwright.plan import (
     fabric_variables,
     gpu_variables,
     kubernetes_variables,
+    monitoring,
     provision_variables,
     storage_variables,
 )
@@ -49,11 +50,13 @@ def make_inventory(plan: Plan) -> Inventory:
     shared |= fabric_variables.group_variables(plan) | storage_variables.group_variables(plan)
     shared |= kubernetes_variables.group_variables(plan)
     shared["layer_door"] = door.variables(plan)
+    shared["layer_monitoring"] = monitoring.layer_variables(plan)
     for name, group in plan.cluster.groups.items():
         hardware = plan.cluster.hardware(group)
         shared[name] = {"scratch_disks": hardware.data_disks, "minio_disks": hardware.data_disks}
         shared[name] |= gpu_variables.group_variables(plan, hardware)
         shared[name] |= storage_variables.hardware_variables(plan, hardware)
+        shared[name] |= monitoring.hardware_variables(plan, hardware)
     if plan.s3:
         shared["layer_minio"] = _minio_variables(plan, plan.s3)
     own = {
@@ -65,6 +68,7 @@ def make_inventory(plan: Plan) -> Inventory:
             **fabric_variables.host_variables(plan, host),
             **gpu_variables.host_variables(plan, host),
             **kubernetes_variables.host_variables(plan, host),
+            **monitoring.host_variables(plan, host),
             **provision_variables.host_variables(plan, host),
         }
         for host in plan.hosts.values()
@@ -130,5 +134,6 @@ def _minio_variables(plan: Plan, s3: S3Service) -> Variables:
             | ({"lock_mode": lock.mode, "lock_days": lock.days} if (lock := bucket.object_lock) else {})
             for name, bucket in s3.buckets.items()
         ],
-        "minio_users": [{"name": user.access_key, "writes": user.writes, "reads": user.reads} for user in s3.users],
+        "minio_users": [{"name": user.access_key, "writes": user.writes, "reads": user.reads} for user in s3.users]
+        + [{"name": monitoring.S3_USER, "metrics": True}] * monitoring.watches_minio(plan),
     }

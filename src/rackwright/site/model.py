@@ -14,6 +14,7 @@ from rackwright.site.gpu import GpuStack
 from rackwright.site.hardware import EthernetName, Profile, shipped_names, shipped_profile
 from rackwright.site.infiniband import InfiniBand
 from rackwright.site.kubernetes import Kubernetes
+from rackwright.site.monitoring import Monitoring
 from rackwright.site.provisioning import Bmcs, Foreman
 from rackwright.site.scale import Ingest, Scale
 
@@ -39,6 +40,7 @@ Takeover = Literal[
     "registry",
     "kubernetes",
     "directory",
+    "monitoring",
 ]
 
 
@@ -72,6 +74,8 @@ class Layers(Section):
     kubernetes: Mode = "managed"
     door: Mode = "managed"
     """The front door, for a site whose Kubernetes is managed."""
+    monitoring: Annotated[AnyCase[Literal["managed", "off"]], _OFF, f.editors_allow({"const": False})] = "off"
+    """Prometheus, Alertmanager and the nodes' exporters. A site with monitoring of its own leaves this off."""
 
 
 class Network(Section):
@@ -262,6 +266,7 @@ class Cluster(Section):
     users: dict[f.Account, User] = {}
     access: Access = Access()
     automation: Automation | None = None
+    monitoring: Monitoring = Monitoring()
     mirror: Mirror = Mirror()
     targets: Targets = Targets()
     validation: Validation = Validation()

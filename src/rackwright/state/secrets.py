@@ -9,7 +9,7 @@ from typing import Any
 
 from rackwright import pki
 from rackwright.errors import UsageError
-from rackwright.plan import Plan, kubernetes_variables, storage_variables
+from rackwright.plan import Plan, kubernetes_variables, monitoring, storage_variables
 from rackwright.site import Site
 from rackwright.state.store import Store, open_store
 from rackwright.state.vault import Vault
@@ -46,6 +46,7 @@ def needed_to_converge(plan: Plan) -> list[str]:
     ):
         names += needs if plan.cluster.kubernetes and plan.mode(layer) == "managed" else []
     names += CA if plan.managed("door") and not plan.cluster.access.own_certificate else []
+    names += [monitoring.S3_SECRET] * monitoring.watches_minio(plan)
     return list(dict.fromkeys(names))
 
 

@@ -12,7 +12,7 @@ UNITS = ("nvidia-fabricmanager", "nvidia-dcgm", "nvidia-dcgm-exporter")
 _PCI_LINES = r"^\S|Bus:|LnkCap:|LnkSta:|ACSCtl:|Access Control Services|Unknown header"
 
 
-def _run(*command: str, limit_s: int = 30, keep: str = "") -> dict[str, Any]:
+def run(*command: str, limit_s: int = 30, keep: str = "") -> dict[str, Any]:
     """It does not wait for a process that is stuck in the driver."""
     if not shutil.which(command[0]):
         return {"status": None, "text": f"{command[0]} is not installed"}
@@ -27,9 +27,9 @@ def _run(*command: str, limit_s: int = 30, keep: str = "") -> dict[str, Any]:
     return {"status": process.returncode, "text": text}
 
 
-def _xids(*command: str) -> dict[str, Any]:
+def xids(*command: str) -> dict[str, Any]:
     """The last line of each kind from each device, since a program's faults come by the thousand."""
-    log = _run(*command, keep="Xid|fallen off the bus")
+    log = run(*command, keep="Xid|fallen off the bus")
     kinds = {(line.partition(",")[0], ", Fatal" in line): line for line in log["text"].splitlines()}
     return {**log, "text": "\n".join(kinds.values())}
 
@@ -38,23 +38,23 @@ def main(diag_level: int = 0, limit_s: int = 0) -> dict[str, Any]:
     import rackwright_gpus as gpus  # type: ignore[import-not-found]  # It is sent along from the modules' own code.
 
     if diag_level:
-        return _run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s)
+        return run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s)
     driver, library = gpus.loaded(), next(Path("/usr/lib").glob("*-linux-gnu/libnvidia-ml.so.1"), None)
-    states = _run("systemctl", "is-active", *UNITS)["text"].split()
+    states = run("systemctl", "is-active", *UNITS)["text"].split()
     found = {
         "loaded": driver and driver._asdict(),
         "installed": library and library.resolve().name.partition(".so.")[2],
         "peermem": gpus.is_loaded("nvidia_peermem"),
         "cdi": gpus.CDI.exists(),
         "units": dict(zip(UNITS, states, strict=False)),
-        "fabric_manager": _run("nv-fabricmanager", "--version"),
-        "lspci": _run("lspci", "-D", "-vv", keep=_PCI_LINES),
+        "fabric_manager": run("nv-fabricmanager", "--version"),
+        "lspci": run("lspci", "-D", "-vv", keep=_PCI_LINES),
         # The journal drops lines in a burst, and the kernel's own buffer forgets old ones.
-        "logs": [_xids("journalctl", "--dmesg", "--output=cat"), _xids("dmesg", "--notime")],
-        "query": _run("nvidia-smi", "-q", "-x", limit_s=60),
+        "logs": [xids("journalctl", "--dmesg", "--output=cat"), xids("dmesg", "--notime")],
+        "query": run("nvidia-smi", "-q", "-x", limit_s=60),
     }
     if found["query"]["status"] == 0:
-        found |= {"nvlink": _run("nvidia-smi", "nvlink", "-s"), "topo": _run("nvidia-smi", "topo", "-m")}
+        found |= {"nvlink": run("nvidia-smi", "nvlink", "-s"), "topo": run("nvidia-smi", "topo", "-m")}
         with suppress(gpus.GpuError):
             found["mig"] = gpus.layout()
     return found

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+CAUSE, VALIDATED = "rackwright/cordoned-for", "rackwright/validated"
+"""The annotations of a node that monitoring has cordoned."""
 _PEERS = 3
 _PATIENCE_S = 90
 
@@ -60,6 +62,7 @@ def nodes() -> dict[str, Any]:
             "ready": holds(node, "Ready"),
             "reason": _condition(node, "Ready").get("message", ""),
             "cordoned": node["spec"].get("unschedulable", False),
+            "cordoned_for": node["metadata"].get("annotations", {}).get(CAUSE, ""),
             "labels": {
                 key: value for key, value in node["metadata"]["labels"].items() if key.startswith("rackwright/")
             },
@@ -67,6 +70,11 @@ def nodes() -> dict[str, Any]:
         }
 
     return {"nodes": {node["metadata"]["name"]: described(node) for node in items("nodes")}}
+
+
+def vouch(hosts: list[str]) -> dict[str, Any]:
+    kubectl("annotate", "--overwrite", "nodes", *hosts, f"{VALIDATED}={time.time():.0f}")
+    return {}
 
 
 def traffic(namespace: str, hosts: list[str], script: str, port: int, fenced: dict[str, Any]) -> dict[str, Any]:
@@ -121,6 +129,7 @@ def inference(namespace: str, host: str, script: str, **load: Any) -> Any:
 
 def main(action: str, **arguments: Any) -> Any:
     actions: dict[str, Callable[..., Any]] = {"nodes": nodes, "traffic": traffic, "gang": gang, "inference": inference}
+    actions["vouch"] = vouch
     try:
         return actions[action](**arguments)
     except KubectlError as error:

@@ -15,7 +15,7 @@ After={after}
 
 [Service]
 ExecStartPre=/{folder}/run {name}
-ExecStart=/usr/bin/sleep infinity
+ExecStart={start}
 
 [Install]
 WantedBy=multi-user.target
@@ -30,7 +30,8 @@ def _program(name: str, *arguments: str) -> dict[str, str]:
 def _service(package: str, version: str, unit: str, *depends: str, **files: str) -> Package:
     """Like most packages of a service, it restarts the service when it is upgraded."""
     after = "sysinit.target" if unit == "nvidia-persistenced" else "nvidia-persistenced.service"
-    files[f"usr/lib/systemd/system/{unit}.service"] = _UNIT.format(name=unit, after=after, folder=_FOLDER)
+    start = f"/{_FOLDER}/run dcgm-exporter" if unit == "nvidia-dcgm-exporter" else "/usr/bin/sleep infinity"
+    files[f"usr/lib/systemd/system/{unit}.service"] = _UNIT.format(name=unit, after=after, folder=_FOLDER, start=start)
     return Package(package, version, (_TOOLS, *depends), files, after_install=_ENABLE.format(name=unit))
 
 

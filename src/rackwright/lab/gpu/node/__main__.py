@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import driver, smi
+from . import driver, exporter, smi
 from .driver import RefusalError
 
 _MODULES = ("nvidia", "nvidia_uvm", "nvidia_peermem")
@@ -53,6 +53,7 @@ def start_fabric_manager() -> str:
 
 TOOLS: dict[str, Callable[..., str]] = {
     "dcgmi": dcgmi,
+    "dcgm-exporter": exporter.serve,
     "dkms": dkms,
     "nv-fabricmanager": lambda version, _option: f"Fabric Manager version is : {version}",
     "nvidia-ctk": container_toolkit,

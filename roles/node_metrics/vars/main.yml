@@ -1,0 +1,10 @@
+---
+node_metrics_settings:
+  gpus: "{{ node_metrics_gpus | int }}"
+  ports: "{{ node_metrics_ports | int }}"
+  mount: "{{ node_metrics_mount }}"
+  scale: "{{ node_metrics_scale | bool }}"
+  scale_rdma: "{{ node_metrics_scale_rdma | bool }}"
+node_metrics_files:
+  - {path: /etc/rackwright/monitoring/watch.json, content: "{{ node_metrics_settings | to_nice_json }}\n"}
+  - {path: /etc/systemd/system/rackwright-watch.service, content: "{{ lookup('ansible.builtin.template', 'watch.service.j2') }}"}

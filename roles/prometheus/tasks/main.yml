@@ -1,0 +1,52 @@
+---
+- name: Install Prometheus and Alertmanager
+  rackwright_packages:
+    present: "{{ prometheus_packages }}"
+
+# The units keep the packages' names, so that they replace what the packages have started.
+- name: Configure Alertmanager, and start it
+  rackwright_config:
+    name: alertmanager
+    files:
+      - path: "{{ prometheus_folder }}/alertmanager.yml"
+        mode: "0600"
+        owner: prometheus
+        secret_content: "{{ prometheus_alertmanager | to_nice_yaml }}"
+      - path: /etc/systemd/system/prometheus-alertmanager.service
+        content: "{{ lookup('ansible.builtin.template', 'alertmanager.service.j2') }}"
+    verify: [amtool, check-config, "{{ prometheus_folder }}/alertmanager.yml"]
+    command: [systemctl, daemon-reload]
+    service: prometheus-alertmanager.service
+    on_change: restart
+
+- name: Configure Prometheus, and start it
+  rackwright_config:
+    name: prometheus
+    files:
+      - path: "{{ prometheus_folder }}/minio.token"
+        mode: "0600"
+        owner: prometheus
+        secret: true
+        secret_content: "{{ prometheus_minio.token | default('') }}"
+      - path: "{{ prometheus_folder }}/ca.crt"
+        content: "{{ prometheus_minio.ca_certificate | default('') }}"
+      - path: "{{ prometheus_folder }}/alerts.yml"
+        content: "{{ lookup('rackwright_monitoring', 'rules', prometheus_manual_url) | to_nice_yaml }}"
+      - path: "{{ prometheus_folder }}/more-rules.yml"
+        content: "{{ {'groups': prometheus_more_rules} | to_nice_yaml }}"
+      - path: "{{ prometheus_folder }}/prometheus.yml"
+        content: "{{ prometheus_settings | to_nice_yaml }}"
+      - path: /etc/systemd/system/prometheus.service
+        content: "{{ lookup('ansible.builtin.template', 'prometheus.service.j2') }}"
+    verify: [promtool, check, config, "{{ prometheus_folder }}/prometheus.yml"]
+    command: [systemctl, daemon-reload]
+    service: prometheus.service
+    on_change: restart
+
+- name: Cordon nodes with hard faults
+  rackwright_config:
+    name: cordon
+    files: "{{ prometheus_cordon_files + lookup('rackwright_monitoring', 'sources', '/usr/local/lib/rackwright/cordon') }}"
+    service: rackwright-cordon.service
+    on_change: restart
+  when: prometheus_kubernetes

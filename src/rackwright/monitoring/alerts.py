@@ -1,0 +1,143 @@
+"""The alerts. Each has a fault code, and so the remedy that validation gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rackwright.checks.codes import REMEDIES
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    code: str
+    query: str
+    summary: str
+    """What follows the node's name."""
+    after: str = "2m"
+    severity: str = "critical"
+    cordons: bool = False
+
+    def rule(self, manual_url: str) -> dict[str, Any]:
+        return {
+            "alert": self.name,
+            "expr": self.query,
+            "for": self.after,
+            "labels": {"code": self.code, "severity": self.severity} | ({"cordon": "true"} if self.cordons else {}),
+            "annotations": {
+                "summary": "{{ $labels.instance }} " + self.summary,
+                "remedy": REMEDIES[self.code],
+                "runbook_url": f"{manual_url.rstrip('/')}/fault-codes.md#{self.code}",
+            },
+        }
+
+
+def _gpu(name: str, kind: str, what: str, after: str = "0s", cordons: bool = True) -> Alert:
+    query, where = f'rackwright_gpu_fault{{kind="{kind}"}}', "{{ with $labels.pci }} at {{ . }}{{ end }}"
+    return Alert(name, f"gpu.{kind}", query, what + where, after, "critical" if cordons else "warning", cordons)
+
+
+def _warning(name: str, code: str, query: str, summary: str, after: str = "10m") -> Alert:
+    return Alert(name, code, query, summary, after, "warning")
+
+
+def _of_member(query: str) -> str:
+    """Each control plane tells of every node. The alert is that node's, and comes once."""
+    return f'max by (instance, cause) (label_replace({query}, "instance", "$1", "node", "(.+)"))'
+
+
+def _used(selector: str) -> str:
+    return f"1 - node_filesystem_avail_bytes{selector} / node_filesystem_size_bytes{selector}"
+
+
+_UP = 'and on (instance) up{job="node"} == 1'
+_ERRORS = " or ".join(
+    f"increase(node_infiniband_{name}_total[15m]) > {most}"
+    for name, most in (("link_downed", 1), ("link_error_recovery", 1), ("port_errors_received", 10))
+)
+SHARED_USED = f"max(({_used('')}) and on (instance, mountpoint) rackwright_planned_mount)"
+ACTIVE_PORTS = "sum by (instance) (node_infiniband_state_id == bool 4)"
+_ROOT_USED = _used('{mountpoint="/"}')
+ALERTS = (
+    Alert("NodeDown", "host.unreachable", 'up{job="node"} == 0', "does not answer"),
+    _warning("SystemDiskFull", "host.disk", f"{_ROOT_USED} > 0.9", "has filled 90% of its system disk"),
+    _gpu("GpuMissing", "missing", "has lost a GPU"),
+    _gpu("GpuEccErrors", "ecc", "has uncorrectable ECC errors on a GPU"),
+    _gpu("GpuMemoryFailed", "memory_failed", "has GPU memory that cannot be repaired"),
+    _gpu("GpuRemapPending", "remap_pending", "has a row remap pending on a GPU"),
+    _gpu("GpuNeedsReset", "reset", "must reset a GPU"),
+    _gpu("GpuXid", "xid", "has logged an Xid of the hardware"),
+    _gpu("GpuDriverDown", "driver_down", "gets no GPU from its driver", after="30s"),
+    _gpu("GpuThrottled", "throttled", "has a throttled GPU", after="5m", cordons=False),
+    Alert(
+        "InfiniBandPortDown",
+        "fabric.missing",
+        "max by (instance) (rackwright_planned_ports) "
+        f"> ({ACTIVE_PORTS} or max by (instance) (rackwright_planned_ports) * 0)",
+        "has fewer active InfiniBand ports than the plan",
+    ),
+    _warning("InfiniBandErrors", "fabric.errors", _ERRORS, "counts link errors on {{ $labels.device }}", "0s"),
+    Alert(
+        "SharedUnmounted",
+        "storage.unmounted",
+        "rackwright_planned_mount unless on (instance, mountpoint) node_filesystem_size_bytes",
+        "does not have {{ $labels.mountpoint }}",
+        "5m",
+    ),
+    _warning(
+        "SharedFull",
+        "scale.full",
+        f'label_replace({SHARED_USED} > 0.9, "instance", "The shared file system", "", "")',
+        "is 90% full",
+    ),
+    Alert("ScaleDown", "scale.down", "rackwright_scale_active == 0", "has no active Storage Scale daemon", "5m"),
+    _warning("ScaleOnTcp", "scale.tcp", "rackwright_scale_rdma == 0", "runs Storage Scale without RDMA"),
+    _warning("ScaleUnhealthy", "scale.health", "rackwright_scale_unsound", "has an unhealthy {{ $labels.component }}"),
+    Alert("MinioDown", "minio.down", f'up{{job="minio"}} == 0 {_UP}', "has no MinIO that answers"),
+    _warning(
+        "MinioDriveOffline",
+        "minio.drive",
+        'label_replace(max(minio_cluster_drive_offline_total) > 0, "instance", "MinIO", "", "")',
+        "has drives offline",
+        "5m",
+    ),
+    Alert("KubernetesApiDown", "kubernetes.down", "rackwright_kubernetes_api_up == 0", "does not reach the API"),
+    Alert(
+        "EtcdDown",
+        "kubernetes.down",
+        'up{job="etcd"} == 0 or etcd_server_has_leader == 0',
+        "has no etcd member with a leader",
+    ),
+    Alert(
+        "KubernetesNodeNotReady",
+        "kubernetes.not_ready",
+        f"{_of_member('rackwright_kubernetes_node_ready')} == 0 {_UP}",
+        "is not Ready",
+        "5m",
+    ),
+    _warning(
+        "NodeCordoned",
+        "monitoring.cordoned",
+        _of_member('rackwright_kubernetes_node_cordoned{cause!=""}') + " == 1",
+        "is cordoned for {{ $labels.cause }}",
+        "0s",
+    ),
+    Alert(
+        "CordonRefused",
+        "monitoring.cordon_limit",
+        _of_member("rackwright_cordon_refused"),
+        "has a hard fault and still gets jobs, since no more nodes may be cordoned",
+        "30s",
+    ),
+    _warning(
+        "MetricsMissing",
+        "monitoring.no_metrics",
+        '(max by (instance) (up{job="dcgm"} == 0 or time() - node_textfile_mtime_seconds > 600) '
+        f'or max by (instance) (up{{job="node"}} unless on (instance) rackwright_planned_gpus)) {_UP}',
+        "gives only some of its metrics",
+        "5m",
+    ),
+)
+
+
+def rules(manual_url: str) -> dict[str, Any]:
+    return {"groups": [{"name": "rackwright", "rules": [alert.rule(manual_url) for alert in ALERTS]}]}

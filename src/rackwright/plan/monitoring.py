@@ -1,0 +1,77 @@
+"""What is watched, and from where."""
+
+import math
+from typing import Any
+
+from rackwright.plan.core import Plan
+from rackwright.plan.fabric_variables import adapter_ports
+from rackwright.plan.s3 import PORT as S3_PORT
+from rackwright.plan.storage_variables import verbs_ports
+from rackwright.site.hardware import Profile
+from rackwright.site.roster import Node
+
+Variables = dict[str, Any]
+NODE_PORT, DCGM_PORT = 9100, 9400
+S3_USER, S3_SECRET = "rackwright-monitoring", "s3_monitoring"
+"""It may read MinIO's metrics, and no bucket."""
+
+
+def servers(plan: Plan) -> list[Node]:
+    return [host for host in plan.in_service() if host.role == "management" and plan.covers("monitoring", host)]
+
+
+def watches_minio(plan: Plan) -> bool:
+    return bool(plan.mode("monitoring") == "managed" and plan.managed("minio"))
+
+
+def cordon_limit(plan: Plan) -> int:
+    count = sum(host.role == "gpu" for host in plan.in_service())
+    return math.floor(round(count * plan.cluster.monitoring.cordon_share, 6))
+
+
+def targets(plan: Plan) -> dict[str, dict[str, str]]:
+    """Each job's addresses, by node. They grow with the site, so they are no variable."""
+    hosts, gpu = plan.in_service(), plan.cluster.gpu
+    exporting = plan.managed("gpu") if gpu.dcgm and gpu.exporter else []
+    s3 = plan.s3.servers if plan.s3 and watches_minio(plan) else {}
+    return {
+        "node": {host.name: f"{host.addresses['management']}:{NODE_PORT}" for host in hosts},
+        "dcgm": {host.name: f"{host.addresses['management']}:{DCGM_PORT}" for host in exporting},
+        "minio": {host.name: f"{s3[host.name]}:{S3_PORT}" for host in hosts if host.name in s3},
+    }
+
+
+def layer_variables(plan: Plan) -> Variables:
+    if plan.mode("monitoring") != "managed":
+        return {}
+    settings = plan.cluster.monitoring
+    return {
+        "prometheus_peers": [str(host.addresses["management"]) for host in servers(plan)],
+        "prometheus_retention_days": settings.retention_days,
+        "prometheus_retention_gib": settings.retention_gib,
+        "prometheus_manual_url": settings.manual_url or "docs",
+        "prometheus_kubernetes": plan.deploys,
+        "prometheus_cordon_limit": cordon_limit(plan),
+    }
+
+
+def hardware_variables(plan: Plan, hardware: Profile) -> Variables:
+    if plan.mode("monitoring") != "managed":
+        return {}
+    storage = plan.cluster.storage
+    shared = storage.shared if plan.mode("storage") != "off" else None
+    has_scale = bool(shared and shared.kind == "scale")
+    without_rdma = bool(storage.scale and storage.scale.settings.get("verbsRdma") == "disable")
+    return {
+        "node_metrics_gpus": hardware.gpus.count if hardware.gpus and plan.mode("gpu") != "off" else 0,
+        "node_metrics_mount": shared.mount if shared else "",
+        "node_metrics_scale": has_scale,
+        "node_metrics_scale_rdma": has_scale and bool(verbs_ports(hardware)) and not without_rdma,
+    }
+
+
+def host_variables(plan: Plan, host: Node) -> Variables:
+    if plan.mode("monitoring") != "managed":
+        return {}
+    ports = len(adapter_ports(plan, host)) if plan.covers("infiniband", host) else 0
+    return {"node_metrics_address": str(host.addresses["management"]), "node_metrics_ports": ports}

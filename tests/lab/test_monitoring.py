@@ -1,0 +1,74 @@
+import json
+import time
+
+import pytest
+from lab_tools import converge, kubectl, lab, on, run, until, validate
+from monitoring_tools import SERVERS, announced, cordoned, get, query
+from sites import lab_copy
+
+
+def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
+    for server in SERVERS:
+        wanted = {"node": "7", "dcgm": "4", "minio": "3", "etcd": "1"}
+
+        def answering(server=server):
+            return {series["metric"]["job"]: series["value"][1] for series in query("sum by (job) (up)", server)}
+
+        until(lambda wanted=wanted: answering() == wanted, 120, 3)
+        until(lambda server=server: len(get(9093, "api/v2/status", server)["cluster"]["peers"]) == 3, 120, 3)
+    assert not query("node_textfile_scrape_error > 0")
+
+
+def test_every_query_of_the_dashboards_finds_something(tmp_path):
+    files = json.loads(run("rackwright", "dashboards", tmp_path, "--json").stdout)["files"]
+    panels = [panel for name in files for panel in json.loads((tmp_path / name).read_text())["panels"]]
+    assert len(panels) > 10
+    for panel in panels:
+        until(lambda panel=panel: query(panel["targets"][0]["expr"].replace("$node", "gpu01")), 120, 3)
+
+
+@pytest.mark.full
+def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(tmp_path, mended):
+    started = time.monotonic()
+    lab("break", "gpu-xid")
+    until(lambda: cordoned() == ["gpu02"], 240, 1)
+    print(f"cordoned after {time.monotonic() - started:.0f} s")
+    until(lambda: all(("GpuXid", "gpu02") in announced(server) for server in SERVERS), 60, 3)
+
+    lab("break", "gpu-lost")  # A second node would be half of the lab's.
+    until(lambda: {("GpuMissing", "gpu01"), ("CordonRefused", "gpu01")} <= announced(), 240, 3)
+    assert validate(tmp_path / "broken", "--level=quick", "--nodes=gpu02")[0] == 1
+    lab("mend")
+    until(lambda: not any(query('ALERTS{cordon="true"}', server) for server in SERVERS), 120, 3)
+    assert validate(tmp_path / "partial", "-k", "labelled")[0] == 0
+    time.sleep(40)
+    assert cordoned() == ["gpu02"]
+
+    assert validate(tmp_path / "whole")[0] == 0
+    until(lambda: cordoned() == [], 90, 2)
+    assert "rackwright/cordoned-for" not in kubectl("get", "node", "gpu02", "-ojson").stdout
+
+
+@pytest.mark.full
+def test_the_other_layers_alerts_fire_on_real_series_and_reach_the_sites_receiver(tmp_path, mended):
+    site = lab_copy(tmp_path / "site", lambda site: None)
+    (site / "group_vars").mkdir(exist_ok=True)
+    receiver = {"prometheus_receiver": {"webhook_configs": [{"url": "http://127.0.0.1:9099/a-secret-path"}]}}
+    (site / "group_vars/layer_monitoring.yml").write_text(json.dumps(receiver))
+    listen = "import socket; s = socket.create_server(('127.0.0.1', 9099))\nwhile c := s.accept()[0]: print(c.recv(99))"
+    try:
+        for server in SERVERS:
+            on(
+                server,
+                f'systemd-run --collect -u lab-receiver -p StandardOutput=truncate:/run/told python3 -uc "{listen}"',
+            )
+        assert "a-secret-path" not in converge("--diff", "-vvv", "--tags=monitoring", site=site).output
+        for fault in ("minio-stopped", "shared-unmounted", "scale-tcp", "kubelet-stopped"):
+            lab("break", fault)
+        wanted = {"MinioDown", "MinioDriveOffline", "SharedUnmounted", "ScaleOnTcp", "KubernetesNodeNotReady"}
+        until(lambda: wanted <= {series["metric"]["alertname"] for series in query("ALERTS")}, 300, 5)
+        until(lambda: any("POST /a-secret-path" in on(server, "cat /run/told") for server in SERVERS), 300, 5)
+    finally:
+        for server in SERVERS:
+            on(server, "systemctl stop lab-receiver", check=False)
+        converge("--tags=monitoring")

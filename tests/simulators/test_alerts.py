@@ -1,0 +1,133 @@
+"""Each alert, under Debian's promtool: silent on a sound cluster, and firing on its fault. It needs root."""
+
+import json
+import subprocess
+
+import pytest
+from sites import ROOT
+
+from rackwright.checks.codes import REMEDIES
+from rackwright.lab import image
+from rackwright.monitoring.alerts import ALERTS, rules
+
+G, M = 'instance="gpu01",job="node"', 'instance="mgmt01",job="node"'
+SOUND = {
+    f"up{{{G}}}": 1,
+    f"up{{{M}}}": 1,
+    'up{instance="gpu01",job="dcgm"}': 1,
+    'up{instance="mgmt01",job="minio"}': 1,
+    'up{instance="mgmt01",job="etcd"}': 1,
+    'etcd_server_has_leader{instance="mgmt01",job="etcd"}': 1,
+    'minio_cluster_drive_offline_total{instance="mgmt01",job="minio"}': 0,
+    **{f'node_filesystem_size_bytes{{{G},mountpoint="{path}"}}': 100 for path in ("/", "/shared", "/raid")},
+    **{f'node_filesystem_avail_bytes{{{G},mountpoint="{path}"}}': 11 for path in ("/", "/shared")},
+    f'node_filesystem_avail_bytes{{{G},mountpoint="/raid"}}': 0,
+    f'node_infiniband_state_id{{{G},device="mlx5_0"}}': 4,
+    f'node_infiniband_state_id{{{G},device="mlx5_1"}}': 1,
+    f'node_infiniband_link_downed_total{{{G},device="mlx5_0"}}': 7,
+    f"node_textfile_mtime_seconds{{{G}}}": "0+60x30",
+    f"rackwright_planned_gpus{{{G}}}": 8,
+    f"rackwright_planned_gpus{{{M}}}": 0,
+    f"rackwright_planned_ports{{{G}}}": 1,
+    f"rackwright_planned_ports{{{M}}}": 0,
+    f'rackwright_planned_mount{{{G},mountpoint="/shared"}}': 1,
+    f"rackwright_scale_active{{{G}}}": 1,
+    f"rackwright_scale_rdma{{{G}}}": 1,
+    f"rackwright_kubernetes_api_up{{{M}}}": 1,
+    f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 1,
+    f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01"}}': 1,  # By hand.
+}
+GPU_ALERTS = {
+    "GpuMissing": "missing",
+    "GpuEccErrors": "ecc",
+    "GpuMemoryFailed": "memory_failed",
+    "GpuRemapPending": "remap_pending",
+    "GpuNeedsReset": "reset",
+    "GpuXid": "xid",
+    "GpuDriverDown": "driver_down",
+    "GpuThrottled": "throttled",
+}
+# The one alert that must fire, on what, and the series that differ. None takes a series away.
+CASES = [
+    ("NodeDown", "gpu01", {f"up{{{G}}}": 0, f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 0}),
+    ("SystemDiskFull", "gpu01", {f'node_filesystem_avail_bytes{{{G},mountpoint="/"}}': 9}),
+    *((name, "gpu01", {f'rackwright_gpu_fault{{{G},kind="{kind}"}}': 1}) for name, kind in GPU_ALERTS.items()),
+    ("InfiniBandPortDown", "gpu01", {f'node_infiniband_state_id{{{G},device="mlx5_0"}}': 2}),
+    ("InfiniBandPortDown", "mgmt01", {f"rackwright_planned_ports{{{M}}}": 1}),
+    ("InfiniBandErrors", "gpu01", {f'node_infiniband_link_downed_total{{{G},device="mlx5_0"}}': "0+1x30"}),
+    ("InfiniBandErrors", "gpu01", {f"node_infiniband_link_error_recovery_total{{{G}}}": "0+1x30"}),
+    ("InfiniBandErrors", "gpu01", {f"node_infiniband_port_errors_received_total{{{G}}}": "0+1x30"}),
+    ("SharedUnmounted", "gpu01", {f'node_filesystem_size_bytes{{{G},mountpoint="/shared"}}': None}),
+    ("SharedFull", "The shared file system", {f'node_filesystem_avail_bytes{{{G},mountpoint="/shared"}}': 9}),
+    ("ScaleDown", "gpu01", {f"rackwright_scale_active{{{G}}}": 0}),
+    ("ScaleOnTcp", "gpu01", {f"rackwright_scale_rdma{{{G}}}": 0}),
+    ("ScaleUnhealthy", "gpu01", {f'rackwright_scale_unsound{{{G},component="NETWORK"}}': 1}),
+    ("MinioDown", "mgmt01", {'up{instance="mgmt01",job="minio"}': 0}),
+    ("MinioDriveOffline", "MinIO", {'minio_cluster_drive_offline_total{instance="mgmt01",job="minio"}': 1}),
+    ("KubernetesApiDown", "mgmt01", {f"rackwright_kubernetes_api_up{{{M}}}": 0}),
+    ("EtcdDown", "mgmt01", {'up{instance="mgmt01",job="etcd"}': 0}),
+    ("EtcdDown", "mgmt01", {'etcd_server_has_leader{instance="mgmt01",job="etcd"}': 0}),
+    ("KubernetesNodeNotReady", "gpu01", {f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 0}),
+    ("NodeCordoned", "gpu01", {f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01",cause="gpu.xid"}}': 1}),
+    ("CordonRefused", "gpu01", {f'rackwright_cordon_refused{{{M},node="gpu01"}}': 1}),
+    ("MetricsMissing", "gpu01", {'up{instance="gpu01",job="dcgm"}': 0}),
+    ("MetricsMissing", "gpu01", {f"node_textfile_mtime_seconds{{{G}}}": 0}),
+    ("MetricsMissing", "mgmt01", {f"rackwright_planned_gpus{{{M}}}": None}),
+]
+
+
+@pytest.fixture(scope="module")
+def promtool():
+    root = image.extracted(("base-files", "promtool"))
+    (root / "tmp/alerts.yml").write_text(json.dumps(rules("https://manual.test/docs/")))
+
+    def test(changes, **expected):
+        values = {
+            name: v if isinstance(v, str) else f"{v}+0x30" for name, v in (SOUND | changes).items() if v is not None
+        }
+        case = {"interval": "1m", "input_series": [{"series": n, "values": v} for n, v in values.items()], **expected}
+        (root / "tmp/test.yml").write_text(json.dumps({"rule_files": ["alerts.yml"], "tests": [case]}))
+        command = ["unshare", f"--root={root}", "--wd=/tmp", "/usr/bin/promtool", "test", "rules", "test.yml"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert not done.returncode, done.stdout + done.stderr
+
+    return test
+
+
+def firing(*alerts, at="20m"):
+    samples = [{"labels": f'{{alertname="{name}",instance="{part}"}}', "value": 1} for name, part in alerts]
+    expression = 'count by (alertname, instance) (ALERTS{alertstate="firing"})'
+    return [{"expr": expression, "eval_time": at, "exp_samples": samples}]
+
+
+def test_a_sound_cluster_is_silent(promtool):
+    promtool({}, promql_expr_test=firing())
+    with pytest.raises(AssertionError, match="NodeDown"):
+        promtool({}, promql_expr_test=firing(("NodeDown", "gpu01")))
+
+
+@pytest.mark.parametrize(("name", "part", "changes"), CASES, ids=[case[0] for case in CASES])
+def test_a_fault_fires_its_alert_and_no_other(promtool, name, part, changes):
+    promtool(changes, promql_expr_test=firing((name, part)))
+
+
+def test_a_hard_fault_fires_at_once_and_names_the_gpu_and_the_remedy(promtool):
+    labels = {"instance": "gpu01", "job": "node", "kind": "ecc", "pci": "0000:43:00.0"}
+    expected = {
+        "exp_labels": labels | {"code": "gpu.ecc", "severity": "critical", "cordon": "true"},
+        "exp_annotations": {
+            "summary": "gpu01 has uncorrectable ECC errors on a GPU at 0000:43:00.0",
+            "remedy": REMEDIES["gpu.ecc"],
+            "runbook_url": "https://manual.test/docs/fault-codes.md#gpu.ecc",
+        },
+    }
+    promtool(
+        {f'rackwright_gpu_fault{{{G},kind="ecc",pci="0000:43:00.0"}}': 1},
+        alert_rule_test=[{"eval_time": "0m", "alertname": "GpuEccErrors", "exp_alerts": [expected]}],
+    )
+
+
+def test_every_alert_has_a_case_and_a_place_in_the_manual():
+    assert {case[0] for case in CASES} == {alert.name for alert in ALERTS}
+    page = (ROOT / "docs/fault-codes.md").read_text()
+    assert [alert.name for alert in ALERTS if f'id="{alert.code}"' not in page] == []

@@ -1,0 +1,188 @@
+import json
+import subprocess
+import sys
+
+import gpu_evidence
+import pytest
+import storage_evidence
+from evidence import SITE, healthy, judge
+from gpu_evidence import SLOTS, query
+from hypothesis import given
+from hypothesis import strategies as st
+from sites import SMALL, cli_json, edited, plan_of, problems_of
+
+from rackwright.checks.monitoring import cleared
+from rackwright.collect.probes import monitoring as probe
+from rackwright.collect.probes.kubernetes import CAUSE, VALIDATED, KubectlError
+from rackwright.lab.package import lay_out
+from rackwright.monitoring import cordon, textfile, watch
+from rackwright.monitoring.alerts import ALERTS
+from rackwright.monitoring.cordon import Decision, decide
+from rackwright.monitoring.sources import sources
+from rackwright.plan import monitoring
+from rackwright.plan.inventory import make_inventory
+from rackwright.state.secrets import needed_to_converge
+
+
+def test_a_site_that_does_not_ask_gets_no_host_secret_or_user_for_it(tmp_path):
+    for text, wanted in ((SMALL, False), (SITE, True)):
+        plan = plan_of(tmp_path, text)
+        inventory = make_inventory(plan)
+        users = [user["name"] for user in inventory.group_variables["layer_minio"]["minio_users"]]
+        assert bool(inventory.groups["layer_monitoring"]) is wanted
+        assert (monitoring.S3_SECRET in needed_to_converge(plan)) is (monitoring.S3_USER in users) is wanted
+
+
+def test_targets_and_the_limit_leave_out_a_node_in_maintenance(tmp_path):
+    text = SITE + "monitoring: {cordon_share: 0.5}\n"
+    assert monitoring.cordon_limit(plan_of(tmp_path, text)) == 2
+    plan = plan_of(tmp_path, text + "nodes: {gpu02: {state: maintenance}}\n")
+    assert monitoring.cordon_limit(plan) == 1
+    targets = monitoring.targets(plan)
+    assert targets["dcgm"] == {f"gpu0{n}": f"10.0.0.10{n}:9400" for n in (1, 3, 4)}
+    assert (len(targets["node"]), targets["minio"]["mgmt1"]) == (6, "mgmt1.small.test:9000")
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        (SITE + "monitoring: {cordon_share: 10}\n", "cordon_share"),
+        (SITE + "monitoring: {manual_url: 'https://a.test/{{ .Labels }}'}\n", "manual_url"),
+        (edited("monitoring: managed", "monitoring: external", text=SITE), "layers.monitoring"),
+    ],
+    ids=["share", "template", "external"],
+)
+def test_a_bad_setting_is_named(tmp_path, text, word):
+    (problem,) = problems_of(tmp_path, text)
+    assert word in str(problem)
+
+
+def logged(number):
+    return gpu_evidence.xid(number)[0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("output", "log", "faults"),
+    [
+        (query(), "", []),
+        (query(), logged(13), []),
+        (query(), logged(119), [("xid", SLOTS[1])]),
+        (query(without=1), logged(79), [("missing", SLOTS[1])]),
+        (query(without=1), "", [("missing", "")]),
+        (query({"ecc_errors/volatile/dram_uncorrectable": 2}), "", [("ecc", SLOTS[1])]),
+        (query({"ecc_errors/aggregate/dram_uncorrectable": 2}), "", []),
+        (query({"remapped_rows/remapped_row_pending": "Yes"}), "", [("remap_pending", SLOTS[1])]),
+        ({"text": "nvidia-smi gave no answer within 30 s"}, "", [("driver_down", "")]),
+    ],
+)
+def test_a_node_finds_its_gpus_faults(output, log, faults):
+    assert list(watch.gpu_faults(8, output["text"], log)) == faults
+    assert {f"gpu.{kind}" for kind, _ in faults} <= {alert.code for alert in ALERTS if alert.cordons}
+
+
+def test_a_node_reads_storage_scale():
+    def read(rdma=True, **texts):
+        outputs = storage_evidence.node() | {name: {"text": text} for name, text in texts.items()}
+        return [(name, *labels.values(), value) for name, labels, value in watch.scale_samples(outputs, rdma)]
+
+    assert read() == [("scale_active", 1), ("scale_rdma", 1)]
+    assert read(mmfsadm="VERBS RDMA status: disabled\n")[-1] == ("scale_rdma", 0)
+    assert read(False, mmhealth=storage_evidence.health("GPFS:n:NODE:DEGRADED"))[1:] == [("scale_unsound", "GPFS", 1)]
+    assert read(mmgetstate=storage_evidence.state("down")) == read(mmgetstate="timed out") == [("scale_active", 0)]
+
+
+def test_a_tools_words_cannot_forge_a_sample(tmp_path):
+    textfile.write(tmp_path / "a.prom", [("fault", {"pci": '"} 1\nup{a="\\'}, 1)] * 2)
+    assert (tmp_path / "a.prom").read_text() == 'rackwright_fault{pci="_} 1_up{a=__"} 1\n'
+
+
+def test_what_nodes_get_runs_on_the_standard_library(tmp_path):
+    lay_out(tmp_path, sources())
+    code = "from rackwright.monitoring import cordon, watch; print(watch.__file__)"
+    assert str(tmp_path) in subprocess.check_output([sys.executable, "-ESc", code], cwd=tmp_path, text=True)
+
+
+def node(cordoned=False, role="gpu", **notes):
+    annotations = {{"cause": CAUSE, "validated": VALIDATED}[name]: str(value) for name, value in notes.items()}
+    metadata = {"labels": {"rackwright/role": role}, "annotations": annotations}
+    return {"metadata": metadata, "spec": {"unschedulable": True} if cordoned else {}}
+
+
+@pytest.mark.parametrize(
+    ("state", "faulty", "decision"),
+    [
+        (node(), True, Decision(cordon={"a": "gpu.xid"})),
+        (node(role="management"), True, Decision()),
+        (node(True), True, Decision()),
+        (node(True, validated=990), False, Decision()),
+        (node(True, cause="gpu.xid"), False, Decision()),
+        (node(True, cause="gpu.xid", validated=990), True, Decision()),
+        (node(True, cause="gpu.xid", validated=600), False, Decision()),
+        (node(True, cause="gpu.xid", validated="soon"), False, Decision()),
+        (node(True, cause="gpu.xid", validated=990), False, Decision(uncordon=["a"])),
+        (node(cause="gpu.xid"), False, Decision(forget=["a"])),
+    ],
+)
+def test_only_our_own_cordon_ends_and_only_after_a_fresh_validation(state, faulty, decision):
+    assert decide({"a": state}, {"a": "gpu.xid"} if faulty else {}, 1, now=1000) == decision
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), max_size=12), st.integers(0, 6))
+def test_the_limit_holds_and_no_faulty_node_goes_unmentioned(states, limit):
+    nodes = {str(index): node(cordoned) for index, (cordoned, _) in enumerate(states)}
+    faults = {str(index): "gpu.xid" for index, (_, faulty) in enumerate(states) if faulty}
+    decision, room = decide(nodes, faults, limit, 0), max(0, limit - sum(cordoned for cordoned, _ in states))
+    wanting = [name for name in faults if not nodes[name]["spec"]]
+    assert len(decision.cordon) == min(room, len(wanting))
+    assert sorted([*decision.cordon, *decision.refused]) == sorted(wanting)
+
+
+def test_only_a_hard_alert_that_fires_counts():
+    hard = {"instance": "a", "code": "gpu.xid", "cordon": "true"}
+    alerts = [("firing", hard), ("pending", hard | {"instance": "b"}), ("firing", {"instance": "c"})]
+    assert cordon.hard_faults([{"state": state, "labels": labels} for state, labels in alerts]) == {"a": "gpu.xid"}
+
+
+def test_one_control_plane_has_the_turn(monkeypatch):
+    stored, refuses = [""], []
+
+    def api(verb, *_, stdin=""):
+        if verb != "get" and refuses:
+            raise KubectlError("Conflict")
+        stored[0] = stdin or stored[0]
+        return stored[0]
+
+    monkeypatch.setattr(cordon, "kubectl", api)
+    assert cordon.take_turn()
+    assert not cordon.take_turn()
+    stored[0] = json.dumps({"data": {"taken": "1"}})
+    refuses.append(True)
+    assert not cordon.take_turn()
+    refuses.clear()
+    assert cordon.take_turn()
+
+
+def test_a_validation_clears_a_node_only_if_it_ran_all_its_checks(tmp_path):
+    plan = plan_of(tmp_path, SITE)
+    evidence = healthy(plan)
+    evidence["kubernetes"]["nodes"]["gpu02"]["cordoned_for"] = "gpu.xid"
+    results = judge(plan, evidence)
+    owed = [(result.check, result.part) for result in results]
+    assert cleared(evidence, owed, [result for result in results if result.part != "gpu01"]) == ["gpu02"]
+    assert cleared(evidence, owed, [result for result in results if result.check != "gpu-xids"]) == []
+
+
+def test_the_probe_names_a_stopped_unit_and_one_that_does_not_answer(tmp_path, monkeypatch):
+    lay_out(tmp_path, {"systemctl": "#!/bin/sh\necho $2\n"})
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(probe, "_PATIENCE_S", 0)
+    found = probe.main(sound={"active": ""}, stopped={"failed": ""}, deaf={"active": f"file://{tmp_path}/none"})
+    assert (found["sound"], found["stopped"]) == ([], ["failed is failed"])
+    assert found["deaf"][0].startswith("active does not answer")
+
+
+def test_dashboards_are_written_or_the_obstacle_is_named(tmp_path, capsys):
+    status, said = cli_json(capsys, "dashboards", tmp_path / "new")
+    assert (status, len(said["files"])) == (0, 2)
+    status, said = cli_json(capsys, "dashboards", said["files"][0])
+    assert (status, "rackwright-cluster.json: File exists" in said["error"]) == (2, True)
