@@ -55,6 +55,12 @@ _SURVEYS = {
     "storage_upkeep": [_question("scale_owner_migrate", "Migrate cold files", ("true", "false"), default="true")],
     "support": [_question("support_hours", "Hours of logs", default="24", required=True)],
     "switches": [_question("switches_disrupt", "Switches that may lose links, or be RESET and rebooted")],
+    "upgrade": [
+        _question("upgrade_at_once", "Workers at a time, after the canary", default="1", required=True),
+        _question("upgrade_level", "Level of each node's validation", LEVELS, default="standard", required=True),
+        _question("upgrade_reboot", "REBOOT nodes with nothing pending too", ("false", "true"), default="false"),
+        _question("upgrade_outage", "Nodes that may reboot though a service STOPS with them"),
+    ],
     "validate": [*WORKFLOW_SURVEY, _question("validate_nodes", "Only these nodes, such as gpu03,gpu[10-12]")],
 }
 

@@ -39,18 +39,18 @@ class Scope:
 ALL = Scope()
 
 
-def parse_nodes(plan: Plan, text: str | None) -> tuple[str, ...]:
+def parse_nodes(plan: Plan, text: str | None, option: str = "--nodes") -> tuple[str, ...]:
     """Names and ranges, as in gpu03,gpu[10-12]."""
     if text is None:
         return ()
     try:
         names = dict.fromkeys(name for item in _ITEM.findall(text.lower()) for name in expand(item))
     except ValueError as error:
-        raise UsageError(f"--nodes {text}: {error}") from None
+        raise UsageError(f"{option} {text}: {error}") from None
     known = [host.name for host in plan.in_service()]
     for name in names or [""]:
         if name in plan.hosts and name not in known:
-            raise UsageError(f"--nodes: {name} is not validated, since it is an appliance or its state is not active")
+            raise UsageError(f"{option}: {name} is not validated, since it is an appliance or its state is not active")
         if name not in known:
-            raise UsageError(f"--nodes: the site has no node {name!r}. {suggest(name, known)}")
+            raise UsageError(f"{option}: the site has no node {name!r}. {suggest(name, known)}")
     return tuple(names)

@@ -1,0 +1,31 @@
+---
+- name: Note that it has begun
+  rackwright_upgrade:
+    step: begin
+    cause: reboot
+
+- name: Drain
+  ansible.builtin.import_tasks: drain.yml
+  vars:
+    upgrade_nodes: "{{ ansible_play_batch }}"
+
+- name: See that the other servers can go on without this one
+  rackwright_serving:
+    service: "{{ item.service }}"
+    minio: "{{ hostvars[item.host].minio_name | default('') }}:{{ minio_port | default('') }}"
+  delegate_to: "{{ item.host }}"
+  loop: "{{ upgrade_order.nodes[inventory_hostname].witnesses }}"
+  loop_control: {label: "{{ item.service }}"}
+
+# A server's firmware, and a driver that is built at the boot, take their time.
+- name: Reboot
+  ansible.builtin.reboot:
+    reboot_timeout: 2700
+    test_command: systemctl is-system-running | grep -x -e running -e degraded
+  when: upgrade_order.nodes[inventory_hostname].reboot
+
+- name: Release
+  ansible.builtin.import_tasks: release.yml
+  vars:
+    upgrade_validated: "{{ ansible_play_batch }}"
+    upgrade_nodes: "{{ ansible_play_batch }}"

@@ -1,0 +1,27 @@
+---
+# Mounts, pods and clocks come back some time after SSH does.
+- name: Validate
+  rackwright_validate:
+    site: "{{ rackwright_site }}"
+    level: "{{ upgrade_level | default('standard') }}"
+    nodes: "{{ upgrade_validated | join(',') }}"
+  register: upgrade_validation
+  until: upgrade_validation is not failed
+  retries: 2
+  delay: 20
+  run_once: true
+  when: upgrade_validated | length > 0 and not ansible_check_mode
+
+- name: Uncordon
+  rackwright_drain:
+    nodes: "{{ upgrade_nodes }}"
+    cause: "{{ upgrade_cause }}"
+    state: released
+  delegate_to: "{{ upgrade_order.lead or inventory_hostname }}"
+  run_once: true
+  when: upgrade_order.lead != ''
+
+- name: Note that it has ended
+  rackwright_upgrade:
+    step: end
+    cause: "{{ upgrade_cause }}"

@@ -1,0 +1,31 @@
+---
+- name: Note that it has begun
+  rackwright_upgrade:
+    step: begin
+    cause: restart
+  when: inventory_hostname in upgrade_order.restarting
+
+- name: Drain
+  ansible.builtin.import_tasks: drain.yml
+  vars:
+    upgrade_nodes: "{{ upgrade_order.drained }}"
+
+# A MinIO server with new settings waits for the others to have them too.
+- name: Restart, on all servers at once
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    state: restarted
+    daemon_reload: true
+  loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
+
+- name: Wait until they serve
+  rackwright_serving:
+    service: "{{ item }}"
+  loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
+  when: not ansible_check_mode
+
+- name: Release
+  ansible.builtin.import_tasks: release.yml
+  vars:
+    upgrade_validated: "{{ upgrade_order.restart_only }}"
+    upgrade_nodes: "{{ upgrade_order.released }}"

@@ -1,0 +1,70 @@
+---
+# Applies what a converge has left pending, without ending a job: -e upgrade_at_once=8 -e upgrade_outage=mgmt01
+- name: Order the upgrade, and restart the shared services
+  hosts: state_in_service
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars:
+    upgrade_cause: restart
+  tasks:
+    - name: Take the site's lock  # noqa: run-once[task]
+      rackwright_begin:
+        site: "{{ rackwright_site }}"
+      run_once: true
+
+    - name: See what is pending
+      rackwright_upgrade:
+        step: survey
+      register: upgrade_survey
+
+    - name: Order the nodes  # noqa: run-once[task]
+      rackwright_upgrade_order:
+        site: "{{ rackwright_site }}"
+        surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'upgrade_survey'))) }}"
+        reboot: "{{ upgrade_reboot | default(false, true) }}"
+        outage: "{{ upgrade_outage | default('') }}"
+        level: "{{ upgrade_level | default('standard') }}"
+        at_once: "{{ upgrade_at_once | default(1) }}"
+        wait_minutes: "{{ upgrade_wait_minutes | default(1440) }}"
+      register: upgrade_order
+      run_once: true
+
+    - name: Give each node its turn
+      ansible.builtin.group_by:
+        key: upgrade_turn_{{ upgrade_order.nodes[inventory_hostname].turn }}
+      changed_when: false
+
+    - name: Restart the services
+      ansible.builtin.import_tasks: tasks/restart_services.yml
+      when: upgrade_order.restarting | length > 0
+
+- name: Canaries
+  hosts: upgrade_turn_first
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars: &reboot_vars
+    upgrade_cause: reboot
+  tasks: &reboot_tasks
+    - name: Reboot
+      ansible.builtin.import_tasks: tasks/reboot_nodes.yml
+
+- name: Workers
+  hosts: upgrade_turn_workers
+  serial: "{{ upgrade_at_once | default(1) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars: *reboot_vars
+  tasks: *reboot_tasks
+
+- name: Servers
+  hosts: upgrade_turn_servers
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars: *reboot_vars
+  tasks: *reboot_tasks

@@ -1,0 +1,82 @@
+#!/usr/bin/python
+"""Empties nodes without ending a job, and returns them."""
+
+import json
+import time
+from typing import Any
+
+from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils.rackwright_node import Work, main, run
+
+DOCUMENTATION = """
+module: rackwright_drain
+short_description: Cordon nodes, wait for their jobs and evict what can move; or uncordon them
+description:
+  - It runs on a control plane. It waits for a minute, and returns the C(jobs) that are left.
+  - It uncordons only the nodes that it cordoned for the same cause.
+options:
+  nodes: {description: Their names., type: list, elements: str, required: true}
+  cause: {description: It is noted on each node., type: str, required: true}
+  state: {description: What they are to be., type: str, choices: [drained, released], default: drained}
+"""
+
+ARGUMENTS = {
+    "nodes": {"type": "list", "elements": "str", "required": True},
+    "cause": {"type": "str", "required": True},
+    "state": {"type": "str", "choices": ["drained", "released"], "default": "drained"},
+}
+NOTE = "rackwright/drained-for"
+_NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
+_LIVE = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
+
+
+def _kubectl(*arguments: str) -> str:
+    return str(run(["kubectl", *given.OWN_API, *arguments], timeout=900).stdout)
+
+
+def _items(*what: str) -> list[dict[str, Any]]:
+    return list(json.loads(_kubectl("get", *what, "--output=json", "--request-timeout=120s"))["items"])
+
+
+def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
+    """The pods whose work an eviction would lose."""
+    return [
+        f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+        for pod in pods
+        if pod["spec"].get("nodeName") in nodes
+        and _NO_JOBS.isdisjoint(owner["kind"] for owner in pod["metadata"].get("ownerReferences", ()))
+    ]
+
+
+def _cordon(name: str, cause: str | None, work: Work) -> None:
+    states = ("in service", "cordoned")
+    if work.change(f"node {name}", *(states if cause else reversed(states))):
+        patch = {"metadata": {"annotations": {NOTE: cause}}, "spec": {"unschedulable": bool(cause)}}
+        _kubectl("patch", "node", name, "--type=merge", f"--patch={json.dumps(patch)}")
+
+
+def _empty(names: list[str]) -> list[str]:
+    deadline = time.monotonic() + 60
+    while (left := jobs(_items("pods", "--all-namespaces", _LIVE), names)) and time.monotonic() < deadline:
+        time.sleep(10)
+    if not left:
+        # Finished jobs keep their pods, and so their logs.
+        for selector in ("--pod-selector=pod-template-hash", "--pod-selector=statefulset.kubernetes.io/pod-name"):
+            _kubectl("drain", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=600s", selector, *names)
+    return left
+
+
+def converge(params: dict[str, Any], work: Work) -> None:
+    nodes = {name: node for node in _items("nodes") if (name := node["metadata"]["name"]) in params["nodes"]}
+    drains = params["state"] == "drained"
+    for name, node in nodes.items():
+        if drains and not node["spec"].get("unschedulable"):
+            _cordon(name, params["cause"], work)
+        elif not drains and node["metadata"].get("annotations", {}).get(NOTE) == params["cause"]:
+            _cordon(name, None, work)
+    left = _empty(list(nodes)) if drains and nodes and not work.check_mode else []
+    work.results.update(jobs=left, msg=f"These still run: {', '.join(left)}" if left else "")
+
+
+if __name__ == "__main__":
+    main(ARGUMENTS, converge)

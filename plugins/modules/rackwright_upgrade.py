@@ -1,0 +1,65 @@
+#!/usr/bin/python
+"""A node's own steps in a rolling upgrade."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils import rackwright_gpus as gpus
+from ansible.module_utils import rackwright_pending as pending
+from ansible.module_utils.rackwright_node import STATE, RefusalError, Work, main
+
+DOCUMENTATION = """
+module: rackwright_upgrade
+short_description: Tell what is pending, wait for idle GPUs, and mark a step as begun or ended
+options:
+  step:
+    description: C(survey) returns C(pending) and C(unfinished). C(idle) waits for a minute, and returns C(busy).
+    type: str
+    required: true
+    choices: [survey, idle, begin, end]
+  cause: {description: What begins or ends., type: str, choices: [reboot, restart]}
+"""
+
+ARGUMENTS = {
+    "step": {"type": "str", "required": True, "choices": ["survey", "idle", "begin", "end"]},
+    "cause": {"type": "str", "choices": ["reboot", "restart"]},
+}
+MARKS = STATE / "upgrading"
+"""A pending change lapses before its node is validated. By these the next run knows what is left to do."""
+
+
+def survey(params: dict[str, Any], work: Work) -> None:
+    work.results.update(pending=pending.outstanding(), unfinished=sorted(path.name for path in MARKS.glob("*")))
+
+
+def idle(params: dict[str, Any], work: Work) -> None:
+    """Kubernetes does not know of a job that was started over SSH or by another scheduler."""
+    deadline, has_driver = time.monotonic() + 60, Path("/sys/module/nvidia").exists()
+    try:
+        while (busy := has_driver and not work.check_mode and gpus.is_busy()) and time.monotonic() < deadline:
+            time.sleep(5)
+    except gpus.GpuError as error:
+        raise RefusalError(f"Whether a job runs here is not known, because {error}") from error
+    work.results.update(busy=busy, msg="A process still uses a GPU." if busy else "")
+
+
+def begin(params: dict[str, Any], work: Work) -> None:
+    mark = MARKS / params["cause"]
+    if not mark.exists() and work.change(mark, "", "begun"):
+        MARKS.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+
+
+def end(params: dict[str, Any], work: Work) -> None:
+    mark = MARKS / params["cause"]
+    if mark.exists() and work.change(mark, "begun", ""):
+        mark.unlink()
+
+
+def converge(params: dict[str, Any], work: Work) -> None:
+    {"survey": survey, "idle": idle, "begin": begin, "end": end}[params["step"]](params, work)
+
+
+if __name__ == "__main__":
+    main(ARGUMENTS, converge, required_if=[("step", "begin", ["cause"]), ("step", "end", ["cause"])])

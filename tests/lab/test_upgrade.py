@@ -1,0 +1,155 @@
+"""playbooks/upgrade.yml, under a job and a stream of S3 requests."""
+
+import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from threading import Event
+
+import pytest
+from botocore.exceptions import BotoCoreError, ClientError
+from lab_tools import converge, kubectl, lab, on, until, validate
+from monitoring_tools import cordoned
+from people_tools import pod
+from sites import lab_copy
+
+from rackwright.lab.gpu.packages import DRIVERS
+
+pytestmark = pytest.mark.full
+OLD, NEW = DRIVERS
+NODES = ("mgmt01", "mgmt02", "mgmt03", "gpu01", "gpu02", "gpu03", "gpu04")
+OPENSM = "rackwright-opensm@compute"
+upgrade = partial(converge, "-eupgrade_level=quick", playbook="playbooks/upgrade.yml")
+
+
+def boots():
+    return {name: on(name, "cat /proc/sys/kernel/random/boot_id") for name in NODES}
+
+
+def rebooted(before):
+    return [name for name, boot in boots().items() if boot != before[name]]
+
+
+@contextmanager
+def steady_stream(client):
+    """Writes and reads back, with the client's default retries."""
+    done, failures, times = Event(), [], []
+
+    def stream():
+        while not done.wait(0.3):
+            body, started = str(len(times)).encode(), time.monotonic()
+            try:
+                client.put_object(Bucket="team-vision", Key="stream", Body=body)
+                assert client.get_object(Bucket="team-vision", Key="stream")["Body"].read() == body
+            except (BotoCoreError, ClientError) as error:
+                failures.append(repr(error))
+            times.append(time.monotonic() - started)
+
+    with ThreadPoolExecutor(1) as pool:
+        streaming = pool.submit(stream)
+        try:
+            yield
+        finally:
+            done.set()
+        streaming.result()
+    client.delete_object(Bucket="team-vision", Key="stream")
+    print(f"{2 * len(times)} requests, {len(failures)} failed; the slowest pair took {max(times):.1f} s")
+    assert failures == []
+
+
+def test_with_nothing_pending_nothing_happens_and_a_check_changes_nothing():
+    before = boots()
+    assert upgrade().changed == {}
+    assert list(upgrade("--check", "-eupgrade_reboot=true", "--limit=gpu01,mgmt02").changed) == ["gpu01", "mgmt02"]
+    refused = upgrade("-eupgrade_reboot=true", check=False)
+    assert (refused.says("PostgreSQL stops while mgmt01 reboots"), refused.changed) == (True, {})
+    assert (rebooted(before), cordoned()) == ([], [])
+
+
+def test_a_fault_on_the_canary_stops_it_there_and_the_next_run_goes_on(tmp_path, mended):
+    site = lab_copy(tmp_path / "site", lambda site: site["versions"].update(nvidia_driver=NEW))
+    before = boots()
+    try:
+        converge(site=site, playbook="playbooks/gpu.yml")
+        lab("break", "gpu-old-firmware", "gpu01")
+        stopped = upgrade(site=site, check=False)
+        assert stopped.status != 0
+        assert stopped.says("[gpu.firmware]"), stopped.output[-4000:]
+        assert (list(stopped.changed), rebooted(before), cordoned()) == (["gpu01"], ["gpu01"], ["gpu01"])
+        lab("mend")
+        before = boots()
+        kubectl("cordon", "gpu04")
+        upgrade("-eupgrade_at_once=3", site=site)
+        assert (rebooted(before), cordoned()) == (["gpu02", "gpu03", "gpu04"], ["gpu04"])
+        assert {on(name, "cat /sys/module/nvidia/version") for name in NODES[3:]} == {NEW}
+        assert upgrade(site=site).changed == {}
+    finally:
+        lab("mend")
+        kubectl("uncordon", "gpu04")
+        converge(playbook="playbooks/gpu.yml")
+        upgrade("-eupgrade_at_once=3")
+
+
+def test_every_node_reboots_and_no_request_fails_and_no_job_is_lost(tmp_path, s3, vision, mended):
+    script = "import os, time\nwhile not os.path.exists('/work/end'): time.sleep(1)\nprint('finished')"
+    work, place = [{"name": "work", "emptyDir": {}}], {"kubernetes.io/hostname": "gpu01"}
+    made = vision.create(pod(script, volumes=work, nodeSelector=place))
+    assert made.returncode == 0, made.stdout
+    before = boots()
+    try:
+        vision.kubectl("wait", "pod/test", "--for=condition=Ready", "--timeout=120s")
+        with steady_stream(s3("root")), ThreadPoolExecutor(1) as pool:
+            running = pool.submit(upgrade, "-eupgrade_reboot=true", "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
+            try:
+                until(lambda: cordoned() == ["gpu01"] or running.done(), 120, 2)
+                time.sleep(75)  # Past the drain's first try.
+                assert (rebooted(before), running.done()) == ([], False)
+            finally:
+                vision.kubectl("exec", "test", "--", "python", "-c", "open('/work/end', 'w')", check=False)
+            order = re.findall(r"TASK \[Reboot\] \*+\n((?:changed: \[\w+\]\n)+)", running.result().output)
+        assert [sorted(re.findall(r"\[(\w+)\]", turn)) for turn in order] == [
+            ["gpu01"], ["gpu02", "gpu03", "gpu04"], ["mgmt01"], ["mgmt02"], ["mgmt03"],
+        ]  # fmt: skip
+        assert json.loads(vision.kubectl("get", "pod/test", "-ojson").stdout)["status"]["phase"] == "Succeeded"
+    finally:
+        vision.kubectl("delete", "pod", "test")
+    assert (rebooted(before), cordoned()) == (list(NODES), [])
+    assert validate(tmp_path, "--level=quick")[::2] == (0, set())
+
+
+def test_no_server_reboots_while_another_is_down(mended):
+    before = boots()
+    on("mgmt03", "systemctl stop minio")
+    try:
+        refused = upgrade("-eupgrade_reboot=true", "--limit=mgmt02", check=False)
+    finally:
+        on("mgmt03", "systemctl start minio")
+    assert refused.says("minio.service does not serve here"), refused.output[-4000:]
+    assert rebooted(before) == []
+    upgrade("--limit=mgmt02")
+    assert cordoned() == []
+
+
+def test_services_restart_with_no_reboot(tmp_path, mended):
+    def change(site):
+        site["infiniband"]["partitions"]["training"]["pkey"] = 0x11
+
+    def lives():
+        units = [("mgmt01", OPENSM), ("mgmt02", OPENSM), ("mgmt03", "minio")]
+        return [on(name, f"systemctl show --value -p InvocationID {unit}") for name, unit in units]
+
+    site = lab_copy(tmp_path / "site", change)
+    before, old_lives = boots(), lives()
+    try:
+        on("mgmt03", "echo '# by hand' >>/etc/minio/root.env")
+        converge("--tags=subnet_manager,minio", site=site)
+        assert upgrade("--limit=mgmt01", site=site, check=False).says("Widen --limit")
+        assert set(upgrade(site=site).changed) == set(NODES[:3])
+        assert set(lives()).isdisjoint(old_lives)
+        assert upgrade(site=site).changed == {}
+    finally:
+        converge("--tags=subnet_manager")
+        upgrade()
+    assert (rebooted(before), cordoned()) == ([], [])

@@ -1,0 +1,87 @@
+import pytest
+import rackwright_drain as drain
+from sites import lab_copy
+
+from rackwright.errors import UsageError
+from rackwright.plan import make_plan
+from rackwright.site import load_site
+from rackwright.upgrade import order
+
+GPUS, PLANES = ["gpu01", "gpu02", "gpu03", "gpu04"], ["mgmt01", "mgmt02", "mgmt03"]
+OPENSM = "rackwright-opensm@compute.service"
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return make_plan(load_site(lab_copy(tmp_path / "site", lambda site: None)))
+
+
+def surveys(names=(*PLANES, *GPUS), **found):
+    """Of each node: reboot, a unit, or what is unfinished."""
+    result = {name: {"pending": [], "unfinished": []} for name in names}
+    for name, what in found.items():
+        if what.startswith("unfinished "):
+            result[name]["unfinished"].append(what.split()[1])
+        else:
+            unit = None if what == "reboot" else what
+            result[name]["pending"].append({"action": "restart" if unit else "reboot", "unit": unit})
+    return result
+
+
+def turns(ordered):
+    return {name: node["turn"] for name, node in ordered["nodes"].items() if node["turn"] != "none"}
+
+
+def test_nothing_pending_is_nothing_to_do(plan):
+    ordered = order(plan, surveys())
+    assert (turns(ordered), ordered["restarting"], ordered["drained"]) == ({}, [], [])
+
+
+def test_one_worker_is_the_canary_and_servers_come_last(plan):
+    ordered = order(plan, surveys(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
+    assert turns(ordered) == {"gpu02": "first", "gpu04": "workers", "mgmt02": "servers"}
+    witnesses = {(witness["host"], witness["service"]) for witness in ordered["nodes"]["mgmt02"]["witnesses"]}
+    both = {(host, service) for host in ("mgmt01", "mgmt03") for service in ("kubernetes", "scale", "minio.service")}
+    assert witnesses == both | {("mgmt01", OPENSM)}
+
+
+def test_a_node_that_failed_comes_first_and_is_not_rebooted_again(plan):
+    ordered = order(plan, surveys(gpu01="reboot", gpu03="unfinished reboot"))
+    assert turns(ordered) == {"gpu03": "first", "gpu01": "workers"}
+    assert not ordered["nodes"]["gpu03"]["reboot"]
+
+
+def test_a_service_with_no_standby_stops_only_if_its_node_is_named(plan):
+    with pytest.raises(UsageError, match=r"PostgreSQL stops while mgmt01 reboots.*upgrade_outage=mgmt01"):
+        order(plan, surveys(), reboot=True)
+    assert len(turns(order(plan, surveys(), reboot=True, outage=["mgmt01"]))) == 7
+
+
+def test_naming_a_node_does_not_waive_a_quorum(tmp_path):
+    site = lab_copy(
+        tmp_path / "site", lambda site: site.setdefault("nodes", {}).update(mgmt03={"state": "maintenance"})
+    )
+    with pytest.raises(UsageError, match="Kubernetes cannot do without mgmt01 while mgmt03 is out of service"):
+        order(make_plan(load_site(site)), surveys(["mgmt01"]), reboot=True, outage=["mgmt01"])
+
+
+def test_only_a_subnet_managers_restart_drains_the_cluster(plan):
+    assert order(plan, surveys(PLANES, mgmt01="minio.service"))["drained"] == []
+    assert order(plan, surveys(mgmt01=OPENSM))["drained"] == GPUS
+    cut_off = order(plan, surveys(mgmt01="unfinished restart"))
+    assert (cut_off["drained"], cut_off["restart_only"], cut_off["released"]) == ([], ["mgmt01"], GPUS)
+
+
+@pytest.mark.parametrize(("unit", "left_out"), [("minio.service", "mgmt03"), (OPENSM, "gpu01, .*mgmt03")])
+def test_a_restart_that_concerns_nodes_outside_the_run_is_refused(plan, unit, left_out):
+    with pytest.raises(UsageError, match=f"concerns {left_out} too"):
+        order(plan, surveys(["mgmt01", "mgmt02"], mgmt01=unit))
+
+
+def test_a_drain_waits_for_whatever_would_not_come_back():
+    def pod(node, *owners):
+        metadata = {"namespace": "a", "name": "".join(owners), "ownerReferences": [{"kind": kind} for kind in owners]}
+        return {"metadata": metadata, "spec": {"nodeName": node}}
+
+    pods = [pod("gpu01", kind) for kind in ("Job", "MPIJob", "ReplicaSet", "StatefulSet", "DaemonSet", "Node")]
+    assert drain.jobs([*pods, pod("gpu01"), pod("gpu02", "Job")], ["gpu01"]) == ["a/Job", "a/MPIJob", "a/"]
