@@ -39,13 +39,15 @@ INSERT INTO inputs SELECT id, 0, id - {workflows}, true FROM grid WHERE s > 0;
 INSERT INTO inputs SELECT id, 1, CASE WHEN s = 1 THEN 0 ELSE id - s * {workflows} END, true FROM grid WHERE s > 0;
 INSERT INTO tasks (team, workflow, task, build_id)
   SELECT 'bench', 'w' || w, 't' || s, id FROM grid WHERE s > 0 AND r = {runs} - 1;
+INSERT INTO followed SELECT team, workflow, task, position, volume_id, number
+  FROM tasks JOIN inputs USING (build_id) JOIN versions ON versions.id = version_id;
 ANALYZE;
 """
 
 
-def _p95(label: str, query: Callable[[], Sized], expected: int, times: int = QUERIES) -> float:
+def _p95(label: str, query: Callable[[], Sized], expected: int) -> float:
     taken = []
-    for _ in range(times):
+    for _ in range(QUERIES):
         started = time.perf_counter()
         found = len(query())
         taken.append((time.perf_counter() - started) * 1000)
@@ -73,16 +75,15 @@ def run(builds: int) -> bool:
             def version() -> int:
                 return rng.randint(1, RUNS)
 
+            widest = min(1000, workflows * TASKS * RUNS)
+            db.execute("UPDATE volumes SET latest = 1 WHERE name = 'w0-0'")
             slowest = max(
                 _p95("upstream of a model", lambda: client.lineage(volume(TASKS), version()).builds, TASKS),
                 _p95(
                     "downstream of a source", lambda: client.lineage(volume(0), version(), "downstream").builds, TASKS
                 ),
                 _p95("the builds of a model", lambda: list(client.builds(model=volume(TASKS))), RUNS),
+                _p95("downstream of the map", lambda: client.lineage("map", 1, "downstream").builds, widest),
+                _p95(f"stale among {workflows * TASKS:,} tasks", client.stale, TASKS),
             )
-            print("Queries over many builds or tasks, which do not set the exit status:")
-            widest = min(1000, workflows * TASKS * RUNS)
-            _p95("downstream of the map", lambda: client.lineage("map", 1, "downstream").builds, widest, 40)
-            db.execute("UPDATE volumes SET latest = 1 WHERE name = 'w0-0'")
-            _p95(f"stale among {workflows * TASKS:,} tasks", client.stale, TASKS, 40)
     return slowest < TARGET_MS

@@ -51,6 +51,29 @@ def test_stale_says_why_through_any_depth_and_in_order(either):
         Engine(red).rebuild()
 
 
+def test_stale_goes_by_each_tasks_current_build(either):
+    stack(red := either.red)
+    put(red, "logs", "2")
+    record(red, "train", ["maps"], ["predictor"], workflow="prediction", kind="model")
+    assert workflows(red.stale()) == ["detection", "a-planning"]
+    assert either.http("PUT", "/workflows/detection", {"tasks": []}).status == 200
+    assert [stale.reasons for stale in red.stale()] == [["predictor changed from version 1 to 2"]]
+
+
+def test_a_database_of_the_first_schema_gives_the_same_stale_tasks(either):
+    stack(red := either.red)
+    fixed = new_build(red, "fixed", [], [])
+    red.record(fixed.model_copy(update={"inputs": [api.Use(volume="logs", version=1, follows=False)]}))
+    put(red, "logs", "2")
+    before = red.stale()
+    with either.backend.database.writing() as db:
+        db.execute(sa.text("DROP TABLE followed"))
+        db.execute(sa.text("DROP INDEX ix_tasks_build_id"))
+        db.execute(sa.text("UPDATE alembic_version SET version_num = '0001'"))
+    either.backend.database.migrate()
+    assert (red.stale(), workflows(before)) == (before, ["detection", "prediction", "a-planning"])
+
+
 def test_tasks_that_feed_each_other_are_named(laptop):
     put(laptop.red, "x", "1")
     record(laptop.red, "one", ["x"], ["y"])

@@ -1,5 +1,6 @@
 """rwmeta serve and rwmeta admin. They open the database themselves, so a token cannot do what they do."""
 
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -44,7 +45,9 @@ def serve(run: Run) -> None:
     file = os.environ.get("RWMETA_TOKENS_FILE")
     identify = partial(tokens.identify, backend.database, also=tokens.declared(Path(file)) if file else None)
     tls = {"ssl_certfile": run.tls_certificate, "ssl_keyfile": run.tls_key}
-    uvicorn.run(create_app(backend, identify), host=run.host, port=run.port, log_level="warning", ws="none", **tls)
+    app = create_app(backend, identify)
+    gc.freeze()  # Or every few large answers would wait while Python looks through all that was imported.
+    uvicorn.run(app, host=run.host, port=run.port, log_level="warning", ws="none", **tls)
 
 
 @group.command("add-token", *HOLDER)

@@ -10,25 +10,29 @@ from rwmeta import api, limits
 from rwmeta.errors import Invalid, NotFound
 from rwmeta.fields import Digest, Name, Number, VolumeName
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Row, owner_and_name, page
-from rwmeta.service.database import upsert
-from rwmeta.service.tables import builds, inputs, outputs, tasks, versions, volumes
+from rwmeta.service.database import among, upsert
+from rwmeta.service.tables import builds, followed, inputs, outputs, tasks, versions, volumes
 from rwmeta.service.uploads import seal
 
 router = APIRouter(tags=["builds"])
 _SUMMARY = [column for column in builds.c if column.name in api.Build.model_fields]
 
 
+def _dicts(result: sa.CursorResult[Any]) -> list[dict[str, Any]]:
+    """Pydantic reads these several times faster than SQLAlchemy's own mappings."""
+    names = list(map(str, result.keys()))
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
 def load(db: sa.Connection, ids: Collection[int]) -> list[api.Build]:
     """Builds with their inputs and outputs, oldest first. The caller has checked whose they are."""
-    query = sa.select(*_SUMMARY).where(builds.c.id.in_(ids)).order_by(builds.c.id)
-    found: dict[int, dict[Any, Any]] = {
-        row["id"]: {**row, "inputs": [], "outputs": []} for row in db.execute(query).mappings()
-    }
+    query = sa.select(*_SUMMARY).where(among(db, builds.c.id, ids)).order_by(builds.c.id)
+    found: dict[int, dict[str, Any]] = {b["id"]: b | {"inputs": [], "outputs": []} for b in _dicts(db.execute(query))}
     volume = (volumes.c.team + "/" + volumes.c.name).label("volume")
     for side in (inputs, outputs):
         links = sa.select(side, volume, versions.c.number.label("version"), versions.c.digest, versions.c.kind)
-        links = links.select_from(side.join(versions).join(volumes)).where(side.c.build_id.in_(ids))
-        for link in db.execute(links.order_by(side.c.position)).mappings():
+        links = links.select_from(side.join(versions).join(volumes)).where(among(db, side.c.build_id, ids))
+        for link in _dicts(db.execute(links.order_by(side.c.position))):
             found[link["build_id"]][side.name].append(link)
     return [api.Build.model_validate(build) for build in found.values()]
 
@@ -42,8 +46,13 @@ def _own(db: sa.Connection, call: Caller, build: int) -> Row:
 
 def _make_current(db: sa.Connection, call: Caller, build: Row, recipe: dict[str, Any] | None) -> None:
     values = {"build_id": build.id, "recipe": recipe}
-    insert = upsert(db, tasks).values(team=call.team, workflow=build.workflow, task=build.task, **values)
-    db.execute(insert.on_conflict_do_update(index_elements=["team", "workflow", "task"], set_=values))
+    task = {"team": call.team, "workflow": build.workflow, "task": build.task}
+    # This locks the task's row, so that two builds of one task take turns at what follows.
+    db.execute(upsert(db, tasks).values(**task, **values).on_conflict_do_update(index_elements=list(task), set_=values))
+    db.execute(followed.delete().filter_by(**task))
+    read = sa.select(*map(sa.literal, task.values()), inputs.c.position, versions.c.volume_id, versions.c.number)
+    read = read.join_from(inputs, versions).where(inputs.c.build_id == build.id, inputs.c.follows)
+    db.execute(followed.insert().from_select(followed.c.keys(), read))
     made = sa.select(versions).join(outputs).where(outputs.c.build_id == build.id).order_by(versions.c.volume_id)
     for version in db.execute(made).all():
         db.execute(volumes.update().filter_by(id=version.volume_id).values(latest=version.number))

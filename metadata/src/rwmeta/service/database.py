@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0001"
+REVISION = "0002"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 
@@ -28,7 +29,10 @@ class Database:
                 driver = parsed.set(drivername="postgresql+psycopg")
                 # A prepared plan made while a table was small would scan it when it is large.
                 plans = {"prepare_threshold": None}
-                self.engine = sa.create_engine(driver, pool_size=10, pool_pre_ping=True, connect_args=plans)
+                self.engine = sa.create_engine(
+                    driver, pool_size=10, pool_pre_ping=True, connect_args=plans, json_deserializer=from_json
+                )
+            sa.event.listen(self.engine, "connect", _prepare_postgresql)
         else:
             raise Invalid(f"the database must be PostgreSQL or SQLite, not {parsed.get_backend_name()}")
 
@@ -68,6 +72,12 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
 
 
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    """Starting a worker, or compiling a query, takes longer than any lineage query."""
+    connection.execute("SET max_parallel_workers_per_gather = 0; SET jit = off")
+    connection.commit()
+
+
 def upsert(connection: sa.Connection, table: sa.Table) -> Any:
     """An INSERT that has ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
     if connection.dialect.name == "sqlite":
@@ -82,10 +92,14 @@ def upsert(connection: sa.Connection, table: sa.Table) -> Any:
 # The two below hand PostgreSQL a thousand values as one parameter. As a thousand, they cost more than the query.
 
 
-def among(connection: sa.Connection, column: sa.Column[str], digests: Collection[str]) -> sa.ColumnElement[bool]:
+def among(
+    connection: sa.Connection, column: sa.Column[Any], values: Collection[str] | Collection[int]
+) -> sa.ColumnElement[bool]:
+    """The values are digests or numbers, so none has a comma."""
     if connection.dialect.name == "sqlite":
-        return column.in_(digests)
-    return column == sa.any_(sa.func.string_to_array(",".join(digests), ","))
+        return column.in_(values)
+    texts = sa.func.string_to_array(",".join(map(str, values)), ",")
+    return column == sa.any_(texts.cast(sa.ARRAY(sa.Integer)) if isinstance(column.type, sa.Integer) else texts)
 
 
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], replace: bool) -> None:

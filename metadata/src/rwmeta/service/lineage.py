@@ -9,6 +9,7 @@ from rwmeta import api, limits
 from rwmeta.fields import Name
 from rwmeta.service.builds import load
 from rwmeta.service.calls import Call, Owner, Which
+from rwmeta.service.database import among
 from rwmeta.service.tables import builds, inputs, outputs
 from rwmeta.service.volumes import VERSION
 
@@ -29,7 +30,7 @@ def walk(db: sa.Connection, team: str, version: int, direction: Direction, depth
         found.update(new[:room])
         if not new or len(new) > room:
             return api.Graph(builds=load(db, found), truncated=bool(new))
-        frontier = near.c.version_id.in_(sa.select(far.c.version_id).where(far.c.build_id.in_(new)))
+        frontier = near.c.version_id.in_(sa.select(far.c.version_id).where(among(db, far.c.build_id, new)))
     return api.Graph(builds=load(db, found), truncated=False)
 
 

@@ -1,4 +1,4 @@
-"""Which tasks are out of date, and why. The work grows with the number of tasks, not of builds."""
+"""Which tasks are out of date, and why. Only the stale ones leave the database."""
 
 from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
@@ -9,34 +9,56 @@ from fastapi import APIRouter
 from rwmeta import api, limits
 from rwmeta.errors import Conflict
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Row
-from rwmeta.service.tables import builds, inputs, outputs, tasks, versions, volumes
+from rwmeta.service.tables import followed, outputs, tasks, versions, volumes
 
 router = APIRouter(tags=["lineage"])
 TaskId = tuple[str, str]  # The workflow and the task.
+_READ, _LATEST = versions.alias("read"), versions.alias("latest")
+_IS_LATEST = (_LATEST.c.volume_id == volumes.c.id) & (_LATEST.c.number == volumes.c.latest)
+_CHANGED = _READ.c.digest != _LATEST.c.digest
 
 
-def _followed(call: Caller) -> sa.Executable:
-    """Each input that a current build follows, beside its volume's latest version and the task that made that."""
-    latest = versions.alias("latest")
+def _inputs(call: Caller) -> sa.Select[str, str]:
+    """The task of each followed input, joined to the version that it read and to the latest."""
     return (
-        sa.select(tasks.c.workflow, tasks.c.task, volumes.c.team, volumes.c.name, volumes.c.latest, versions.c.number)
-        .add_columns((versions.c.digest != latest.c.digest).label("changed"))
-        .add_columns(builds.c.workflow.label("made_in"), builds.c.task.label("made_by"))
-        .join_from(tasks, inputs, inputs.c.build_id == tasks.c.build_id)
-        .join(versions, versions.c.id == inputs.c.version_id)
-        .join(volumes, volumes.c.id == versions.c.volume_id)
-        .join(latest, (latest.c.volume_id == volumes.c.id) & (latest.c.number == volumes.c.latest))
-        .outerjoin(outputs, outputs.c.version_id == latest.c.id)
-        .outerjoin(builds, (builds.c.id == outputs.c.build_id) & (builds.c.team == call.team))
-        .where(tasks.c.team == call.team, inputs.c.follows, call.may_read)
-        .order_by(tasks.c.workflow, tasks.c.task, inputs.c.position)
+        sa.select(followed.c.workflow, followed.c.task)
+        .join_from(followed, volumes)
+        .join(_READ, (_READ.c.volume_id == followed.c.volume_id) & (_READ.c.number == followed.c.number))
+        .join(_LATEST, _IS_LATEST)
+        .where(followed.c.team == call.team, call.may_read)
+    )
+
+
+def _is(table: sa.Table, task: sa.CTE, team: str) -> sa.ColumnElement[bool]:
+    return (table.c.team == team) & (table.c.workflow == task.c.workflow) & (table.c.task == task.c.task)
+
+
+def _stale_inputs(call: Caller) -> sa.Executable:
+    """Each input of each stale task, with the task whose current build made its latest version."""
+    stale = _inputs(call).where(followed.c.number != volumes.c.latest, _CHANGED).cte("stale", recursive=True)
+    stale = stale.union(
+        sa.select(followed.c.workflow, followed.c.task)
+        .join_from(stale, tasks, _is(tasks, stale, call.team))
+        .join(outputs, outputs.c.build_id == tasks.c.build_id)
+        .join(_LATEST, _LATEST.c.id == outputs.c.version_id)
+        .join(volumes, _IS_LATEST)
+        .join(followed, (followed.c.volume_id == volumes.c.id) & (followed.c.team == call.team))
+    )
+    return (
+        _inputs(call)
+        .add_columns(volumes.c.team, volumes.c.name, volumes.c.latest, followed.c.number, _CHANGED.label("changed"))
+        .add_columns(tasks.c.workflow.label("made_in"), tasks.c.task.label("made_by"))
+        .join(stale, _is(followed, stale, call.team))
+        .outerjoin(outputs, outputs.c.version_id == _LATEST.c.id)
+        .outerjoin(tasks, (tasks.c.build_id == outputs.c.build_id) & (tasks.c.team == call.team))
+        .order_by(followed.c.workflow, followed.c.task, followed.c.position)
     )
 
 
 def find_stale(db: sa.Connection, call: Caller) -> list[api.Stale]:
     reasons: dict[TaskId, list[str]] = defaultdict(list)
     readers: dict[TaskId, list[tuple[TaskId, str]]] = defaultdict(list)
-    for row in db.execute(_followed(call)):
+    for row in db.execute(_stale_inputs(call)):
         task, volume = (row.workflow, row.task), row.name if row.team == call.team else f"{row.team}/{row.name}"
         if row.changed:
             reasons[task].append(f"{volume} changed from version {row.number} to {row.latest}")

@@ -143,8 +143,22 @@ tasks = sa.Table(
     _required("team", primary_key=True),
     _required("workflow", primary_key=True),
     _required("task", primary_key=True),
-    _required("build_id", sa.ForeignKey("builds.id")),
+    _required("build_id", sa.ForeignKey("builds.id"), index=True),
     sa.Column("recipe", sa.JSON),
+)
+# The inputs that each task's current build follows. They are copied here so that `stale` need not search all builds'.
+followed = sa.Table(
+    "followed",
+    schema,
+    _required("team", primary_key=True),
+    _required("workflow", primary_key=True),
+    _required("task", primary_key=True),
+    _required("position", sa.Integer, primary_key=True),
+    _required("volume_id", sa.ForeignKey("volumes.id"), index=True),
+    _required("number", sa.Integer),
+    sa.ForeignKeyConstraint(
+        ["team", "workflow", "task"], ["tasks.team", "tasks.workflow", "tasks.task"], ondelete="CASCADE"
+    ),
 )
 audit = sa.Table(
     "audit",
