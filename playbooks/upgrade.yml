@@ -35,9 +35,25 @@
         key: upgrade_turn_{{ upgrade_order.nodes[inventory_hostname].turn }}
       changed_when: false
 
+    - name: Note the control planes that get a new Kubernetes
+      ansible.builtin.group_by:
+        key: upgrade_control_planes
+      changed_when: false
+      when: inventory_hostname in upgrade_order.control_planes and upgrade_survey.kubernetes.next != ''
+
     - name: Restart the services
       ansible.builtin.import_tasks: tasks/restart_services.yml
       when: upgrade_order.restarting | length > 0
+
+- name: Control planes
+  hosts: upgrade_control_planes
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Upgrade Kubernetes
+      ansible.builtin.import_tasks: tasks/upgrade_control_plane.yml
 
 - name: Canaries
   hosts: upgrade_turn_first

@@ -17,6 +17,11 @@
   loop: "{{ upgrade_order.nodes[inventory_hostname].witnesses }}"
   loop_control: {label: "{{ item.service }}"}
 
+- name: Change to the new kubelet
+  rackwright_kubeadm_upgrade:
+    part: kubelet
+  when: upgrade_survey.kubernetes.next != ''
+
 # A server's firmware, and a driver that is built at the boot, take their time.
 - name: Reboot
   ansible.builtin.reboot:

@@ -8,6 +8,8 @@ from typing import Any
 
 from ansible.module_utils import rackwright_files as files
 from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils import rackwright_kubernetes_version as versions
+from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -24,6 +26,7 @@ options:
     choices: [keep, found, join]
   node: {description: Its name and address and labels and pod_subnet and control_plane., type: dict, required: true}
   identity: {description: What preflight holds a member to., type: dict, default: {}}
+  version: {description: For C(keep) the Kubernetes that is wanted., type: str}
   cluster: {description: The cluster's version and address and names and networks and etcd_image and proxy., type: dict}
   issuers: {description: The OIDC providers that a control plane trusts., type: list, elements: dict, default: []}
   secrets: {description: The authorities and keys. A worker needs only the certificate of ca., type: dict}
@@ -34,16 +37,26 @@ ARGUMENTS = {
     "step": {"type": "str", "required": True, "choices": ["keep", "found", "join"]},
     "node": {"type": "dict", "required": True},
     "identity": {"type": "dict", "default": {}},
+    "version": {"type": "str"},
     "cluster": {"type": "dict"},
     "issuers": {"type": "list", "elements": "dict", "default": []},
     "secrets": {"type": "dict", "no_log": True},
     "token": {"type": "str", "no_log": True},
 }
-JOINING, JOINED = given.OURS / "joining", given.OURS / "joined.json"
+JOINING = given.OURS / "joining"
 
 
-def _record(params: dict[str, Any]) -> files.File:
-    return files.File(json.dumps(params["identity"], sort_keys=True).encode())
+def _record(params: dict[str, Any], version: str) -> files.File:
+    return files.File(json.dumps(params["identity"] | {"version": version}, sort_keys=True).encode())
+
+
+def _keep_version(wanted: str, member: bool, work: Work) -> str:
+    """A member goes on with the version that it has, until the rolling upgrade."""
+    kept = (member and versions.running()) or wanted
+    versions.link(kept, work)
+    files.ensure(work, versions.NEXT, None if kept == wanted else files.File(wanted.encode()))
+    pending.settle(work, "kubernetes", None if kept == wanted else f"Kubernetes {wanted} awaits the rolling upgrade")
+    return kept
 
 
 def _authentication(params: dict[str, Any]) -> files.File:
@@ -55,9 +68,10 @@ def keep(params: dict[str, Any], work: Work) -> None:
     member = Path("/etc/kubernetes/kubelet.conf").exists() and not JOINING.exists()
     work.results.update(member=member, interface=next((link["ifname"] for link in links if link), "unknown"))
     work.results["node"] = params["node"]  # Other hosts cannot see the variables that a role was given.
+    version = _keep_version(params["version"], member, work)
     if not member:
         return
-    files.ensure(work, JOINED, _record(params))
+    files.ensure(work, versions.JOINED, _record(params, version))
     if params["node"]["control_plane"]:
         files.ensure(work, given.AUTHENTICATION, _authentication(params))
     for question, wanted, remedy in (("is-enabled", "enabled", "enable"), ("is-active", "active", "start")):
@@ -94,7 +108,7 @@ def enter(params: dict[str, Any], work: Work) -> None:
         documents = given.founding(node, cluster) if founds else given.joining(node, discovery, params["token"])
         config.write_text("".join(f"---\n{json.dumps(document)}\n" for document in documents))
         run(["kubeadm", *(["init", "--skip-token-print"] if founds else ["join"]), "--config", config], timeout=1200)
-    files.write(JOINED, _record(params))
+    files.write(versions.JOINED, _record(params, cluster["version"]))
     JOINING.unlink()
 
 
@@ -103,4 +117,5 @@ def converge(params: dict[str, Any], work: Work) -> None:
 
 
 if __name__ == "__main__":
-    main(ARGUMENTS, converge, required_if=[("step", "found", ["cluster", "secrets"]), ("step", "join", ["token"])])
+    NEEDS = {"keep": ["version"], "found": ["cluster", "secrets"], "join": ["token"]}
+    main(ARGUMENTS, converge, required_if=[("step", step, names) for step, names in NEEDS.items()])

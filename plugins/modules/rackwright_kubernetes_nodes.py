@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.module_utils import rackwright_etcd as etcd
 from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -37,6 +38,11 @@ def _kubectl(*arguments: str, stdin: str = "") -> str:
 
 
 def invite(names: list[str], token: str, work: Work) -> None:
+    if version := versions.awaited():
+        raise RefusalError(
+            f"No node can join with Kubernetes {version} before the control planes have it. "
+            "Run playbooks/upgrade.yml first, or put versions.kubernetes back."
+        )
     if not work.change("nodes that may join", "", "\n".join(names)):
         return
     _kubectl("delete", "nodes", "--ignore-not-found", "--", *names)

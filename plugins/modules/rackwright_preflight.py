@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils import rackwright_secure_boot as secure_boot
 from ansible.module_utils.basic import AnsibleModule
@@ -178,7 +179,7 @@ def _kubernetes(root: Path, params: dict[str, Any]) -> list[str]:
     return reasons + [
         f"The node joined Kubernetes with {key} {joined[key]}, which a converge cannot change to {value}. Put it back."
         for key, value in params["kubernetes_identity"].items()
-        if joined.get(key, value) != value
+        if joined.get(key, value) != value and not (key == "version" and versions.is_one_step_up(joined[key], value))
     ]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils import rackwright_gpus as gpus
+from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.rackwright_node import STATE, RefusalError, Work, main
 
@@ -14,7 +15,8 @@ module: rackwright_upgrade
 short_description: Tell what is pending, wait for idle GPUs, and mark a step as begun or ended
 options:
   step:
-    description: C(survey) returns C(pending) and C(unfinished). C(idle) waits for a minute, and returns C(busy).
+    description: >-
+      C(survey) returns C(pending), C(unfinished) and C(kubernetes). C(idle) waits for a minute, and returns C(busy).
     type: str
     required: true
     choices: [survey, idle, begin, end]
@@ -31,6 +33,7 @@ MARKS = STATE / "upgrading"
 
 def survey(params: dict[str, Any], work: Work) -> None:
     work.results.update(pending=pending.outstanding(), unfinished=sorted(path.name for path in MARKS.glob("*")))
+    work.results["kubernetes"] = {"running": versions.running(), "next": versions.awaited()}
 
 
 def idle(params: dict[str, Any], work: Work) -> None:

@@ -9,7 +9,7 @@ from rackwright.plan.core import Plan
 from rackwright.plan.storage_variables import quorum_nodes
 
 Survey = dict[str, Any]
-"""A node's ``pending`` changes, and the steps that an earlier run left ``unfinished`` on it."""
+"""A node's ``pending`` changes, the steps that an earlier run left ``unfinished``, and its ``kubernetes`` versions."""
 MINIO = "minio.service"
 
 
@@ -66,6 +66,15 @@ def _refuse_half_restarts(units: set[str], shared: list[Quorum], in_service: set
             raise UsageError(f"The restart of {quorum.title} concerns {', '.join(left_out)} too. Widen --limit.")
 
 
+def _refuse_newer_kubelets(planes: list[str], surveys: dict[str, Survey]) -> None:
+    """Every control plane must have a version before any kubelet has it."""
+    for version in {found["kubernetes"]["next"] for found in surveys.values()} - {""}:
+        if left_out := [name for name in planes if name not in surveys]:
+            raise UsageError(f"Kubernetes {version} concerns {', '.join(left_out)} too. Widen --limit.")
+        if behind := [name for name in planes if version not in surveys[name]["kubernetes"].values()]:
+            raise UsageError(f"Kubernetes {version} is not on {', '.join(behind)} yet. Run site.yml there first.")
+
+
 def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: Collection[str] = ()) -> dict[str, Any]:
     """Each node's part, and the nodes to drain before the services restart.
 
@@ -77,7 +86,8 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     nodes: dict[str, dict[str, Any]] = {}
     tried = {plan.hosts[name].profile for name, found in surveys.items() if "reboot" in found["unfinished"]}
     for name, found in surveys.items():
-        reboots = reboot or any(entry["action"] == "reboot" for entry in found["pending"])
+        is_due = found["kubernetes"]["next"] or any(entry["action"] == "reboot" for entry in found["pending"])
+        reboots = bool(reboot or is_due)
         if "reboot" in found["unfinished"]:
             turn = "first"
         elif not reboots:
@@ -98,8 +108,10 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     restarting = [name for name, found in surveys.items() if nodes[name]["units"] or "restart" in found["unfinished"]]
     gpus = [name for name in surveys if plan.hosts[name].role == "gpu"]
     planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
+    _refuse_newer_kubelets(planes, surveys)
     return {
         "nodes": nodes,
+        "control_planes": planes,
         "restarting": restarting,
         "restart_only": [name for name in restarting if nodes[name]["turn"] == "none"],
         "drained": gpus if units - {MINIO} else [],

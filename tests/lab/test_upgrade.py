@@ -10,17 +10,22 @@ from threading import Event
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
-from lab_tools import converge, kubectl, lab, on, until, validate
+from lab_tools import converge, kubectl, lab, on, run, until, validate
 from monitoring_tools import cordoned
-from people_tools import pod
+from people_tools import Person, pod
 from sites import lab_copy
 
+from rackwright.lab import registry
 from rackwright.lab.gpu.packages import DRIVERS
 
 pytestmark = pytest.mark.full
 OLD, NEW = DRIVERS
 NODES = ("mgmt01", "mgmt02", "mgmt03", "gpu01", "gpu02", "gpu03", "gpu04")
 OPENSM = "rackwright-opensm@compute"
+RESET = """
+kubeadm reset --force --skip-phases=remove-etcd-member
+rm -rf /var/lib/etcd /etc/kubernetes /etc/rackwright/kubernetes/joined.json
+"""
 upgrade = partial(converge, "-eupgrade_level=quick", playbook="playbooks/upgrade.yml")
 
 
@@ -92,7 +97,28 @@ def test_a_fault_on_the_canary_stops_it_there_and_the_next_run_goes_on(tmp_path,
         upgrade("-eupgrade_at_once=3")
 
 
-def test_every_node_reboots_and_no_request_fails_and_no_job_is_lost(tmp_path, s3, vision, mended):
+@pytest.fixture
+def old_kubernetes(tmp_path):
+    """The lab's Kubernetes is founded anew, at 1.33."""
+    registry.serve_kubernetes("1.33.4", pause_tag="3.10")
+    site = lab_copy(tmp_path / "site", lambda site: site["versions"].update(kubernetes="1.33.4"))
+    with ThreadPoolExecutor(len(NODES)) as pool:
+        list(pool.map(partial(on, script=RESET), NODES))
+    converge("--tags=kubernetes", site=site)
+    run("rackwright", "pulumi", site, "up", "--refresh", "--yes", "--skip-preview", "--non-interactive", "--parallel=8")
+    lab("mend")
+
+
+def kubernetes_versions():
+    kubelets = kubectl("get", "nodes", "-ojsonpath={.items[*].status.nodeInfo.kubeletVersion}").stdout
+    images = kubectl("get", "pods", "-nkube-system", "-ojsonpath={.items[*].spec.containers[*].image}").stdout
+    return {*kubelets.split(), *re.findall(r"/kube-[a-z-]+:(\S+)", images)}
+
+
+def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kubernetes, tmp_path, s3, mended):
+    assert converge("--tags=kubernetes").says("Kubernetes 1.34.3 awaits the rolling upgrade")
+    assert kubernetes_versions() == {"v1.33.4"}
+    vision = Person("vision-dev", tmp_path)
     script = "import os, time\nwhile not os.path.exists('/work/end'): time.sleep(1)\nprint('finished')"
     work, place = [{"name": "work", "emptyDir": {}}], {"kubernetes.io/hostname": "gpu01"}
     made = vision.create(pod(script, volumes=work, nodeSelector=place))
@@ -101,9 +127,9 @@ def test_every_node_reboots_and_no_request_fails_and_no_job_is_lost(tmp_path, s3
     try:
         vision.kubectl("wait", "pod/test", "--for=condition=Ready", "--timeout=120s")
         with steady_stream(s3("root")), ThreadPoolExecutor(1) as pool:
-            running = pool.submit(upgrade, "-eupgrade_reboot=true", "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
+            running = pool.submit(upgrade, "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
             try:
-                until(lambda: cordoned() == ["gpu01"] or running.done(), 120, 2)
+                until(lambda: cordoned() == ["gpu01"] or running.done(), 1200, 5)
                 time.sleep(75)  # Past the drain's first try.
                 assert (rebooted(before), running.done()) == ([], False)
             finally:
@@ -116,7 +142,8 @@ def test_every_node_reboots_and_no_request_fails_and_no_job_is_lost(tmp_path, s3
     finally:
         vision.kubectl("delete", "pod", "test")
     assert (rebooted(before), cordoned()) == (list(NODES), [])
-    assert validate(tmp_path, "--level=quick")[::2] == (0, set())
+    assert (kubernetes_versions(), converge("--tags=kubernetes").changed) == ({"v1.34.3"}, {})
+    assert validate(tmp_path / "report")[::2] == (0, set())
 
 
 def test_no_server_reboots_while_another_is_down(mended):

@@ -1,5 +1,6 @@
 import pytest
 import rackwright_drain as drain
+import rackwright_preflight as preflight
 from sites import lab_copy
 
 from rackwright.errors import UsageError
@@ -18,7 +19,9 @@ def plan(tmp_path):
 
 def surveys(names=(*PLANES, *GPUS), **found):
     """Of each node: reboot, a unit, or what is unfinished."""
-    result = {name: {"pending": [], "unfinished": []} for name in names}
+    result = {
+        name: {"pending": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}} for name in names
+    }
     for name, what in found.items():
         if what.startswith("unfinished "):
             result[name]["unfinished"].append(what.split()[1])
@@ -76,6 +79,28 @@ def test_only_a_subnet_managers_restart_drains_the_cluster(plan):
 def test_a_restart_that_concerns_nodes_outside_the_run_is_refused(plan, unit, left_out):
     with pytest.raises(UsageError, match=f"concerns {left_out} too"):
         order(plan, surveys(["mgmt01", "mgmt02"], mgmt01=unit))
+
+
+def test_no_kubelet_gets_a_version_before_every_control_plane_has_it(plan):
+    found = surveys()
+    found["gpu01"]["kubernetes"]["next"] = found["mgmt02"]["kubernetes"]["next"] = "1.34.3"
+    found["mgmt01"]["kubernetes"]["running"] = "1.34.3"
+    with pytest.raises(UsageError, match=r"1\.34\.3 is not on mgmt03 yet"):
+        order(plan, found)
+    found["mgmt03"]["kubernetes"]["next"] = "1.34.3"
+    assert turns(order(plan, found)) == {"gpu01": "first", "mgmt02": "servers", "mgmt03": "servers"}
+    with pytest.raises(UsageError, match="concerns mgmt01, mgmt02, mgmt03 too"):
+        order(plan, {"gpu01": found["gpu01"]})
+
+
+@pytest.mark.parametrize(
+    ("new", "is_refused"), [("1.33.10", False), ("1.34.0", False), ("1.35.0", True), ("1.33.3", True), ("1.32.9", True)]
+)
+def test_preflight_lets_kubernetes_go_up_by_one_minor_version_at_most(tmp_path, new, is_refused):
+    (joined := tmp_path / "etc/rackwright/kubernetes/joined.json").parent.mkdir(parents=True)
+    joined.write_text('{"version": "1.33.4"}')
+    params = {"layers": ["kubernetes"], "takeover": [], "kubernetes_identity": {"version": new}}
+    assert any(f"cannot change to {new}" in reason for reason in preflight.refusals(tmp_path, params)) == is_refused
 
 
 def test_a_drain_waits_for_whatever_would_not_come_back():

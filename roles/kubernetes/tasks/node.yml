@@ -15,7 +15,7 @@
 - name: Install the programs
   ansible.builtin.copy:
     src: "{{ lookup('rackwright_program', item, mirror=kubernetes_conda_mirror) }}"
-    dest: /usr/local/bin/{{ item | basename }}
+    dest: /usr/local/bin/{{ item | basename }}{{ '-' ~ kubernetes_version if item in kubernetes_programs else '' }}
     owner: root
     group: root
     mode: "0755"
@@ -35,6 +35,7 @@
 - name: See whether the node has joined, and if so keep its kubelet running
   rackwright_kubeadm:
     step: keep
+    version: "{{ kubernetes_version }}"
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
     issuers: "{{ kubernetes_issuers }}"

@@ -33,8 +33,8 @@ def _with_loader() -> Layer:
     return Layer("lib64", lambda root: (root / "lib64").symlink_to("usr/lib64"))
 
 
-def images() -> dict[str, Image]:
-    version, go = home.plan().cluster.versions.kubernetes, go_programs.folder()
+def images(version: str | None = None) -> dict[str, Image]:
+    version, go = version or home.plan().cluster.versions.kubernetes, go_programs.folder()
 
     def kubernetes(part: str, name: str) -> Layer:
         return holding(program(f"kubernetes-{part}-{version}/{name}"), f"usr/local/bin/{name}")

@@ -3,7 +3,6 @@
 As a program it builds all that Kubernetes needs, which `lab up` lets it do beside the converge of the layers below.
 """
 
-import shutil
 from pathlib import Path
 
 from rackwright.deploy import kueue_chart
@@ -17,10 +16,19 @@ def _serve(reference: str, layout: Path) -> None:
     folder, digest = home.IMAGES / repository, manifest_digest(layout)
     links = {f"blobs/sha256:{blob.name}": blob for blob in (layout / "blobs/sha256").iterdir()}
     links |= {f"manifests/{name}": links[f"blobs/{digest}"] for name in (tag, digest)}
-    shutil.rmtree(folder, ignore_errors=True)
     for link, target in links.items():
         (folder / link).parent.mkdir(parents=True, exist_ok=True)
+        (folder / link).unlink(missing_ok=True)
         (folder / link).symlink_to(target)
+
+
+def serve_kubernetes(version: str, pause_tag: str) -> None:
+    """Another release than the lab's, to upgrade from. Its kubeadm pulls the pause image by a tag of its own."""
+    references = catalogue.references(home.plan())
+    for name, image in cluster_images.images(version).items():
+        if name == "pause" or name.startswith("kube-"):
+            tag = pause_tag if name == "pause" else f"v{version}"
+            _serve(f"{references[name].rpartition(':')[0]}:{tag}", image.layout())
 
 
 def build() -> None:

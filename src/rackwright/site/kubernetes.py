@@ -8,7 +8,7 @@ from pydantic import Field
 from rackwright.site import fields as f
 from rackwright.site.fields import AnyCase, Section
 
-VERSIONS = ("1.34.3",)
+VERSIONS = ("1.33.4", "1.34.3")
 """Those that downloads.json pins."""
 
 ImageName = Literal[

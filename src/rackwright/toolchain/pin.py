@@ -11,10 +11,10 @@ import sys
 import rattler
 
 from rackwright.paths import content_root
+from rackwright.site.kubernetes import VERSIONS as KUBERNETES
 from rackwright.toolchain.downloads import PINS
 from rackwright.toolchain.install import BOOTSTRAP, REQUIREMENTS
 
-KUBERNETES = ("1.34.3",)
 # Of these only the package itself is taken.
 PROGRAMS = {
     "minio": "minio-server",

@@ -1,0 +1,15 @@
+---
+- name: See that the other control planes serve
+  rackwright_serving:
+    service: kubernetes
+  delegate_to: "{{ item }}"
+  loop: "{{ upgrade_order.control_planes | difference([inventory_hostname]) }}"
+
+- name: Upgrade the control plane
+  rackwright_kubeadm_upgrade:
+    part: control_plane
+
+- name: Validate
+  ansible.builtin.import_tasks: validate_nodes.yml
+  vars:
+    upgrade_validated: "{{ ansible_play_batch }}"
