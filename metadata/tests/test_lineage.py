@@ -37,6 +37,15 @@ def test_lineage_goes_both_ways_to_a_depth_and_a_limit(either):
     assert (first.commit, first.nodes, first.created_by) == ("a" * 40, ["gpu01"], "red-ci")
 
 
+def test_a_graph_spells_its_builds_as_the_validated_list_does(either):
+    stack(either.red)
+    graph = either.http("GET", "/volumes/red/maps/versions/1/lineage/downstream").json()
+    listed = either.http("GET", "/builds").json()["items"]
+    expected = sorted((build for build in listed if build["workflow"] != "detection"), key=lambda build: build["id"])
+    assert len(expected) == 3
+    assert json.dumps(graph, sort_keys=True) == json.dumps({"builds": expected, "truncated": False}, sort_keys=True)
+
+
 def test_stale_says_why_through_any_depth_and_in_order(either):
     stack(red := either.red)
     put(red, "logs", "1")

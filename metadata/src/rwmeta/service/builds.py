@@ -16,25 +16,33 @@ from rwmeta.service.uploads import seal
 
 router = APIRouter(tags=["builds"])
 _SUMMARY = [column for column in builds.c if column.name in api.Build.model_fields]
+_ENDS = sa.union_all(
+    sa.select(inputs, sa.literal_column("'inputs'").label("side")),
+    sa.select(outputs, sa.false(), sa.literal_column("'outputs'")),
+).subquery()
+_LINKS = (
+    sa.select(_ENDS.c.build_id, _ENDS.c.side, volumes.c.team + "/" + volumes.c.name, versions.c.number)
+    .add_columns(versions.c.digest, versions.c.kind, _ENDS.c.follows)
+    .join_from(_ENDS, versions, versions.c.id == _ENDS.c.version_id)
+    .join(volumes)
+    .order_by(_ENDS.c.position)
+)
 
 
-def _dicts(result: sa.CursorResult[Any]) -> list[dict[str, Any]]:
-    """Pydantic reads these several times faster than SQLAlchemy's own mappings."""
-    names = list(map(str, result.keys()))
-    return [dict(zip(names, row, strict=True)) for row in result.all()]
+def load_plain(db: sa.Connection, ids: Collection[int]) -> list[dict[str, Any]]:
+    """Builds with their inputs and outputs, oldest first. The caller has checked whose they are."""
+    rows = db.execute(sa.select(*_SUMMARY).where(among(db, builds.c.id, ids)).order_by(builds.c.id))
+    names = list(map(str, rows.keys()))
+    found = {row.id: dict(zip(names, row, strict=True), inputs=[], outputs=[]) for row in rows.all()}
+    links = db.execute(_LINKS.where(among(db, _ENDS.c.build_id, ids))).all()
+    for build, side, volume, number, digest, kind, follows in links:
+        link = {"volume": volume, "version": number, "digest": digest, "kind": kind, "follows": follows}
+        found[build][side].append(link)
+    return list(found.values())
 
 
 def load(db: sa.Connection, ids: Collection[int]) -> list[api.Build]:
-    """Builds with their inputs and outputs, oldest first. The caller has checked whose they are."""
-    query = sa.select(*_SUMMARY).where(among(db, builds.c.id, ids)).order_by(builds.c.id)
-    found: dict[int, dict[str, Any]] = {b["id"]: b | {"inputs": [], "outputs": []} for b in _dicts(db.execute(query))}
-    volume = (volumes.c.team + "/" + volumes.c.name).label("volume")
-    for side in (inputs, outputs):
-        links = sa.select(side, volume, versions.c.number.label("version"), versions.c.digest, versions.c.kind)
-        links = links.select_from(side.join(versions).join(volumes)).where(among(db, side.c.build_id, ids))
-        for link in _dicts(db.execute(links.order_by(side.c.position))):
-            found[link["build_id"]][side.name].append(link)
-    return [api.Build.model_validate(build) for build in found.values()]
+    return [api.Build.model_validate(build) for build in load_plain(db, ids)]
 
 
 def _own(db: sa.Connection, call: Caller, build: int) -> Row:

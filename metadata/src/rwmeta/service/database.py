@@ -93,7 +93,7 @@ def upsert(connection: sa.Connection, table: sa.Table) -> Any:
 
 
 def among(
-    connection: sa.Connection, column: sa.Column[Any], values: Collection[str] | Collection[int]
+    connection: sa.Connection, column: sa.ColumnElement[Any], values: Collection[str] | Collection[int]
 ) -> sa.ColumnElement[bool]:
     """The values are digests or numbers, so none has a comma."""
     if connection.dialect.name == "sqlite":

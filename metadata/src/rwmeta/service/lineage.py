@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
+from pydantic_core import to_json
 
 from rwmeta import api, limits
 from rwmeta.fields import Name
-from rwmeta.service.builds import load
+from rwmeta.service.builds import load, load_plain
 from rwmeta.service.calls import Call, Owner, Which
 from rwmeta.service.database import among
 from rwmeta.service.tables import builds, inputs, outputs
@@ -17,24 +18,36 @@ router = APIRouter(tags=["lineage"])
 Direction = Literal["upstream", "downstream"]
 
 
-def walk(db: sa.Connection, team: str, version: int, direction: Direction, depth: int, limit: int) -> api.Graph:
-    """Go out from a version, one generation of builds a query, so that the nearest are kept at the limit."""
+def _reach(
+    db: sa.Connection, team: str, version: int, direction: Direction, depth: int, limit: int
+) -> tuple[set[int], bool]:
+    """The builds reached from a version, and whether the limit left some out.
+
+    It goes one generation of builds a query, so that the nearest are kept at the limit.
+    """
     near, far = (outputs, inputs) if direction == "upstream" else (inputs, outputs)
     found: set[int] = set()
     frontier: sa.ColumnElement[bool] = near.c.version_id == version
     for _ in range(depth):
-        query = sa.select(near.c.build_id).join(builds).where(frontier, builds.c.team == team).distinct()
+        # As a join, PostgreSQL would read through the builds in order instead of looking each one up.
+        its_team = sa.select(builds.c.team).where(builds.c.id == near.c.build_id).scalar_subquery()
+        query = sa.select(near.c.build_id).where(frontier, its_team == team).distinct()
         reached = db.scalars(query.order_by(near.c.build_id.desc()).limit(limit + 1))
         new = [build for build in reached if build not in found]
         room = limit - len(found)
         found.update(new[:room])
         if not new or len(new) > room:
-            return api.Graph(builds=load(db, found), truncated=bool(new))
+            return found, bool(new)
         frontier = near.c.version_id.in_(sa.select(far.c.version_id).where(among(db, far.c.build_id, new)))
-    return api.Graph(builds=load(db, found), truncated=False)
+    return found, False
 
 
-@router.get(VERSION + "/lineage/{direction}")
+def walk(db: sa.Connection, team: str, version: int, direction: Direction, depth: int, limit: int) -> api.Graph:
+    found, truncated = _reach(db, team, version, direction, depth, limit)
+    return api.Graph(builds=load(db, found), truncated=truncated)
+
+
+@router.get(VERSION + "/lineage/{direction}", response_model=api.Graph)
 def get_lineage(
     call: Call,
     owner: Owner,
@@ -43,7 +56,10 @@ def get_lineage(
     direction: Direction,
     depth: Annotated[int, Query(ge=1)] = limits.GRAPH_BUILDS + 1,
     limit: Annotated[int, Query(ge=1, le=limits.GRAPH_BUILDS)] = limits.PAGE,
-) -> api.Graph:
+) -> Response:
     """The builds that made a version, or that were made from it."""
     with call.database.reading() as db:
-        return walk(db, call.team, call.version(db, owner, name, which).id, direction, depth, limit)
+        found, truncated = _reach(db, call.team, call.version(db, owner, name, which).id, direction, depth, limit)
+        graph = {"builds": load_plain(db, found), "truncated": truncated}
+    # The rows were validated when they were written. To do so again would double the time of a wide answer.
+    return Response(to_json(graph), media_type="application/json")
