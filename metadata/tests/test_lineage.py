@@ -1,3 +1,4 @@
+import gc
 import json
 from xml.etree import ElementTree
 
@@ -44,6 +45,16 @@ def test_a_graph_spells_its_builds_as_the_validated_list_does(either):
     expected = sorted((build for build in listed if build["workflow"] != "detection"), key=lambda build: build["id"])
     assert len(expected) == 3
     assert json.dumps(graph, sort_keys=True) == json.dumps({"builds": expected, "truncated": False}, sort_keys=True)
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_the_client_leaves_pythons_collector_as_it_was(laptop, collecting):
+    stack(laptop.red)
+    (gc.enable if collecting else gc.disable)()
+    try:
+        assert (len(laptop.red.lineage("maps", 1, "downstream").builds), gc.isenabled()) == (3, collecting)
+    finally:
+        gc.enable()
 
 
 def test_stale_says_why_through_any_depth_and_in_order(either):

@@ -1,5 +1,6 @@
 """HTTP to the service and to S3. Every request is safe to repeat, so each outlasts a restart of either."""
 
+import gc
 import json
 import ssl
 from collections.abc import Iterator
@@ -16,6 +17,17 @@ from rwmeta.errors import Conflict, Denied, Invalid, NotFound, RwmetaError
 M = TypeVar("M", bound=BaseModel)
 THREADS = 8
 _ERRORS = {kind.http_status: kind for kind in (Invalid, NotFound, Denied, Conflict)} | {413: Invalid}
+
+
+def _parse(reply: type[M], text: bytes) -> M:
+    """A wide answer makes so many objects that Python would stop to look for garbage, for longer than the parse."""
+    if not gc.isenabled():
+        return reply.model_validate_json(text)
+    gc.disable()
+    try:
+        return reply.model_validate_json(text)
+    finally:
+        gc.enable()
 
 
 class Connection:
@@ -70,7 +82,7 @@ class Connection:
         raise _ERRORS.get(reply.status, RwmetaError)(detail)
 
     def call(self, reply: type[M], method: str, path: str, body: BaseModel | None = None, **query: object) -> M:
-        return reply.model_validate_json(self.send(method, path, body, **query))
+        return _parse(reply, self.send(method, path, body, **query))
 
     def pages(self, item: type[M], path: str, **query: Any) -> Iterator[list[M]]:
         after = None

@@ -1,6 +1,5 @@
 """Routes that record builds, list them, and say which one stands for each task."""
 
-from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,39 +9,12 @@ from rwmeta import api, limits
 from rwmeta.errors import Invalid, NotFound
 from rwmeta.fields import Digest, Name, Number, VolumeName
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Row, owner_and_name, page
-from rwmeta.service.database import among, upsert
+from rwmeta.service.database import upsert
+from rwmeta.service.summaries import load
 from rwmeta.service.tables import builds, followed, inputs, outputs, tasks, versions, volumes
 from rwmeta.service.uploads import seal
 
 router = APIRouter(tags=["builds"])
-_SUMMARY = [column for column in builds.c if column.name in api.Build.model_fields]
-_ENDS = sa.union_all(
-    sa.select(inputs, sa.literal_column("'inputs'").label("side")),
-    sa.select(outputs, sa.false(), sa.literal_column("'outputs'")),
-).subquery()
-_LINKS = (
-    sa.select(_ENDS.c.build_id, _ENDS.c.side, volumes.c.team + "/" + volumes.c.name, versions.c.number)
-    .add_columns(versions.c.digest, versions.c.kind, _ENDS.c.follows)
-    .join_from(_ENDS, versions, versions.c.id == _ENDS.c.version_id)
-    .join(volumes)
-    .order_by(_ENDS.c.position)
-)
-
-
-def load_plain(db: sa.Connection, ids: Collection[int]) -> list[dict[str, Any]]:
-    """Builds with their inputs and outputs, oldest first. The caller has checked whose they are."""
-    rows = db.execute(sa.select(*_SUMMARY).where(among(db, builds.c.id, ids)).order_by(builds.c.id))
-    names = list(map(str, rows.keys()))
-    found = {row.id: dict(zip(names, row, strict=True), inputs=[], outputs=[]) for row in rows.all()}
-    links = db.execute(_LINKS.where(among(db, _ENDS.c.build_id, ids))).all()
-    for build, side, volume, number, digest, kind, follows in links:
-        link = {"volume": volume, "version": number, "digest": digest, "kind": kind, "follows": follows}
-        found[build][side].append(link)
-    return list(found.values())
-
-
-def load(db: sa.Connection, ids: Collection[int]) -> list[api.Build]:
-    return [api.Build.model_validate(build) for build in load_plain(db, ids)]
 
 
 def _own(db: sa.Connection, call: Caller, build: int) -> Row:

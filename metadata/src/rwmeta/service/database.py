@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic_core import from_json
 
 from rwmeta.errors import Invalid, needs_extra
 
@@ -29,9 +28,7 @@ class Database:
                 driver = parsed.set(drivername="postgresql+psycopg")
                 # A prepared plan made while a table was small would scan it when it is large.
                 plans = {"prepare_threshold": None}
-                self.engine = sa.create_engine(
-                    driver, pool_size=10, pool_pre_ping=True, connect_args=plans, json_deserializer=from_json
-                )
+                self.engine = sa.create_engine(driver, pool_size=10, pool_pre_ping=True, connect_args=plans)
             sa.event.listen(self.engine, "connect", _prepare_postgresql)
         else:
             raise Invalid(f"the database must be PostgreSQL or SQLite, not {parsed.get_backend_name()}")
@@ -73,8 +70,8 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
-    """Starting a worker, or compiling a query, takes longer than any lineage query."""
-    connection.execute("SET max_parallel_workers_per_gather = 0; SET jit = off")
+    """Starting a worker, compiling a query or reading through all versions takes longer than any lineage query."""
+    connection.execute("SET max_parallel_workers_per_gather = 0; SET jit = off; SET random_page_cost = 1.1")
     connection.commit()
 
 

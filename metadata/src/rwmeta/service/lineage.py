@@ -2,15 +2,15 @@
 
 from typing import Annotated, Literal
 
+import orjson
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
-from pydantic_core import to_json
 
 from rwmeta import api, limits
 from rwmeta.fields import Name
-from rwmeta.service.builds import load, load_plain
 from rwmeta.service.calls import Call, Owner, Which
 from rwmeta.service.database import among
+from rwmeta.service.summaries import as_json, load
 from rwmeta.service.tables import builds, inputs, outputs
 from rwmeta.service.volumes import VERSION
 
@@ -60,6 +60,5 @@ def get_lineage(
     """The builds that made a version, or that were made from it."""
     with call.database.reading() as db:
         found, truncated = _reach(db, call.team, call.version(db, owner, name, which).id, direction, depth, limit)
-        graph = {"builds": load_plain(db, found), "truncated": truncated}
-    # The rows were validated when they were written. To do so again would double the time of a wide answer.
-    return Response(to_json(graph), media_type="application/json")
+        graph = {"builds": orjson.Fragment(as_json(db, found)), "truncated": truncated}
+    return Response(orjson.dumps(graph), media_type="application/json")
