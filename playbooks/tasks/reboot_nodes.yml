@@ -17,6 +17,11 @@
   loop: "{{ upgrade_order.nodes[inventory_hostname].witnesses }}"
   loop_control: {label: "{{ item.service }}"}
 
+- name: Install the new kernel, OFED and Storage Scale
+  rackwright_upgrade:
+    step: install
+  when: upgrade_survey.awaited | length > 0
+
 - name: Change to the new kubelet
   rackwright_kubeadm_upgrade:
     part: kubelet

@@ -17,13 +17,17 @@ description:
 options:
   nodes: {description: Their names., type: list, elements: str, required: true}
   cause: {description: It is noted on each node., type: str, required: true}
-  state: {description: What they are to be., type: str, choices: [drained, released], default: drained}
+  state:
+    description: What they are to be. One is C(deleted) from the API once it is drained or dead.
+    type: str
+    choices: [cordoned, drained, deleted, released]
+    default: drained
 """
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "str", "required": True},
     "cause": {"type": "str", "required": True},
-    "state": {"type": "str", "choices": ["drained", "released"], "default": "drained"},
+    "state": {"type": "str", "choices": ["cordoned", "drained", "deleted", "released"], "default": "drained"},
 }
 NOTE = "rackwright/drained-for"
 _NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
@@ -48,6 +52,11 @@ def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
     ]
 
 
+def _is_heard(node: dict[str, Any]) -> bool:
+    """The pods of a dead node never end."""
+    return any(entry["type"] == "Ready" and entry["status"] != "Unknown" for entry in node["status"]["conditions"])
+
+
 def _cordon(name: str, cause: str | None, work: Work) -> None:
     states = ("in service", "cordoned")
     if work.change(f"node {name}", *(states if cause else reversed(states))):
@@ -68,13 +77,16 @@ def _empty(names: list[str]) -> list[str]:
 
 def converge(params: dict[str, Any], work: Work) -> None:
     nodes = {name: node for node in _items("nodes") if (name := node["metadata"]["name"]) in params["nodes"]}
-    drains = params["state"] == "drained"
+    state, drains = params["state"], params["state"] != "released"
     for name, node in nodes.items():
         if drains and not node["spec"].get("unschedulable"):
             _cordon(name, params["cause"], work)
         elif not drains and node["metadata"].get("annotations", {}).get(NOTE) == params["cause"]:
             _cordon(name, None, work)
-    left = _empty(list(nodes)) if drains and nodes and not work.check_mode else []
+    names = [name for name, node in nodes.items() if state == "drained" or (state == "deleted" and _is_heard(node))]
+    left = _empty(names) if names and not work.check_mode else []
+    if state == "deleted" and nodes and not left and work.change("nodes", "\n".join(nodes), ""):
+        _kubectl("delete", "nodes", "--", *nodes)
     work.results.update(jobs=left, msg=f"These still run: {', '.join(left)}" if left else "")
 
 

@@ -14,7 +14,7 @@ from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
 module: rackwright_kubeadm
-short_description: Found a cluster or join one, with kubeadm
+short_description: Found a cluster, or join or leave one, with kubeadm
 description:
   - A node on which kubeadm was cut off is no member, and is reset before the next try.
 options:
@@ -23,8 +23,8 @@ options:
       C(keep) keeps a member's kubelet running, and returns C(member) and the C(interface) of the node's address.
     type: str
     required: true
-    choices: [keep, found, join]
-  node: {description: Its name and address and labels and pod_subnet and control_plane., type: dict, required: true}
+    choices: [keep, found, join, leave]
+  node: {description: Its name and address and labels and pod_subnet and control_plane., type: dict}
   identity: {description: What preflight holds a member to., type: dict, default: {}}
   version: {description: For C(keep) the Kubernetes that is wanted., type: str}
   cluster: {description: The cluster's version and address and names and networks and etcd_image and proxy., type: dict}
@@ -34,8 +34,8 @@ options:
 """
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["keep", "found", "join"]},
-    "node": {"type": "dict", "required": True},
+    "step": {"type": "str", "required": True, "choices": ["keep", "found", "join", "leave"]},
+    "node": {"type": "dict"},
     "identity": {"type": "dict", "default": {}},
     "version": {"type": "str"},
     "cluster": {"type": "dict"},
@@ -112,10 +112,18 @@ def enter(params: dict[str, Any], work: Work) -> None:
     JOINING.unlink()
 
 
+def leave(params: dict[str, Any], work: Work) -> None:
+    """Or the kubelet would register again at its next start, and take jobs."""
+    if versions.JOINED.exists() and work.change("Kubernetes", "joined", ""):
+        run(["systemctl", "disable", "--now", "kubelet"])
+        run(["kubeadm", "reset", "--force"])
+        versions.JOINED.unlink()
+
+
 def converge(params: dict[str, Any], work: Work) -> None:
-    (keep if params["step"] == "keep" else enter)(params, work)
+    {"keep": keep, "leave": leave}.get(params["step"], enter)(params, work)
 
 
 if __name__ == "__main__":
-    NEEDS = {"keep": ["version"], "found": ["cluster", "secrets"], "join": ["token"]}
+    NEEDS = {"keep": ["node", "version"], "found": ["node", "cluster", "secrets"], "join": ["node", "token"]}
     main(ARGUMENTS, converge, required_if=[("step", step, names) for step, names in NEEDS.items()])

@@ -1,9 +1,13 @@
 #!/usr/bin/python
 """Installs and holds Debian packages."""
 
+import platform
+import re
+from fnmatch import fnmatch
 from typing import Any
 
 from ansible.module_utils import rackwright_apt as apt
+from ansible.module_utils import rackwright_awaited as awaited
 from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.rackwright_node import Work, main, run
 
@@ -17,13 +21,56 @@ options:
   present: {description: Packages to install. Installed ones are not upgraded., type: list, elements: str, default: []}
   hold: {description: Patterns of installed packages to hold at their version., type: list, elements: str, default: []}
   reboot_reason: {description: If a package is installed then record that a reboot is pending for this., type: str}
+  kernel: {description: The release to run. Another than the running one awaits the rolling upgrade., type: str}
+  versions:
+    description: How some packages' versions must start. A change awaits the rolling upgrade.
+    type: dict
+    default: {}
 """
 
 ARGUMENTS = {
     "present": {"type": "list", "elements": "str", "default": []},
     "hold": {"type": "list", "elements": "str", "default": []},
     "reboot_reason": {"type": "str"},
+    "kernel": {"type": "str"},
+    "versions": {"type": "dict", "default": {}},
 }
+
+
+def _order(release: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", release)[:4]]
+
+
+def kernel_packages(wanted: str, running: str, installed: list[str]) -> list[str]:
+    """Whatever the node has for the running kernel: on Ubuntu the InfiniBand drivers are in linux-modules-extra."""
+    stems = {name.removesuffix(running) for name in installed if name.startswith("linux-") and name.endswith(running)}
+    return sorted(stem + wanted for stem in stems | {"linux-image-", "linux-headers-"})
+
+
+def newer_kernels(wanted: str, installed: list[str]) -> list[str]:
+    images = (name for name in installed if re.match("linux-image-(unsigned-)?[0-9]", name))
+    return [name for name in images if _order(name) > _order(wanted)]
+
+
+def _await_kernel(wanted: str, hold: list[str], installed: list[str], work: Work) -> None:
+    running, change = platform.release(), None
+    if wanted not in ("", running):
+        if newer := newer_kernels(wanted, installed):
+            work.warnings.append(f"The node cannot get Linux {wanted}, since GRUB would boot {newer[-1]}.")
+        else:
+            change = awaited.Awaited(f"Linux {wanted}", kernel_packages(wanted, running, installed), hold, [], [])
+    awaited.settle(work, "kernel", change)
+
+
+def _at(name: str, version: str) -> str:
+    """3.1 is any 3.1.x, and 3.1.0 any build of that."""
+    return f"{name}={version}{'*' if '-' in version else '-*' if version.count('.') > 1 else '.*'}"
+
+
+def _await_version(name: str, version: str, hold: list[str], found: apt.Package | None, work: Work) -> None:
+    differs = version and found and not fnmatch(f"{name}={found.version}", _at(name, version))
+    change = awaited.Awaited(f"{name} {version}", [_at(name, version)], hold, [], []) if differs else None
+    awaited.settle(work, f"{name}-version", change)
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
@@ -34,9 +81,15 @@ def converge(params: dict[str, Any], work: Work) -> None:
             pending.record(missing[0], params["reboot_reason"])
             work.warnings.append(f"The node needs a reboot, because {params['reboot_reason']}")
         apt.prepare()
-        run([*apt.INSTALL, "--", *missing], env=apt.QUIET, timeout=1800)
+        pins = {name: _at(name, version) for name, version in params["versions"].items() if version}
+        pins = {name: pin for name, pin in pins.items() if name in missing and not awaited.obstacle([pin], [])}
+        run([*apt.INSTALL, "--", *(pins.get(name, name) for name in missing)], env=apt.QUIET, timeout=1800)
         installed = apt.installed()
     apt.hold(work, installed, params["hold"])
+    if params["kernel"] is not None:
+        _await_kernel(params["kernel"], params["hold"], list(installed), work)
+    for name, version in params["versions"].items():
+        _await_version(name, version, params["hold"], installed.get(name), work)
 
 
 if __name__ == "__main__":

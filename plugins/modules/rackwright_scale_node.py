@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils import rackwright_apt as apt
+from ansible.module_utils import rackwright_awaited as awaited
 from ansible.module_utils import rackwright_files as files
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
@@ -15,7 +16,7 @@ DOCUMENTATION = """
 module: rackwright_scale_node
 short_description: Install Storage Scale, build its kernel module, and let its admin nodes log in as root
 description:
-  - It changes no version while the kernel module is loaded.
+  - While the kernel module is loaded, a change of version awaits the rolling upgrade.
   - The result has C(member), which is true if the node is in a cluster.
 options:
   version: {description: Such as 5.2.3 or 5.2.3.1., type: str, required: true}
@@ -34,6 +35,8 @@ MEMBER = Path("/var/mmfs/gen/mmsdrfs")
 LOADED = Path("/sys/module/mmfs26")
 KEYS = Path("/root/.ssh/authorized_keys")
 MODULES = Path("/lib/modules")
+_BIN = "/usr/lpp/mmfs/bin"
+_BUILD = f"{_BIN}/mmbuildgpl"
 _COMMENT = "rackwright-scale"
 
 
@@ -49,11 +52,13 @@ def _install(params: dict[str, Any], work: Work, kernel: str) -> None:
     installed, pattern = apt.installed(), _package_version(params["version"])
     exact = ["gpfs.base", "gpfs.gpl", "gpfs.msg.en-us", f"gpfs.license.{params['edition']}"]
     wrong = [name for name in exact if name in installed and not fnmatch(installed[name].version, pattern)]
+    change = None
     if wrong and LOADED.exists():
-        work.warnings.append(
-            f"Storage Scale stays at {installed[wrong[0]].version} while it runs. To get {params['version']}, "
-            "drain the node, run mmshutdown there, and converge it."
-        )
+        whole = [*(f"{name}={pattern}" for name in exact), "gpfs.gskit"]
+        stop = [[f"{_BIN}/mmshutdown"], ["find", f"{MODULES}/", "-path", "*/extra/mmfs26.ko", "-delete"]]
+        change = awaited.Awaited(f"Storage Scale {params['version']}", whole, ["gpfs.*"], stop, [[_BUILD]])
+    awaited.settle(work, "scale-version", change)
+    if change:
         return
     request = [f"{name}={pattern}" for name in exact if name in wrong or name not in installed]
     request += [name for name in ("gpfs.gskit", "make", "g++", f"linux-headers-{kernel}") if name not in installed]
@@ -84,7 +89,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     _install(params, work, kernel)
     module = MODULES / kernel / "extra/mmfs26.ko"
     if not module.exists() and work.change(f"Storage Scale's modules for {kernel}", "not built", "built"):
-        run(["/usr/lpp/mmfs/bin/mmbuildgpl"], timeout=3600)
+        run([_BUILD], timeout=3600)
         if not module.exists():
             raise RefusalError(f"mmbuildgpl did not make {module}")
     _admit(params, work)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils import rackwright_awaited as awaited
 from ansible.module_utils import rackwright_gpus as gpus
 from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils import rackwright_pending as pending
@@ -12,19 +13,20 @@ from ansible.module_utils.rackwright_node import STATE, RefusalError, Work, main
 
 DOCUMENTATION = """
 module: rackwright_upgrade
-short_description: Tell what is pending, wait for idle GPUs, and mark a step as begun or ended
+short_description: Tell what is pending, wait for idle GPUs, install what is awaited, and mark a step as begun or ended
 options:
   step:
     description: >-
-      C(survey) returns C(pending), C(unfinished) and C(kubernetes). C(idle) waits for a minute, and returns C(busy).
+      C(survey) returns C(pending), C(awaited), C(unfinished) and C(kubernetes).
+      C(idle) waits for a minute, and returns C(busy).
     type: str
     required: true
-    choices: [survey, idle, begin, end]
+    choices: [survey, idle, install, begin, end]
   cause: {description: What begins or ends., type: str, choices: [reboot, restart]}
 """
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["survey", "idle", "begin", "end"]},
+    "step": {"type": "str", "required": True, "choices": ["survey", "idle", "install", "begin", "end"]},
     "cause": {"type": "str", "choices": ["reboot", "restart"]},
 }
 MARKS = STATE / "upgrading"
@@ -33,6 +35,7 @@ MARKS = STATE / "upgrading"
 
 def survey(params: dict[str, Any], work: Work) -> None:
     work.results.update(pending=pending.outstanding(), unfinished=sorted(path.name for path in MARKS.glob("*")))
+    work.results["awaited"] = awaited.names()
     work.results["kubernetes"] = {"running": versions.running(), "next": versions.awaited()}
 
 
@@ -45,6 +48,12 @@ def idle(params: dict[str, Any], work: Work) -> None:
     except gpus.GpuError as error:
         raise RefusalError(f"Whether a job runs here is not known, because {error}") from error
     work.results.update(busy=busy, msg="A process still uses a GPU." if busy else "")
+
+
+def install(params: dict[str, Any], work: Work) -> None:
+    """The kernel comes last, so that DKMS builds the new OFED for it."""
+    for name in sorted(awaited.names(), key=lambda name: name == "kernel"):
+        awaited.install(name, work)
 
 
 def begin(params: dict[str, Any], work: Work) -> None:
@@ -61,7 +70,7 @@ def end(params: dict[str, Any], work: Work) -> None:
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    {"survey": survey, "idle": idle, "begin": begin, "end": end}[params["step"]](params, work)
+    {"survey": survey, "idle": idle, "install": install, "begin": begin, "end": end}[params["step"]](params, work)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from rackwright.plan.core import Plan
 from rackwright.plan.storage_variables import quorum_nodes
 
 Survey = dict[str, Any]
-"""A node's ``pending`` changes, the steps that an earlier run left ``unfinished``, and its ``kubernetes`` versions."""
+"""A node's ``pending`` changes, ``awaited`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
 MINIO = "minio.service"
 
 
@@ -86,8 +86,8 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     nodes: dict[str, dict[str, Any]] = {}
     tried = {plan.hosts[name].profile for name, found in surveys.items() if "reboot" in found["unfinished"]}
     for name, found in surveys.items():
-        is_due = found["kubernetes"]["next"] or any(entry["action"] == "reboot" for entry in found["pending"])
-        reboots = bool(reboot or is_due)
+        is_pending = any(entry["action"] == "reboot" for entry in found["pending"])
+        reboots = bool(reboot or is_pending or found["awaited"] or found["kubernetes"]["next"])
         if "reboot" in found["unfinished"]:
             turn = "first"
         elif not reboots:

@@ -15,7 +15,7 @@ from monitoring_tools import cordoned
 from people_tools import Person, pod
 from sites import lab_copy
 
-from rackwright.lab import registry
+from rackwright.lab import mirror, registry
 from rackwright.lab.gpu.packages import DRIVERS
 
 pytestmark = pytest.mark.full
@@ -95,6 +95,55 @@ def test_a_fault_on_the_canary_stops_it_there_and_the_next_run_goes_on(tmp_path,
         kubectl("uncordon", "gpu04")
         converge(playbook="playbooks/gpu.yml")
         upgrade("-eupgrade_at_once=3")
+
+
+def version_of(node, package):
+    return on(node, f"dpkg-query --show --showformat='${{Status}} ${{Version}}' {package}", check=False)
+
+
+def test_storage_scale_and_ofed_change_only_on_a_drained_node(tmp_path, mended):
+    def versions(ofed, scale):
+        def change(site):
+            site["infiniband"]["driver"] = "doca-ofed"
+            site["versions"].update(ofed=ofed, scale=scale)
+
+        return lab_copy(tmp_path / f"{ofed}-{scale}", change)
+
+    def installed():
+        return [version_of("gpu02", package) for package in ("doca-ofed", "gpfs.base")]
+
+    layers, (old, new) = ("--tags=infiniband,storage", "--limit=gpu02"), mirror.OFEDS
+    try:
+        converge(*layers, site=versions(old, "5.2.3"))
+        lacking = converge(*layers, site=versions("3.3.0", "5.2.3"))
+        assert (lacking.says("cannot get doca-ofed 3.3.0, because apt cannot supply it"), lacking.changed) == (True, {})
+        site = versions(new, "6.0.0")
+        assert converge(*layers, site=site).says("Storage Scale 6.0.0 awaits the rolling upgrade")
+        assert installed() == [f"hold ok installed {old}-1", "hold ok installed 5.2.3-1"]
+        upgrade("--limit=gpu02", site=site)
+        assert installed() == [f"hold ok installed {new}-1", "hold ok installed 6.0.0-1"]
+        assert converge(*layers, site=site).changed == {}
+    finally:
+        on("gpu02", "dpkg --force-hold --purge doca-ofed")
+        converge(*layers)
+        upgrade("--limit=gpu02")
+
+
+def test_a_kernel_is_installed_and_a_canary_that_does_not_boot_it_stops_the_upgrade(tmp_path, mended):
+    """The nodes run this machine's kernel, whatever they have installed."""
+    site = lab_copy(tmp_path / "site", lambda site: site["versions"].update(kernel=mirror.KERNEL))
+    image, limit, before = f"linux-image-{mirror.KERNEL}", "--limit=gpu03,gpu04", boots()
+    try:
+        assert converge("--tags=base", limit, site=site).says(f"Linux {mirror.KERNEL} awaits the rolling upgrade")
+        assert "installed 1" not in version_of("gpu03", image)
+        assert upgrade(limit, site=site, check=False).says("[host.kernel]")
+        assert [version_of(node, image).startswith("hold ok installed") for node in ("gpu03", "gpu04")] == [True, False]
+        assert (rebooted(before), cordoned()) == (["gpu03"], ["gpu03"])
+    finally:
+        on("gpu03", f"dpkg --force-hold --purge {image} linux-headers-{mirror.KERNEL}")
+        converge("--tags=base", limit)
+        upgrade(limit)
+    assert (rebooted(before), cordoned()) == (["gpu03"], [])
 
 
 @pytest.fixture

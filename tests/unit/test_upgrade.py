@@ -20,7 +20,8 @@ def plan(tmp_path):
 def surveys(names=(*PLANES, *GPUS), **found):
     """Of each node: reboot, a unit, or what is unfinished."""
     result = {
-        name: {"pending": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}} for name in names
+        name: {"pending": [], "awaited": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}}
+        for name in names
     }
     for name, what in found.items():
         if what.startswith("unfinished "):
@@ -38,6 +39,12 @@ def turns(ordered):
 def test_nothing_pending_is_nothing_to_do(plan):
     ordered = order(plan, surveys())
     assert (turns(ordered), ordered["restarting"], ordered["drained"]) == ({}, [], [])
+
+
+def test_awaited_packages_outlast_a_reboot_by_hand(plan):
+    found = surveys()
+    found["gpu02"]["awaited"].append("kernel")
+    assert turns(order(plan, found)) == {"gpu02": "first"}
 
 
 def test_one_worker_is_the_canary_and_servers_come_last(plan):

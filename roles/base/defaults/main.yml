@@ -7,6 +7,7 @@ base_users: []
 base_apt_sources: []
 base_packages: [chrony]
 base_held: [linux-image-*, linux-headers-*, linux-modules-*, linux-generic*, linux-nvidia*]
+base_kernel: ""
 base_time_servers: []
 base_time_keepers: []
 base_time_clients: ""

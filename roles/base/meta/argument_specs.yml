@@ -39,6 +39,7 @@ argument_specs:
           trusted: {type: bool, description: Take packages without a signature.}
       base_packages: {type: list, elements: str, default: [chrony], description: Packages to install. Keep chrony among them.}
       base_held: {type: list, elements: str, description: Patterns of installed packages to hold. By default the kernel's.}
+      base_kernel: {type: str, default: "", description: The release that the rolling upgrade is to install.}
       base_time_servers: {type: list, elements: str, default: [], description: Upstream NTP servers.}
       base_time_keepers: {type: list, elements: str, default: [], description: The addresses of the nodes that serve time to the rest.}
       base_time_clients: {type: str, default: "", description: The network that the keepers serve.}

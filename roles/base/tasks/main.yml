@@ -29,6 +29,7 @@
   rackwright_packages:
     present: "{{ base_packages }}"
     hold: "{{ base_held }}"
+    kernel: "{{ base_kernel }}"
 
 - name: Keep time
   rackwright_config:

@@ -17,6 +17,7 @@ argument_specs:
         required_one_of: [[pci, guid, device]]
       infiniband_host: {type: str, description: The name in the node descriptions. By default the inventory's.}
       infiniband_driver: {type: str, default: inbox, choices: [inbox, doca-ofed], description: The software to install.}
+      infiniband_ofed_version: {type: str, default: "", description: DOCA-OFED's release. By default the newest at its installation.}
       infiniband_address: {type: str, default: "", description: The IPoIB address and prefix length. With none there is no IPoIB.}
       infiniband_mtu: {type: int, default: 2044, description: The MTU of IPoIB.}
       infiniband_packages:

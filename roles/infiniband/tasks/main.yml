@@ -24,6 +24,7 @@
   rackwright_packages:
     present: "{{ infiniband_stacks[infiniband_driver].present }}"
     hold: "{{ infiniband_stacks[infiniband_driver].hold | default([]) }}"
+    versions: {doca-ofed: "{{ infiniband_ofed_version if infiniband_driver == 'doca-ofed' else '' }}"}
     reboot_reason: "{{ infiniband_stacks[infiniband_driver].reboot_reason | default(omit) }}"
 
 - name: Name the adapters, and point NCCL and UCX at the compute ports

@@ -41,6 +41,7 @@ _LEVEL = _question("validate_level", "Level. quick adds no load", LEVELS, defaul
 _SCOPE = _question("validate_scope", "Scope. hosts leaves Kubernetes out", SCOPES, default="all", required=True)
 WORKFLOW_SURVEY = (_LEVEL, _SCOPE)
 _SURVEYS = {
+    "add": [_question("add_nodes", "New nodes, such as gpu03,gpu[10-12]", required=True)],
     "bmc": [_question("bmc_accept_certificate", "Nodes whose BMC may show a new certificate")],
     "power": [
         _question("power_nodes", "Nodes, with commas between", required=True),
@@ -48,6 +49,8 @@ _SURVEYS = {
         _question("bmc_boot", "Next boot from", ("pxe", "disk", "cdrom", "bios")),
     ],
     "provision": [_question("provision_reinstall", "Installed nodes whose system disks are to be ERASED")],
+    "replace": [_question("replace_nodes", "Dead nodes, whose new servers are to be ERASED", required=True)],
+    "retire": [_question("retire_nodes", "Nodes whose state is retired", required=True)],
     "restore": [
         _question("restore_backup", "The backup that is to REPLACE what the cluster holds", required=True),
         _question("restore_parts", "Only these of kubernetes, mlflow and metadata, with commas between"),

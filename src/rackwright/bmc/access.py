@@ -17,6 +17,10 @@ class CertificateError(BmcError):
     code = "bmc.certificate"
 
 
+def record_key(name: str) -> str:
+    return f"bmc/{name}.json"
+
+
 @dataclass(frozen=True)
 class Access:
     name: str
@@ -25,12 +29,8 @@ class Access:
     read_only: bool = False
     accept_certificate: bool = False
 
-    @property
-    def _key(self) -> str:
-        return f"bmc/{self.name}.json"
-
     def _recorded(self) -> dict[str, str] | None:
-        content = self.store.read(self._key)
+        content = self.store.read(record_key(self.name))
         return json.loads(content) if content else None
 
     def is_known(self) -> bool:
@@ -39,7 +39,7 @@ class Access:
     def _remember(self, fingerprint: str) -> None:
         record = {"format": 1, "fingerprint": fingerprint}
         if not self.read_only and record != self._recorded():
-            self.store.update(self._key, lambda _: json.dumps(record).encode())
+            self.store.update(record_key(self.name), lambda _: json.dumps(record).encode())
 
     def _open(self, password: str) -> Bmc:
         login = replace(self.login, password=password)

@@ -24,6 +24,7 @@ def register(commands: Commands) -> None:
     parser = add_command(lab, "power", power, reports=False, needs_toolchain=True)
     parser.add_argument("node", metavar="NODE")
     parser.add_argument("state", choices=("on", "off", "blank", "factory"), help=_STATES)
+    add_command(lab, "swap", swap, needs_toolchain=True).add_argument("node", metavar="NODE")
     parser = add_command(lab, "break", break_, needs_toolchain=True)
     parser.add_argument("fault", metavar="FAULT", nargs="?")
     parser.add_argument(
@@ -101,6 +102,18 @@ def power(options: argparse.Namespace) -> int:
         Board(host.name).reset(to_factory=False)
     if options.state != "off":
         nodes.power_on([host])
+    return 0
+
+
+def swap(options: argparse.Namespace) -> int:
+    """erase a node, and put the spare's server in its place, for playbooks/replace.yml"""
+    from rackwright.lab import home, out_of_band
+
+    host = home.host(options.node)
+    home.require_up()
+    new = out_of_band.swap(host)
+    text = f"{new.name} now has the MAC {new.mac} and the BMC MAC {new.bmc_mac}. The spare has its old ones."
+    report(options, {"ok": True, "node": new.name, "mac": new.mac, "bmc_mac": new.bmc_mac}, text)
     return 0
 
 

@@ -39,14 +39,19 @@ class Scope:
 ALL = Scope()
 
 
-def parse_nodes(plan: Plan, text: str | None, option: str = "--nodes") -> tuple[str, ...]:
+def parse_names(text: str, option: str) -> list[str]:
     """Names and ranges, as in gpu03,gpu[10-12]."""
-    if text is None:
-        return ()
     try:
-        names = dict.fromkeys(name for item in _ITEM.findall(text.lower()) for name in expand(item))
+        return list(dict.fromkeys(name for item in _ITEM.findall(text.lower()) for name in expand(item)))
     except ValueError as error:
         raise UsageError(f"{option} {text}: {error}") from None
+
+
+def parse_nodes(plan: Plan, text: str | None, option: str = "--nodes") -> tuple[str, ...]:
+    """Nodes that are in service."""
+    if text is None:
+        return ()
+    names = parse_names(text, option)
     known = [host.name for host in plan.in_service()]
     for name in names or [""]:
         if name in plan.hosts and name not in known:

@@ -12,6 +12,7 @@ from rackwright.foreman.api import Foreman
 from rackwright.state import hostkeys
 from rackwright.state.store import open_store
 
+REPLACED = "replaced"
 _BUILD_STATUSES = {
     2: "Foreman's token for it ran out",
     3: "its installer failed. See the host's build errors in Foreman",
@@ -20,6 +21,15 @@ _BUILD_STATUSES = {
 
 class InstallError(RackwrightError):
     """A host did not get through a step."""
+
+
+def read_record(state_url: str, name: str) -> dict[str, Any]:
+    return dict(json.loads(open_store(state_url).read(f"installs/{name}.json") or "{}"))
+
+
+def write_record(state_url: str, name: str, state: str, **more: Any) -> None:
+    record = json.dumps({"format": 1, "state": state, **more}).encode()
+    open_store(state_url).update(f"installs/{name}.json", lambda _: record)
 
 
 @dataclass
@@ -35,11 +45,10 @@ class Installation:
     step: str = "survey"
 
     def _record(self) -> dict[str, Any]:
-        return dict(json.loads(open_store(self.state_url).read(f"installs/{self.name}.json") or "{}"))
+        return read_record(self.state_url, self.name)
 
     def _note(self, state: str, **more: Any) -> None:
-        record = json.dumps({"format": 1, "state": state, **more}).encode()
-        open_store(self.state_url).update(f"installs/{self.name}.json", lambda _: record)
+        write_record(self.state_url, self.name, state, **more)
 
     def _host(self) -> dict[str, Any]:
         if host := self.foreman.host(self.fqdn):
@@ -69,7 +78,9 @@ class Installation:
             return "leave", ""
         is_answering = self._key() is not None
         if record and not is_answering:
-            return "install", "its last installation did not finish"
+            return "install", "it is replaced" if record[
+                "state"
+            ] == REPLACED else "its last installation did not finish"
         if not record and (is_answering or host.get("installed_at")):
             return "leave", "is installed, but its host key is not recorded: run `rackwright hostkeys scan`"
         if record:

@@ -6,6 +6,7 @@ import secrets
 import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from ipaddress import IPv4Network
 from pathlib import Path
 
@@ -34,12 +35,12 @@ def prepare() -> None:
 
 
 def as_built() -> Net:
-    return Net.of(home.plan().wiring, int(_SEED.read_text()))
+    return replace(Net.of(home.plan().wiring, int(_SEED.read_text())), chassis=home.chassis())
 
 
 def _situation() -> str:
     off = [name for name in home.plan().hosts if not home.running(home.node_folder(name))]
-    return json.dumps({"off": off, "faults": home.planted()})
+    return json.dumps({"off": off, "faults": home.planted(), "chassis": home.chassis()})
 
 
 def is_current() -> bool:
@@ -78,6 +79,9 @@ class Keeper:
         peers = [{end: link[0] for end, link in net.links.items() if str(end) < str(link[0])} for net in (old, new)]
         for end, _ in peers[0].items() - peers[1].items():
             self.simulator.console(f"Unlink {port_id(end)}")
+        for end in (end for end in new.adapters if new.guid(end) != old.guid(end)):
+            self.simulator.console(f'Guid "{node_id(end)}" {new.guid(end):#x}')
+            self.simulator.console(f"Guid {port_id(end)} {new.guid(end) + 1:#x}")
         for end, peer in peers[1].items() - peers[0].items():
             self.simulator.console(f"Link {port_id(end)} {port_id(peer)}")
         for end, link in new.links.items():

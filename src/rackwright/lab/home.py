@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
@@ -37,6 +37,7 @@ PROVIDER = HOME / "bin/pulumi-resource-kubernetes"
 FOREMAN = HOME / "foreman.json"
 FOREMAN_PEM = HOME / "foreman.pem"
 BMC_PEM = HOME / "bmc.pem"
+CHASSIS = HOME / "chassis.json"
 FAULTS = HOME / "faults.json"
 
 
@@ -50,10 +51,16 @@ def plan() -> Plan:
     return make_plan(site())
 
 
+def chassis() -> dict[str, str]:
+    """For each node that was swapped, the node whose server it has now."""
+    return dict(json.loads(CHASSIS.read_text())) if CHASSIS.exists() else {}
+
+
 def host(name: str) -> Node:
     if name not in plan().hosts:
         raise UsageError(f"the lab has no node {name!r}. {suggest(name, plan().hosts)}")
-    return plan().hosts[name]
+    server = plan().hosts[chassis().get(name, name)]
+    return replace(plan().hosts[name], mac=server.mac, bmc_mac=server.bmc_mac)
 
 
 def running_hosts() -> list[Node]:

@@ -18,6 +18,10 @@ from rackwright.toolchain import downloads
 from rackwright.toolchain.cache import cached
 from rackwright.toolchain.install import CONTROLLER
 
+KERNEL, OFEDS = "99.0.0-lab", ("3.1.0", "3.2.0")
+_FOR_UPGRADES = [Package(f"linux-{part}-{KERNEL}") for part in ("image", "headers")]
+_FOR_UPGRADES += [Package("doca-ofed", version) for version in OFEDS]
+
 
 def role_packages() -> list[str]:
     """The union of every role's ``*_packages`` default."""
@@ -39,7 +43,7 @@ def build(root: Path) -> None:
     packages = [*role_packages(), "slapd", "ldap-utils"]  # The tests run a directory on the spare.
     status = (root / "var/lib/dpkg/status").read_text()
     links = {Path("apt"): cached("lab-apt", repr((packages, status)), lambda folder: download(folder, root, packages))}
-    stand_ins = [*gpu_packages.packages(), *scale_packages.packages(), INSTALLER, _perftest()]
+    stand_ins = [*gpu_packages.packages(), *scale_packages.packages(), INSTALLER, _perftest(), *_FOR_UPGRADES]
     links[Path("stand-ins")] = cached("lab-apt", repr(stand_ins), lambda folder: _build_stand_ins(folder, stand_ins))
     links[Path("v2")] = home.IMAGES
     for name, entries in downloads.pinned().items():

@@ -33,6 +33,8 @@ class Net:
     """The ports that count errors."""
     managers: set[str] = field(default_factory=set)
     """The adapters, as ibsim calls them, on which a foreign subnet manager runs."""
+    chassis: dict[str, str] = field(default_factory=dict)
+    """The hosts that have another's adapters."""
 
     @classmethod
     def of(cls, wiring: Wiring, seed: int) -> "Net":
@@ -73,7 +75,8 @@ class Net:
 
     def guid(self, end: End) -> int:
         """A node GUID that says nothing of the plan. ibsim adds the port's number for the port's GUID."""
-        return 0x0C42A1 << 40 | random.Random(f"{self.seed} {node_id(end)}").getrandbits(38) << 2
+        own = End(self.chassis.get(end.device, end.device), end.port)
+        return 0x0C42A1 << 40 | random.Random(f"{self.seed} {node_id(own)}").getrandbits(38) << 2
 
     def _port_line(self, end: End) -> list[str]:
         if end not in self.links:

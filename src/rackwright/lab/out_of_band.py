@@ -1,12 +1,17 @@
 """Runs the lab's BMCs and its Foreman, and takes a node back to the state in which it was delivered."""
 
-from rackwright.lab import home, nodes
+import json
+
+from rackwright.errors import UsageError
+from rackwright.files import write_atomically
+from rackwright.lab import fabric, home, nodes
 from rackwright.lab.bmc.board import Board, boards, lease
 from rackwright.lab.foreman import records
 from rackwright.plan.names import fqdn
 from rackwright.site.roster import Node
 from rackwright.state import hostkeys
 from rackwright.state.secrets import FOREMAN
+from rackwright.state.store import open_store
 
 
 def serve() -> None:
@@ -26,15 +31,32 @@ def serve() -> None:
     https.serve(application, home.gateway(), 80, None)
 
 
-def deliver(host: Node) -> None:
-    """It is off and empty, its BMC is as the factory left it, and neither Foreman nor the site's state knows it."""
+def _make_new(host: Node) -> None:
     nodes.power_off(host)
     nodes.erase(host)
     Board(host.name).reset(to_factory=True)
+
+
+def swap(host: Node) -> Node:
+    """The node dies, and the spare's server goes in its place, off and empty. The old one becomes the spare."""
+    spare = next(other for other in home.plan().hosts.values() if other.state == "spare")
+    if host.name == spare.name or host.hardware.appliance:
+        raise UsageError(f"the spare cannot take the place of {host.name}")
+    nodes.power_off(spare)
+    nodes.erase(spare)
+    _make_new(host)
+    had = home.chassis()
+    swapped = {host.name: had.get(spare.name, spare.name), spare.name: had.get(host.name, host.name)}
+    write_atomically(home.CHASSIS, json.dumps(had | swapped).encode())
+    nodes.wait_for(fabric.is_current, "the fabric to be rewired")
+    return home.host(host.name)
+
+
+def deliver(host: Node) -> None:
+    """It is off and empty, its BMC is as the factory left it, and neither Foreman nor the site's state knows it."""
+    _make_new(host)
     with records.opened(home.FOREMAN) as foreman:
         foreman.remove_host(fqdn(home.plan().cluster, host.name))
-    known = hostkeys.known_hosts_file(home.plan().cluster.state_url)
-    lines = known.read_text().splitlines(keepends=True)
-    known.write_text("".join(line for line in lines if not line.startswith(f"{host.addresses['management']} ")))
+    hostkeys.forget(home.plan().cluster.state_url, str(host.addresses["management"]))
     for folder in ("bmc", "installs"):
-        (known.parent / folder / f"{host.name}.json").unlink(missing_ok=True)
+        open_store(home.plan().cluster.state_url).delete(f"{folder}/{host.name}.json")

@@ -30,6 +30,7 @@ def site_variables(plan: Plan) -> dict[str, Any]:
     ipoib = cluster.networks.get("ipoib")
     return {
         "infiniband_driver": cluster.infiniband.driver,
+        "infiniband_ofed_version": cluster.versions.ofed or "",
         "infiniband_mtu": ipoib.mtu if ipoib else 1500,
         "subnet_manager_ipoib_mtu": ipoib.mtu if ipoib else 1500,
     }

@@ -107,6 +107,7 @@ def _site_variables(plan: Plan) -> Variables:
             {"name": name, "uid": user.uid, "groups": user.teams, "admin": user.admin, "ssh_keys": user.ssh_keys}
             for name, user in cluster.users.items()
         ],
+        "base_kernel": cluster.versions.kernel or "",
         "base_time_servers": cluster.time_servers,
         "base_time_keepers": [str(host.addresses["management"]) for host in time_keepers],
         "base_time_clients": str(cluster.networks["management"].cidr),

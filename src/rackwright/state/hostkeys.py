@@ -43,8 +43,21 @@ def scan(kind: str, addresses: Iterable[str]) -> dict[str, str]:
     return dict(line.split(" ", 1) for line in done.stdout.splitlines() if not line.startswith("#"))
 
 
+def recorded(state_url: str, address: str) -> str | None:
+    lines = (open_store(state_url).read(KEY) or b"").decode().splitlines()
+    return next((line.partition(" ")[2] for line in lines if line.startswith(f"{address} ")), None)
+
+
 def is_recorded(state_url: str, address: str) -> bool:
-    return any(line.startswith(f"{address} ") for line in (open_store(state_url).read(KEY) or b"").decode().split("\n"))
+    return recorded(state_url, address) is not None
+
+
+def forget(state_url: str, address: str) -> None:
+    def change(content: bytes | None) -> bytes:
+        return b"".join(line for line in (content or b"").splitlines(True) if line.split()[:1] != [address.encode()])
+
+    open_store(state_url).update(KEY, change)
+    refresh(state_url)
 
 
 def record(state_url: str, keys: dict[str, str], replace: Collection[str] = ()) -> dict[str, str]:

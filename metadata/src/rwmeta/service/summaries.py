@@ -1,6 +1,7 @@
 """Reads builds with their inputs and outputs, a thousand in a few hundredths of a second."""
 
 from collections.abc import Collection
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -34,7 +35,7 @@ def as_json(db: sa.Connection, ids: Collection[int]) -> bytes:
     """
     names, found = [str(column.name) for column in _FIELDS], {}
     for row in db.execute(_BUILDS.where(among(db, builds.c.id, ids))).all():
-        build = dict(zip(names, row, strict=True), inputs=[], outputs=[])
+        build: dict[str, Any] = dict(zip(names, row, strict=True), inputs=[], outputs=[])
         for name in _STORED_JSON:
             build[name] = orjson.Fragment(build[name])
         found[build["id"]] = build

@@ -1,0 +1,61 @@
+"""Checks the nodes that are named to be added, replaced or retired, and readies the site's state for them."""
+
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from rackwright import arrivals
+from rackwright.collect.levels import LEVELS
+from rackwright.collect.scope import parse_names, parse_nodes
+from rackwright.errors import RackwrightError, UsageError
+from rackwright.plan import Plan, make_plan
+from rackwright.site import load_site
+
+ARGUMENTS = {
+    "site": {"type": "path", "required": True},
+    "step": {"type": "str", "required": True, "choices": ["add", "replace", "retire"]},
+    "nodes": {"type": "str", "required": True},
+    "in_run": {"type": "list", "elements": "str", "default": []},
+    "level": {"type": "str", "choices": LEVELS},  # Only checked, so that a mistake shows before an installation.
+}
+
+
+def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
+    names, replaces = parse_nodes(plan, given["nodes"], f"{given['step']}_nodes"), given["step"] == "replace"
+    if left_out := [name for name in names if name not in given["in_run"]]:
+        raise UsageError(f"--limit leaves out {', '.join(left_out)}")
+    changes = {name: arrivals.welcome(plan, plan.hosts[name], replaces, apply=False) for name in names}
+    for name in (name for name in names if changes[name] and apply):
+        arrivals.welcome(plan, plan.hosts[name], replaces, apply=True)
+    if plan.database_node and changes.get(plan.database_node.name) and replaces:
+        Display().warning(
+            f"The databases were on {plan.database_node.name}. Afterwards, run playbooks/restore.yml with "
+            "-e restore_parts=mlflow,metadata"
+        )
+    diff = [{"before": "", "after": f"{name}: {change}\n"} for name, change in changes.items() if change]
+    return {"changed": bool(diff), "diff": diff, "names": list(names)}
+
+
+def _leave(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
+    nodes = arrivals.leavers(plan, parse_names(given["nodes"], "retire_nodes"))
+    addresses = {node.name: str(node.addresses["management"]) for node in nodes}
+    return {"changed": False, "names": list(addresses), "addresses": addresses}
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, given = self.validate_argument_spec(ARGUMENTS)
+        if not given["nodes"].strip(" ,;"):
+            raise AnsibleActionFail(f"Name the nodes: -e {given['step']}_nodes=gpu03,gpu[10-12]")
+        plan = make_plan(load_site(given["site"]))
+        try:
+            done = _leave(plan, given) if given["step"] == "retire" else _arrive(plan, given, not self._task.check_mode)
+        except RackwrightError as error:
+            raise AnsibleActionFail(str(error)) from None
+        planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
+        return done | {"lead": planes[0] if planes else ""}

@@ -1,0 +1,109 @@
+"""The decisions of add.yml, replace.yml and retire.yml."""
+
+import pytest
+import rackwright_partitions as partitions
+from sites import lab_copy
+
+from rackwright import arrivals
+from rackwright.errors import UsageError
+from rackwright.fabric.opensm import partitions_file
+from rackwright.foreman import install
+from rackwright.plan import make_plan
+from rackwright.site import load_site
+from rackwright.state import hostkeys
+
+ADDRESS, OLD, NEW = "10.77.0.23", "ssh-ed25519 old", "ssh-ed25519 new"
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    def make(known, shown, foreman=True):
+        def change(site):
+            site |= {"state_url": str(tmp_path / "state"), "nodes": {"gpu04": {"state": "retired"}}}
+            if not foreman:
+                del site["foreman"]
+
+        plan = make_plan(load_site(lab_copy(tmp_path / "site", change)))
+        hostkeys.record(plan.cluster.state_url, {"10.77.0.2": OLD} | ({ADDRESS: known} if known else {}))
+        (tmp_path / "state/bmc").mkdir()
+        (tmp_path / "state/bmc/gpu03.json").write_text("{}")
+        monkeypatch.setattr(hostkeys, "scan", lambda kind, addresses: {ADDRESS: shown} if shown else {})
+        return plan
+
+    return make
+
+
+def welcome(plan, replaces, apply=True):
+    return arrivals.welcome(plan, plan.hosts["gpu03"], replaces, apply)
+
+
+def state(plan):
+    url = plan.cluster.state_url
+    assert hostkeys.recorded(url, "10.77.0.2") == OLD
+    has_bmc = hostkeys.known_hosts_file(url).with_name("bmc").joinpath("gpu03.json").exists()
+    return hostkeys.recorded(url, ADDRESS), install.read_record(url, "gpu03").get("state"), has_bmc
+
+
+@pytest.mark.parametrize(
+    ("known", "shown", "replaces", "after"),
+    [
+        (OLD, None, True, (None, "replaced", False)),
+        (OLD, NEW, True, (NEW, "done", False)),
+        (OLD, OLD, True, (OLD, None, True)),
+        (None, NEW, False, (NEW, "done", True)),
+        (None, None, False, (None, None, True)),
+    ],
+)
+def test_the_state_follows_the_server_once(world, known, shown, replaces, after):
+    plan = world(known, shown)
+    before = state(plan)
+    assert (bool(welcome(plan, replaces, apply=False)), state(plan)) == (after != before, before)
+    welcome(plan, replaces)
+    assert (state(plan), welcome(plan, replaces)) == (after, "")
+
+
+def test_an_installers_own_host_key_is_not_recorded(world):
+    plan = world(None, NEW)
+    install.write_record(plan.cluster.state_url, "gpu03", "booted")
+    assert (welcome(plan, replaces=True), state(plan)) == ("", (None, "booted", True))
+
+
+@pytest.mark.parametrize(
+    ("shown", "replaces", "says"),
+    [(NEW, False, "shows another host key"), (None, False, "does not answer. For"), (None, True, "has no Foreman")],
+)
+def test_a_refusal_forgets_nothing(world, shown, replaces, says):
+    plan = world(OLD, shown, foreman=False)
+    with pytest.raises(UsageError, match=says):
+        welcome(plan, replaces)
+    assert state(plan) == (OLD, None, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "says"), [("gpu4", "no node 'gpu4'"), ("gpu03", "is active"), ("mgmt03", "can only be replaced")]
+)
+def test_only_a_retired_gpu_node_leaves(world, name, says):
+    plan = world(OLD, OLD)
+    assert [node.name for node in arrivals.leavers(plan, ["gpu04"])] == ["gpu04"]
+    with pytest.raises(UsageError, match=says):
+        arrivals.leavers(plan, ["gpu04", name])
+
+
+GUIDS = {"a mlx5_0": "0xa", "b mlx5_0": "0xb"}
+TRAINING = {"name": "training", "pkey": 0x10, "full": ["a", "b", "c"]}
+
+
+@pytest.mark.parametrize(
+    ("guids", "partition", "mtu", "is_safe"),
+    [
+        (GUIDS | {"b mlx5_0": "0xbb"}, TRAINING, 2044, True),
+        ({"a mlx5_0": "0xa"}, TRAINING, 2044, True),
+        (GUIDS | {"c mlx5_0": "0xc"}, TRAINING, 2044, False),
+        (GUIDS, TRAINING | {"full": ["b"]}, 2044, False),
+        (GUIDS, TRAINING | {"pkey": 0x11}, 2044, False),
+        (GUIDS, TRAINING, 4092, False),
+    ],
+)
+def test_running_partitions_change_only_for_the_named_node(guids, partition, mtu, is_safe):
+    running, written = partitions_file([TRAINING], GUIDS, 2044), partitions_file([partition], guids, mtu)
+    assert partitions.concerns_only(["b"], running, written, guids) == is_safe

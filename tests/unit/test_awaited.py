@@ -1,0 +1,44 @@
+"""Packages that wait for the rolling upgrade."""
+
+from subprocess import CompletedProcess
+
+import pytest
+import rackwright_packages as packages
+from ansible.module_utils import rackwright_apt as apt
+from ansible.module_utils import rackwright_awaited as awaited
+from ansible.module_utils import rackwright_pending as pending
+from ansible.module_utils.rackwright_node import Work
+
+OLD, NEW = "6.8.0-45-generic", "6.8.0-100-generic"
+
+
+def test_a_new_kernel_gets_what_the_running_one_has():
+    installed = [f"linux-{part}-{OLD}" for part in ("image", "modules-extra")] + ["linux-base", "chrony"]
+    wanted = [f"linux-{part}-{NEW}" for part in ("headers", "image", "modules-extra")]
+    assert packages.kernel_packages(NEW, OLD, installed) == wanted
+
+
+def test_a_newer_kernel_is_in_the_way_of_an_older_one():
+    installed = [f"linux-image-{OLD}", f"linux-image-{NEW}", "linux-image-generic"]
+    assert [packages.newer_kernels(release, installed) for release in (OLD, NEW)] == [[f"linux-image-{NEW}"], []]
+
+
+@pytest.mark.parametrize(
+    ("status", "steps", "warning"),
+    [
+        (0, "Inst doca-ofed\nInst libfoo", None),
+        (0, "Inst doca-ofed\nRemv nvidia-driver", "it would change nvidia-driver, which is held"),
+        (100, "", "apt cannot supply it: E: no such version"),
+    ],
+)
+def test_only_what_apt_can_install_is_awaited(tmp_path, monkeypatch, status, steps, warning):
+    written = {}
+    monkeypatch.setattr(awaited, "run", lambda *_, **__: CompletedProcess([], status, steps, "E: no such version"))
+    monkeypatch.setattr(awaited.files, "write", written.__setitem__)
+    monkeypatch.setattr(awaited, "FOLDER", tmp_path)
+    monkeypatch.setattr(pending, "FOLDER", tmp_path / "pending")
+    monkeypatch.setattr(apt, "prepare", lambda: None)
+    monkeypatch.setattr(apt, "installed", lambda: dict.fromkeys(("doca-ofed", "nvidia-driver"), apt.Package("1", True)))
+    awaited.settle(work := Work(False), "ofed", awaited.Awaited("OFED 2", ["doca-ofed=2"], ["doca-*"], [], []))
+    assert (len(written), len(pending.outstanding())) == ((0, 0) if warning else (1, 1))
+    assert (warning or "OFED 2 awaits the rolling upgrade") in work.warnings[0]
