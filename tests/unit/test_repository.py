@@ -10,6 +10,7 @@ from sites import ROOT
 
 from rackwright.checks import CHECKS
 from rackwright.checks.codes import manual_page
+from rackwright.cli import reference
 from rackwright.lab.faults import FAULTS
 from rackwright.plan.core import LAYERS
 
@@ -78,3 +79,31 @@ def test_the_suite_runs_every_check():
 
 def test_the_page_of_fault_codes_is_current():
     assert (ROOT / "docs/fault-codes.md").read_text().strip() == manual_page()
+
+
+def test_the_reference_is_current():
+    assert (ROOT / "docs/reference.md").read_text().strip() == reference.page()
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    def anchors(text):
+        headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
+        return {
+            "",
+            *re.findall(r'id="(.+?)"', text),
+            *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings),
+        }
+
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert anchor in anchors((page.parent / (path or page.name)).read_text()), (page.name, path, anchor)
+    assert [page.name for page in ROOT.glob("docs/*.md") if page.name not in (ROOT / "README.md").read_text()] == []
+
+
+def test_every_playbook_and_command_in_the_manual_exists():
+    text = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    assert [name for name in re.findall(r"playbooks/[a-z_]+\.yml", text) if not (ROOT / name).exists()] == []
+    known = tuple(re.findall(r"^\| `([a-z ]+?)(?: [A-Z-].*)?` ", reference.page(), re.MULTILINE))
+    typed = re.findall(r"(?:^ *|`|scripts/)rackwright ([a-z]+ [a-z]*)", text, re.MULTILINE)
+    assert len(typed) > 30
+    assert [words for words in typed if not words.startswith(known)] == []
