@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from rackwright.bundle.carried import wheel_options
 from rackwright.errors import RackwrightError
 from rackwright.paths import PACKAGE, cache_root
 from rackwright.toolchain.cache import cached, say
@@ -35,7 +36,8 @@ def packages(name: str) -> Path:
         uv.append(cache_root() / "uv")
         base = cached("rwmeta-python", str(python), lambda folder: install_conda(python, folder))
         run([*uv, "venv", "--no-project", "--python", base / "bin/python", prefix])
-        run([*uv, "pip", "install", "--python", prefix, "--require-hashes", "--requirements", requirements])
+        uv += ["pip", "install", *wheel_options()]
+        run([*uv, "--python", prefix, "--require-hashes", "--requirements", requirements])
 
     return cached("rwmeta-packages", f"{python}{requirements.read_text()}", install)
 

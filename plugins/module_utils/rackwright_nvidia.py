@@ -14,6 +14,11 @@ def branch(version: str) -> int:
     return int(version.partition(".")[0])
 
 
+def pin(version: str) -> str:
+    """apt's preference for this version of the driver."""
+    return f"Package: {' '.join(PATTERNS)}\nPin: version {version}-*\nPin-Priority: 1001\n"
+
+
 def driver_packages(params: dict[str, Any], system: str) -> list[str]:
     """Those that must have exactly the driver's version. The first holds the kernel modules."""
     number, kind = branch(params["version"]), "-open" * (params["modules"] == "open")

@@ -153,8 +153,7 @@ def _converge_driver(params: dict[str, Any], work: Work, installed: dict[str, ap
     request = [f"{name}={version}-*" for name in exact if not _is_at(installed.get(name), version)]
     request += [name for name in others if name not in installed]
     request += [f"{name}-" for name in nvidia.rivals(installed, exact)]
-    pin = f"Package: {' '.join(nvidia.PATTERNS)}\nPin: version {version}-*\nPin-Priority: 1001\n"
-    files.ensure(work, PIN, files.File(pin.encode()))
+    files.ensure(work, PIN, files.File(nvidia.pin(version).encode()))
 
     wanted = gpus.Driver(version, params["modules"])
     waits = running not in (None, wanted)

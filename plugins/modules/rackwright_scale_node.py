@@ -2,13 +2,13 @@
 """Storage Scale's software on one node, and the admin nodes' way in."""
 
 import platform
-import re
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils import rackwright_apt as apt
 from ansible.module_utils import rackwright_files as files
+from ansible.module_utils import rackwright_gpfs as gpfs
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -38,16 +38,15 @@ _COMMENT = "rackwright-scale"
 
 
 def _package_version(version: str) -> str:
-    """Scale 5.2.3.1 is the package 5.2.3-1."""
-    parts = re.fullmatch(r"([0-9]+\.[0-9]+\.[0-9]+)(?:\.([0-9]+))?", version)
-    if not parts:
+    pattern: str | None = gpfs.package_version(version)
+    if not pattern:
         raise RefusalError(f"{version!r} is no version of Storage Scale, such as 5.2.3 or 5.2.3.1")
-    return f"{parts[1]}-{parts[2] or '*'}"
+    return pattern
 
 
 def _install(params: dict[str, Any], work: Work, kernel: str) -> None:
     installed, pattern = apt.installed(), _package_version(params["version"])
-    exact = ["gpfs.base", "gpfs.gpl", "gpfs.msg.en-us", f"gpfs.license.{params['edition']}"]
+    exact = gpfs.exact_packages(params["edition"])
     wrong = [name for name in exact if name in installed and not fnmatch(installed[name].version, pattern)]
     if wrong and LOADED.exists():
         work.warnings.append(
@@ -56,13 +55,13 @@ def _install(params: dict[str, Any], work: Work, kernel: str) -> None:
         )
         return
     request = [f"{name}={pattern}" for name in exact if name in wrong or name not in installed]
-    request += [name for name in ("gpfs.gskit", "make", "g++", f"linux-headers-{kernel}") if name not in installed]
+    request += [name for name in (gpfs.GSKIT, *gpfs.COMPILERS, f"linux-headers-{kernel}") if name not in installed]
     if request and work.change("installed packages", "", "\n".join(request)):
         for stale in MODULES.glob("*/extra/mmfs26.ko") if wrong else ():
             stale.unlink()
         apt.prepare()
         changing = ["--allow-change-held-packages", "--allow-downgrades", "--no-remove"]
-        run([*apt.INSTALL, *changing, "--", *request, *["gpfs.gskit"] * bool(wrong)], env=apt.QUIET, timeout=1800)
+        run([*apt.INSTALL, *changing, "--", *request, *[gpfs.GSKIT] * bool(wrong)], env=apt.QUIET, timeout=1800)
         installed = apt.installed()
     apt.hold(work, installed, ["gpfs.*", "linux-headers-*"])
 

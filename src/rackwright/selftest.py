@@ -13,11 +13,12 @@ from rackwright.lab import home
 from rackwright.paths import cache_root, content_root
 
 Step = tuple[str, str]
+_BESIDE_SITE = ("bmc", "bundle", "foreman", "provision")
 QUICK: list[Step] = [
     ("ruff", "ruff check . && ruff format --check ."),
     ("mypy", "mypy"),
     # Each playbook that it is given costs a start of Ansible. These reach every role.
-    ("ansible-lint", "ansible-lint site.yml playbooks/bmc.yml playbooks/foreman.yml playbooks/provision.yml"),
+    ("ansible-lint", f"ansible-lint site.yml {' '.join(f'playbooks/{name}.yml' for name in _BESIDE_SITE)}"),
     ("unit tests", "pytest -q -n 3 tests/unit"),  # Three on two cores: a third of their time is waiting.
 ]
 LAB_BENCHMARKS = ("converge", "failover", "api_failover")

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,32 @@ def test_the_lab_boots_under_cgroup_v2():
         rackwright lab up --until=boot
         rackwright lab ssh gpu01 stat -fc %T /sys/fs/cgroup"""
     assert "cgroup2fs" in run("unshare", "--mount", "sh", "-ec", script).stdout
+
+
+def test_with_empty_caches_and_no_route_out_a_bundle_builds_the_lab(tmp_path):
+    # /tmp may be in memory, and this takes 10 GB.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        bundle = Path(scratch, "bundle")
+        run("rackwright", "bundle", "inventory/lab", bundle)
+        env = {
+            "PATH": PLAIN["PATH"],
+            "HOME": scratch,
+            "XDG_CACHE_HOME": f"{scratch}/cache",
+            "RACKWRIGHT_BUNDLE": bundle,
+        }
+        script = """
+            ip link set lo up
+            scripts/rackwright bundle inventory/lab --verify
+            scripts/rwmeta --help
+            scripts/rackwright lab up --json >up.json"""
+        try:
+            run("unshare", "--net", "sh", "-ec", script, cwd=clone(tmp_path), env=env)
+            assert home.IMAGE.resolve().is_relative_to(scratch)
+        finally:
+            lab("down")  # Its nodes run from that cache.
+    outcome = json.loads((tmp_path / "up.json").read_text())
+    assert outcome["ok"]
+    assert Path(outcome["report"]).exists()
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

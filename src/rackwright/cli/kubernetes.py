@@ -31,9 +31,11 @@ def _plan(options: argparse.Namespace) -> Plan:
 
 def _environment() -> dict[str, str]:
     """For Pulumi, which runs in another folder."""
+    from rackwright.deploy import provider
     from rackwright.toolchain.launch import environment
 
     env = environment()
+    env["PATH"] = provider.with_carried(env["PATH"])
     if vault := env.get("ANSIBLE_VAULT_PASSWORD_FILE"):
         env["ANSIBLE_VAULT_PASSWORD_FILE"] = str(Path(vault).expanduser().resolve())
     return env

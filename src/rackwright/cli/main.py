@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from rackwright.cli import (
     automation,
+    bundle,
     controller,
     describe,
     fabric,
@@ -31,7 +32,8 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status 0: all is well. 1: a fault was found. 2: bad input or usage.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (describe, fabric, scale, controller, kubernetes, people, automation, monitoring, tune, read, lab):
+    operating = (controller, bundle, kubernetes, people, automation, monitoring)
+    for module in (describe, fabric, scale, *operating, tune, read, lab):
         module.register(commands)
     return parser
 

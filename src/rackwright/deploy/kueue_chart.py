@@ -5,15 +5,23 @@ import os
 import shutil
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.toolchain.cache import cached
 from rackwright.toolchain.downloads import PINS, unpacked
 from rackwright.toolchain.install import run
 
 
+def pinned() -> dict[str, str]:
+    return dict(json.loads(PINS.with_name("modules.json").read_text())["kueue"])
+
+
 def folder() -> Path:
-    pin = json.loads(PINS.with_name("modules.json").read_text())["kueue"]
+    pin = pinned()
 
     def fetch(target: Path) -> None:
+        if bundle := carried.root():
+            shutil.copytree(carried.part(bundle, "charts", repr(pin)) / "kueue", target / "kueue")
+            return
         scratch, root = target / "scratch", unpacked("go") / "go"
         scratch.mkdir()
         (scratch / "go.mod").write_text("module chart\n")

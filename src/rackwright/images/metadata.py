@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.images import conda
 from rackwright.images.oci import Image, Layer, texts
 from rackwright.paths import cache_root, content_root
@@ -18,12 +19,20 @@ _METADATA = content_root() / "metadata"
 _PINS = _METADATA / "tooling/pins"
 
 
+def conda_packages(name: str) -> list[Download]:
+    return [Download(**entry) for entry in json.loads((_PINS / "conda.json").read_text())[name]]
+
+
+def requirements(name: str) -> Path:
+    return _PINS / f"{name}.txt"
+
+
 def _programs(name: str) -> Layer:
-    return conda.environment([Download(**entry) for entry in json.loads((_PINS / "conda.json").read_text())[name]])
+    return conda.environment(conda_packages(name))
 
 
 def _wheels(name: str) -> Layer:
-    requirements = _PINS / f"{name}.txt"
+    pins = requirements(name)
 
     def fill(root: Path) -> None:
         uv = (installers() / "bin/uv", "pip", "install", "--quiet", "--system-certs", "--link-mode=copy")
@@ -32,18 +41,19 @@ def _wheels(name: str) -> Layer:
             [
                 *uv,
                 *options,
+                *carried.wheel_options(),
                 "--python",
                 sys.executable,
                 "--target",
                 root / conda.PACKAGES,
                 "--requirements",
-                requirements,
+                pins,
             ]
         )
         shutil.rmtree(root / conda.PACKAGES / "bin")  # These name the controller's Python.
         conda.compile_all(Path(sys.executable), root, root / conda.PACKAGES)
 
-    return Layer(repr((requirements.read_text(), conda.PACKAGES)), fill)
+    return Layer(repr((pins.read_text(), conda.PACKAGES)), fill)
 
 
 def _source(folder: Path, target: str, command: str | None = None) -> Layer:

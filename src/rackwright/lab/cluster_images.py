@@ -10,6 +10,9 @@ from rackwright.lab import go_programs, home, image
 from rackwright.toolchain.downloads import program
 
 _ENV = {"PATH": conda.PATH}
+# Without netbase's /etc/protocols, a kube-proxy that restarts deletes the rules that it finds.
+PROXY = ("nftables", "netbase")
+ETCD = ("etcd-server",)
 
 
 def holding(source: Path, target: str) -> Layer:
@@ -43,14 +46,11 @@ def images(version: str | None = None) -> dict[str, Image]:
         return Image([holding(go / name, target)], [f"/{target}"], _ENV)
 
     servers = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-    # Without netbase's /etc/protocols, a kube-proxy that restarts deletes the rules that it finds.
-    proxy = [_debian("nftables", "netbase"), _with_loader(), kubernetes("node", "kube-proxy")]
+    proxy = [_debian(*PROXY), _with_loader(), kubernetes("node", "kube-proxy")]
     return {
         **{name: Image([conda.glibc(), kubernetes("server", name)], env=_ENV) for name in servers},
         "kube-proxy": Image(proxy, env=_ENV),
-        "etcd": Image(
-            [conda.glibc(), holding(image.extracted(("etcd-server",)) / "usr/bin/etcd", "bin/etcd")], env=_ENV
-        ),
+        "etcd": Image([conda.glibc(), holding(image.extracted(ETCD) / "usr/bin/etcd", "bin/etcd")], env=_ENV),
         "coredns": Image([conda.glibc(), holding(program("coredns"), "coredns")], ["/coredns"]),
         "pause": of_go("pause", "pause"),
         "kueue": of_go("kueue", "manager"),

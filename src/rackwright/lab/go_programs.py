@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.lab.home import run
 from rackwright.toolchain.cache import cached
 from rackwright.toolchain.downloads import pinned
@@ -14,9 +15,14 @@ _MODULE = Path(__file__).with_name("go")
 _BUILD = ("build", "-trimpath", "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w")
 
 
-def folder() -> Path:
+def inputs() -> str:
     sources = [file.read_text() for file in sorted(_MODULE.rglob("*")) if file.is_file()]
-    return cached("lab-go", repr((pinned()["go"], _BUILD, sources)), _build) / "bin"
+    return repr((pinned()["go"], _BUILD, sources))
+
+
+def folder() -> Path:
+    bundle = carried.root()
+    return cached("lab-go", inputs(), carried.programs(bundle, inputs()) if bundle else _build) / "bin"
 
 
 def _build(target: Path) -> None:

@@ -1,8 +1,11 @@
 """What the lab needs from the machine's own distribution."""
 
+import platform
 import shutil
 import subprocess
+from pathlib import Path
 
+from rackwright.bundle import apt, carried
 from rackwright.errors import RackwrightError
 from rackwright.lab.home import run
 from rackwright.toolchain.cache import say
@@ -16,6 +19,23 @@ PACKAGES = (
     "openssh-client",
     "systemd-container",
 )
+_INSTALL = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qy", "--no-install-recommends", "install")
+
+
+def inputs() -> str:
+    """A bundle's packages fit only the release that they were gathered on."""
+    release = platform.freedesktop_os_release()
+    return repr((release["ID"], release.get("VERSION_ID"), PACKAGES))
+
+
+def _install_carried(bundle: Path, packages: list[str]) -> None:
+    source = apt.source_line(carried.part(bundle, "host", inputs()))
+    state = {
+        "Dir::State::status": "/var/lib/dpkg/status",
+        "Dir::State::extended_states": "/var/lib/apt/extended_states",
+    }
+    with apt.private({"bundle.list": source}, state) as private:
+        run(*_INSTALL, *private.options, "--no-remove", *packages)
 
 
 def install() -> None:
@@ -24,6 +44,9 @@ def install() -> None:
     installed = run("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\\n").splitlines()
     if missing := [package for package in PACKAGES if f"installed {package}" not in installed]:
         say(f"  Installing on this machine, with apt: {', '.join(missing)}")
+        if bundle := carried.root():
+            _install_carried(bundle, missing)
+            return
         # One broken third-party source makes `update` fail. Only the installation has to work.
         subprocess.run(["apt-get", "-qq", "update"], capture_output=True, check=False)
-        run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qy", "--no-install-recommends", "install", *missing)
+        run(*_INSTALL, *missing)

@@ -4,8 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
+from rackwright.bundle import apt, carried, manifest
+from rackwright.errors import UsageError
 from rackwright.lab import host_packages
-from rackwright.lab.home import run
+from rackwright.lab.home import run, site
 from rackwright.toolchain.cache import cached
 
 SUITE = "trixie"
@@ -43,6 +45,27 @@ def debian_mirror() -> list[str]:
     return mirrors[:1]
 
 
+def debian_source() -> str:
+    (url,) = debian_mirror() or ["http://deb.debian.org/debian"]
+    return f"deb {url} {SUITE} main\n"
+
+
+def carried_source() -> str | None:
+    """That of the bundle, if there is one."""
+    if not (bundle := carried.root()):
+        return None
+    if (name := manifest.read(bundle).site) != site().cluster.name:
+        raise UsageError(f"{carried.VARIABLE} names the bundle of the site {name}, and the lab needs its own")
+    return apt.source_line(carried.part(bundle, "apt"))
+
+
+def _origin(root: Path) -> list[object]:
+    """The last arguments of mmdebstrap. apt's own user may have no way into the bundle."""
+    if source := carried_source():
+        return ['--aptopt=APT::Sandbox::User "root"', SUITE, root, source]
+    return [SUITE, root, *debian_mirror()]
+
+
 def extracted(packages: tuple[str, ...]) -> Path:
     """A root that holds only these programs, so that none of them is installed on the machine."""
 
@@ -50,7 +73,7 @@ def extracted(packages: tuple[str, ...]) -> Path:
         host_packages.install()
         run(
             *("unshare", "--mount", "--propagation=private", "mmdebstrap", "--mode=root", "--variant=extract"),
-            *(f"--keyring={keyring()}", f"--include={','.join(packages)}", SUITE, folder / "root", *debian_mirror()),
+            *(f"--keyring={keyring()}", f"--include={','.join(packages)}", *_origin(folder / "root")),
         )
 
     return cached("lab-tools", repr((SUITE, packages)), unpack) / "root"
@@ -68,8 +91,11 @@ def _build(folder: Path) -> None:
         *("unshare", "--mount", "--propagation=private", "mmdebstrap", "--mode=root", "--variant=apt"),
         *(f"--keyring={keyring()}", "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"),
         *("--dpkgopt=path-exclude=/usr/share/locale/*/*", f"--include={','.join(PACKAGES)}"),
-        *(SUITE, root, *debian_mirror()),
+        *_origin(root),
     )
+    if carried.root():  # The image outlives the bundle, so it keeps no trace of it.
+        (root / "etc/apt/apt.conf.d/99mmdebstrap").unlink()
+        (root / "etc/apt/sources.list").write_text(debian_source())
     run("chroot", root, "useradd", "--create-home", "--shell=/bin/bash", f"--uid={UID}", USER)
     for source in _OVERLAY.rglob("*"):
         if source.is_file():

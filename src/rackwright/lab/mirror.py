@@ -2,31 +2,22 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
-import yaml
-
+from rackwright.bundle import apt
+from rackwright.bundle.packages import role_packages
 from rackwright.lab import home, image
 from rackwright.lab.foreman.package import INSTALLER
 from rackwright.lab.gpu import packages as gpu_packages
-from rackwright.lab.home import run
 from rackwright.lab.package import Package
 from rackwright.lab.scale import packages as scale_packages
-from rackwright.paths import content_root
 from rackwright.toolchain import downloads
 from rackwright.toolchain.cache import cached
 from rackwright.toolchain.install import CONTROLLER
 
 
-def role_packages() -> list[str]:
-    """The union of every role's ``*_packages`` default."""
-    packages: set[str] = set()
-    for file in content_root().glob("roles/*/defaults/main.yml"):
-        for name, value in yaml.safe_load(file.read_text()).items():
-            if name.endswith("_packages"):
-                packages.update(value)
-    return sorted(packages)
+def packages() -> list[str]:
+    return [*role_packages(), "slapd", "ldap-utils"]  # The tests run a directory on the spare.
 
 
 def _perftest() -> Package:
@@ -36,9 +27,9 @@ def _perftest() -> Package:
 
 
 def build(root: Path) -> None:
-    packages = [*role_packages(), "slapd", "ldap-utils"]  # The tests run a directory on the spare.
+    wanted = packages()
     status = (root / "var/lib/dpkg/status").read_text()
-    links = {Path("apt"): cached("lab-apt", repr((packages, status)), lambda folder: download(folder, root, packages))}
+    links = {Path("apt"): cached("lab-apt", repr((wanted, status)), lambda folder: download(folder, root, wanted))}
     stand_ins = [*gpu_packages.packages(), *scale_packages.packages(), INSTALLER, _perftest()]
     links[Path("stand-ins")] = cached("lab-apt", repr(stand_ins), lambda folder: _build_stand_ins(folder, stand_ins))
     links[Path("v2")] = home.IMAGES
@@ -51,39 +42,16 @@ def build(root: Path) -> None:
         (home.MIRROR / link).symlink_to(target)
 
 
-def _index(folder: Path) -> None:
-    (folder / "Packages").write_text(run("apt-ftparchive", "packages", ".", cwd=folder))
-
-
 def _build_stand_ins(folder: Path, packages: list[Package]) -> None:
     for package in packages:
         package.build(folder)
-    _index(folder)
+    apt.index(folder)
 
 
 def download(folder: Path, root: Path, packages: list[str], components: str = "main") -> None:
     """Fetch what the image lacks for these packages, and index it as a flat repository."""
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "lists/partial").mkdir(parents=True)
-        sources = Path(scratch, "sources.list")
-        sources.write_text(re.sub(r" main$", f" {components}", (root / "etc/apt/sources.list").read_text(), flags=re.M))
-        settings = {
-            "Dir::Etc::SourceList": sources,
-            "Dir::Etc::SourceParts": root / "etc/apt/sources.list.d",
-            "Dir::Etc::PreferencesParts": root / "etc/apt/preferences.d",
-            "Dir::Etc::Trusted": image.keyring(),
-            "Dir::State::Lists": f"{scratch}/lists",
-            "Dir::State::status": root / "var/lib/dpkg/status",
-            "Dir::State::extended_states": f"{scratch}/extended_states",
-            "Dir::Cache": scratch,
-            "Dir::Cache::Archives": folder,
-            "APT::Sandbox::User": "root",
-            "APT::Default-Release": "",
-            "Acquire::Retries": 3,
-        }
-        apt = ["apt-get", "-q", *(f"-o{key}={value}" for key, value in settings.items())]
-        run(*apt, "update", "--error-on=any")
-        run(*apt, "install", "--yes", "--download-only", "--no-install-recommends", *packages)
-    for package in folder.glob("*%3a*"):  # An epoch's escaped colon would be escaped again in the URL.
-        package.rename(package.with_name(package.name.replace("%3a", ".")))
-    _index(folder)
+    own = re.sub(r" main$", f" {components}", (root / "etc/apt/sources.list").read_text(), flags=re.M)
+    settings = {"Dir::Etc::Trusted": image.keyring(), "Dir::State::status": root / "var/lib/dpkg/status"}
+    with apt.private({"debian.list": image.carried_source() or own}, settings) as private:
+        private.download(folder, packages)
+    apt.index(folder)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.checks.nccl import COLLECTIVES
 from rackwright.images import conda
 from rackwright.images.oci import Image, Layer, texts
@@ -16,9 +17,10 @@ from rackwright.toolchain.install import install_conda, installers, run
 
 # Each MPI has a libmpi and an mpiexec, so the second gets a prefix of its own.
 MVAPICH = "/opt/mvapich"
-_TRITON_WHEEL = Path(__file__).with_name("triton-requirements.txt")
+TRITON_WHEEL = Path(__file__).with_name("triton-requirements.txt")
 # Triton's S3 client does not start without it, and the wheel brings only the rest of OpenSSL.
 _LEGACY = "usr/lib/x86_64-linux-gnu/ossl-modules/legacy.so"
+OPENSSL = ("openssl-provider-legacy",)
 _PYTHON = "lib/python3.??"
 _PACKAGES = f"{_PYTHON}/site-packages"
 _NEVER_USED = (
@@ -58,7 +60,7 @@ def images() -> dict[str, Image]:
                 conda.glibc(),
                 conda.environment("lab-triton", without=_NEVER_USED),
                 _triton(),
-                holding(image.extracted(("openssl-provider-legacy",)) / _LEGACY, _LEGACY),
+                holding(image.extracted(OPENSSL) / _LEGACY, _LEGACY),
                 _links({**shell, "/opt/tritonserver": "/opt/wheel/pytriton/tritonserver"}),
             ],
             env={
@@ -116,7 +118,7 @@ def _triton() -> Layer:
             [
                 *(installers() / "bin/uv", "pip", "install", "--quiet", "--system-certs", "--link-mode=copy"),
                 *("--cache-dir", cache_root() / "uv", "--python", sys.executable, "--target", wheel),
-                *("--no-deps", "--require-hashes", "--requirements", _TRITON_WHEEL),
+                *(*carried.wheel_options(), "--no-deps", "--require-hashes", "--requirements", TRITON_WHEEL),
             ]
         )
         server = wheel / "pytriton/tritonserver"
@@ -125,4 +127,4 @@ def _triton() -> Layer:
         for library in wheel.glob("*.libs/libpython3*"):  # That of another stub.
             library.unlink()
 
-    return Layer(repr((_TRITON_WHEEL.read_text(), stub)), fill)
+    return Layer(repr((TRITON_WHEEL.read_text(), stub)), fill)

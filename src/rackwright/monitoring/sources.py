@@ -1,5 +1,6 @@
 """The part of this package that nodes get, for the two services. It needs only the standard library."""
 
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 MODULES = (
@@ -9,10 +10,10 @@ MODULES = (
 )
 
 
-def sources() -> dict[str, str]:
+def sources(modules: Sequence[str] = MODULES) -> dict[str, str]:
     """Each file's text, by its path. The packages' own first files would import all the rest, so they stay behind."""
     package = Path(__file__).parents[1]
-    found = {f"rackwright/{module}": (package / module).read_text(encoding="utf-8") for module in MODULES}
+    found = {f"rackwright/{module}": (package / module).read_text(encoding="utf-8") for module in modules}
     folders = {folder for path in found for folder in PurePath(path).parents if folder.name}
     return dict(
         sorted((found | {f"{folder}/__init__.py": '"""Written by Rackwright."""\n' for folder in folders}).items())

@@ -1,4 +1,4 @@
-"""Fetches what downloads.json pins, from conda-forge or from a site's mirror of it."""
+"""Fetches what downloads.json pins, from conda-forge, a site's mirror of it or a bundle."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.errors import RackwrightError
 from rackwright.toolchain.cache import cached, say
 
@@ -35,10 +36,13 @@ def fetch(download: Download, mirror: str | None = None) -> Path:
     def build(folder: Path) -> None:
         from rattler import Channel
 
-        channel = mirror or os.environ.get("RACKWRIGHT_CONDA_MIRROR") or Channel("conda-forge").base_url
         source = f"{download.subdir}/{download.file}"
         target = folder / download.file
-        say(f"  downloading {download.file}")
+        if bundle := carried.root():
+            channel = carried.file(bundle, f"conda/{source}").parents[1].as_uri()
+        else:
+            channel = mirror or os.environ.get("RACKWRIGHT_CONDA_MIRROR") or Channel("conda-forge").base_url
+            say(f"  downloading {download.file}")
         request = urllib.request.Request(f"{channel.rstrip('/')}/{source}", headers={"User-Agent": "rackwright"})
         try:
             with urllib.request.urlopen(request, timeout=120) as reply, target.open("wb") as out:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.errors import RackwrightError
 from rackwright.paths import cache_root
 from rackwright.toolchain.cache import cached, say
@@ -50,7 +51,7 @@ def _install(prefix: Path) -> None:
         [
             *(uv, "pip", "install", "--quiet", "--system-certs"),
             *("--cache-dir", cache_root() / "uv", "--python", prefix / "bin/python"),
-            *("--require-hashes", "--requirements", REQUIREMENTS),
+            *(*carried.wheel_options(), "--require-hashes", "--requirements", REQUIREMENTS),
         ]
     )
     # The toolchain writes no bytecode when it runs, and without any, each command takes a second to start.
@@ -62,12 +63,18 @@ def _install(prefix: Path) -> None:
 
 def _install_installers(target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        pip: list[str | Path] = ["-m", "pip"] if importlib.util.find_spec("pip") else [_borrow_pip(Path(scratch))]
+        pip = [*_pip(Path(scratch)), "install", *carried.wheel_options()]
         options = ("--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:", "--disable-pip-version-check")
         run(
-            [sys.executable, *pip, "install", *options, "--target", target, "--requirement", BOOTSTRAP],
+            [sys.executable, *pip, *options, "--target", target, "--requirement", BOOTSTRAP],
             env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"},
         )
+
+
+def _pip(scratch: Path) -> list[str | Path]:
+    if bundle := carried.root():
+        return [next(carried.part(bundle, "wheels").glob("pip-*.whl")) / "pip"]
+    return ["-m", "pip"] if importlib.util.find_spec("pip") else [_borrow_pip(scratch)]
 
 
 def _borrow_pip(scratch: Path) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from rackwright.bundle import carried
 from rackwright.errors import RackwrightError, UsageError
 from rackwright.paths import PACKAGE, content_root
 from rackwright.toolchain.cache import cached
@@ -40,6 +41,7 @@ def environment() -> dict[str, str]:
         **({"SSL_CERT_FILE": _SYSTEM_TRUST} if Path(_SYSTEM_TRUST).exists() else {}),
         "AWS_EC2_METADATA_DISABLED": "true",  # An S3 client with no key would go asking a cloud's metadata address.
         **inherited,
+        **({carried.VARIABLE: str(bundle)} if (bundle := carried.root()) else {}),  # Commands change folder.
         "PATH": os.pathsep.join([str(links / "bin"), str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONPATH": str(links / "lib"),
         "PYTHONNOUSERSITE": "1",

@@ -1,0 +1,9 @@
+---
+- name: Converge
+  hosts: all
+  gather_facts: false
+  become: true
+  roles:
+    - role: bundle
+      vars:
+        bundle_address: 127.0.0.1

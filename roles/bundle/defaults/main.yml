@@ -1,0 +1,3 @@
+---
+bundle_folder: /srv/rackwright-bundle
+bundle_port: 8780

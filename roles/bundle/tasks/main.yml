@@ -1,0 +1,36 @@
+---
+- name: Find the manifest
+  ansible.builtin.stat:
+    path: "{{ bundle_folder }}/manifest.json"
+    checksum_algorithm: sha256
+    get_mime: false
+    get_attributes: false
+  register: bundle_manifest
+
+- name: Refuse a folder that is no whole bundle
+  ansible.builtin.assert:
+    that: bundle_manifest.stat.checksum is defined
+    fail_msg: "{{ bundle_folder }} has no manifest.json. Copy a whole bundle there, or set bundle_folder."
+    quiet: true
+
+# The unit holds the manifest's checksum, so each new bundle is verified, with the server's own rights.
+- name: Verify a new bundle, and serve it
+  rackwright_config:
+    name: bundle
+    files: "{{ lookup('rackwright_bundle_server', '/usr/local/lib/rackwright/bundle') + [bundle_unit] }}"
+    command: [setpriv, --reuid=nobody, --regid=nogroup, --clear-groups, env, PYTHONPATH=/usr/local/lib/rackwright/bundle,
+              /usr/bin/python3, -B, -m, rackwright.bundle.server, "{{ bundle_folder }}"]
+    command_seconds: 7200
+    service: rackwright-bundle.service
+    on_change: restart
+  vars:
+    bundle_unit:
+      path: /etc/systemd/system/rackwright-bundle.service
+      content: "{{ lookup('ansible.builtin.template', 'bundle.service.j2') }}"
+
+- name: Wait until it listens
+  ansible.builtin.wait_for:
+    host: "{{ bundle_address }}"
+    port: "{{ bundle_port }}"
+    timeout: 60
+  when: not ansible_check_mode

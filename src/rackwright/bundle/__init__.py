@@ -1,0 +1,1 @@
+"""The air-gap bundle: all that a site downloads, in one folder."""
