@@ -59,9 +59,13 @@ def fetch(download: Download, mirror: str | None = None) -> Path:
 
 def unpacked(name: str, mirror: str | None = None) -> Path:
     """Return the files of a pinned package that needs no other."""
+    (download,) = pinned()[name]
+    return extracted(download, mirror)
+
+
+def extracted(download: Download, mirror: str | None = None) -> Path:
     from rattler.package_streaming import extract
 
-    (download,) = pinned()[name]
     unpack: Callable[[Path, Path], object] = extract if download.file.endswith(".conda") else shutil.unpack_archive
     return cached("programs", download.sha256, lambda folder: unpack(fetch(download, mirror), folder))
 

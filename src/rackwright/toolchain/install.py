@@ -14,12 +14,13 @@ from rackwright.bundle import carried
 from rackwright.errors import RackwrightError
 from rackwright.paths import cache_root
 from rackwright.toolchain.cache import cached, say
-from rackwright.toolchain.downloads import Download, fetch, pinned, unpacked
+from rackwright.toolchain.downloads import Download, extracted, fetch, pinned, unpacked
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.txt")
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 PROGRAMS = ("crane", "helm", "kubectl", "pulumi", "pulumi-language-python")
 CONTROLLER = ("python", *PROGRAMS)
+SYSTEM_TRUST = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def toolchain() -> Path:
@@ -95,6 +96,9 @@ def install_conda(downloads: Sequence[Download], prefix: Path, runs_at: str | No
 
     import rattler
 
+    if not Path(SYSTEM_TRUST).exists():  # With no authority to trust, rattler crashes, even if it fetches nothing.
+        (authorities,) = (entry for entry in pinned()["python"] if entry.file.startswith("ca-certificates-"))
+        os.environ.setdefault("SSL_CERT_FILE", str(extracted(authorities) / "ssl/cacert.pem"))
     records = []
     for download in downloads:
         name, version, build = download.file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)

@@ -11,9 +11,7 @@ from rackwright.bundle import carried
 from rackwright.errors import RackwrightError, UsageError
 from rackwright.paths import PACKAGE, content_root
 from rackwright.toolchain.cache import cached
-from rackwright.toolchain.install import toolchain
-
-_SYSTEM_TRUST = "/etc/ssl/certs/ca-certificates.crt"
+from rackwright.toolchain.install import SYSTEM_TRUST, toolchain
 
 
 def environment() -> dict[str, str]:
@@ -38,7 +36,7 @@ def environment() -> dict[str, str]:
     return {
         "ANSIBLE_CONFIG": str(content_root() / "ansible.cfg"),
         # The toolchain's Python has a trust store of its own, which lacks the organisation's CAs.
-        **({"SSL_CERT_FILE": _SYSTEM_TRUST} if Path(_SYSTEM_TRUST).exists() else {}),
+        **({"SSL_CERT_FILE": SYSTEM_TRUST} if Path(SYSTEM_TRUST).exists() else {}),
         "AWS_EC2_METADATA_DISABLED": "true",  # An S3 client with no key would go asking a cloud's metadata address.
         **inherited,
         **({carried.VARIABLE: str(bundle)} if (bundle := carried.root()) else {}),  # Commands change folder.
