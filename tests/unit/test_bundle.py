@@ -216,7 +216,7 @@ def test_installers_get_only_wheels_that_were_verified(bundle, monkeypatch):
     ("name", "inputs", "path", "use"),
     [
         ("charts", repr(kueue_chart.pinned()), "kueue/Chart.yaml", lambda: kueue_chart.folder() / "Chart.yaml"),
-        ("bin", go_programs.inputs(), "pause", lambda: go_programs.folder() / "pause"),
+        ("go", go_programs.inputs(), "pause", lambda: go_programs.folder() / "pause"),
         ("bin", "4.25.0", provider.PROGRAM, lambda: shutil.which(provider.PROGRAM, path=provider.with_carried("/no"))),
     ],
     ids=["chart", "Go programs", "provider"],
@@ -230,7 +230,7 @@ def test_what_was_built_is_taken_only_if_it_is_of_these_pins(bundle, monkeypatch
         use()
     gather.gather(bundle, "small", [part(name, {path: "right"}, inputs)], {})
     assert Path(use()).read_text() == "right"
-    assert os.access(use(), os.X_OK) == (name == "bin")
+    assert os.access(use(), os.X_OK) == (name != "charts")
 
 
 def test_the_lab_has_a_bundle_of_its_own(bundle, monkeypatch, capsys):

@@ -13,12 +13,21 @@
     fail_msg: "{{ bundle_folder }} has no manifest.json. Copy a whole bundle there, or set bundle_folder."
     quiet: true
 
+- name: Add the service's account
+  ansible.builtin.user:
+    name: rackwright-bundle
+    system: true
+    create_home: false
+    home: /nonexistent
+    shell: /usr/sbin/nologin
+
 # The unit holds the manifest's checksum, so each new bundle is verified, with the server's own rights.
 - name: Verify a new bundle, and serve it
   rackwright_config:
     name: bundle
     files: "{{ lookup('rackwright_bundle_server', '/usr/local/lib/rackwright/bundle') + [bundle_unit] }}"
-    command: [setpriv, --reuid=nobody, --regid=nogroup, --clear-groups, env, PYTHONPATH=/usr/local/lib/rackwright/bundle,
+    command: [setpriv, --reuid=rackwright-bundle, --regid=rackwright-bundle, --init-groups,
+              env, PYTHONPATH=/usr/local/lib/rackwright/bundle,
               /usr/bin/python3, -B, -m, rackwright.bundle.server, "{{ bundle_folder }}"]
     command_seconds: 7200
     service: rackwright-bundle.service

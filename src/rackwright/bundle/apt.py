@@ -50,6 +50,7 @@ class Apt:
         asked = _run("apt-get", "-q", *self.options, *_INSTALL, "--print-uris", "--", *packages)
         if asked.returncode:
             cause = asked.stdout.partition("unmet dependencies:")[2] + asked.stderr
+            cause = re.sub("E: Couldn't find any package by .*", "", cause)  # It has said so already.
             raise UnavailableError(" ".join(cause.split())[:1000])
         archives, files = cache_root() / "bundle-apt", {}
         archives.mkdir(parents=True, exist_ok=True)

@@ -50,11 +50,11 @@ def wheel_options() -> list[str | Path]:
     return ["--no-index", "--find-links", part(bundle, "wheels")]
 
 
-def programs(bundle: Path, inputs: str) -> Callable[[Path], None]:
-    """A build for ``cached`` that fills bin/. The drive that carried the files may not have kept their modes."""
+def programs(bundle: Path, name: str, inputs: str) -> Callable[[Path], None]:
+    """A build for ``cached`` that copies a part to bin/. The drive that carried it may not have kept the modes."""
 
     def copy(target: Path) -> None:
-        shutil.copytree(part(bundle, "bin", inputs), target / "bin", copy_function=shutil.copyfile)
+        shutil.copytree(part(bundle, name, inputs), target / "bin", copy_function=shutil.copyfile)
         for program in (target / "bin").iterdir():
             program.chmod(0o755)
 

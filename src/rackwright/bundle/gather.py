@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -59,7 +60,6 @@ def _replaceable(folder: Path, site: str) -> set[str]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)  # A copy of the old bundle may be made of hard links.
     with source.open("rb") as content, target.open("wb") as out:
         shutil.copyfileobj(content, out)
@@ -74,8 +74,11 @@ def _write(folder: Path, staged: Path, wanted: Manifest) -> None:
     (folder / MANIFEST).unlink(missing_ok=True)
     for path in old - wanted.files.keys():
         (folder / path).unlink()
+        with suppress(OSError):  # The folder holds more.
+            os.removedirs((folder / path).parent)
     for path, entry in wanted.files.items():
         if manifest.fault(folder, path, entry):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
             _copy(staged / path, folder / path)
             if fault := manifest.fault(folder, path, entry):
                 raise RackwrightError(f"{folder} does not give back what was written to it. {fault}")

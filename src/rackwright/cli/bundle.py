@@ -40,7 +40,7 @@ def bundle(options: argparse.Namespace) -> int:
         listed, problems = gather.verify(folder, parts)
     else:
         os.environ.pop(carried.VARIABLE, None)  # A bundle is not gathered from itself.
-        os.umask(0o022)  # Its server runs as nobody.
+        os.umask(0o022)  # Its server is another user.
         listed, problems = gather.gather(folder, plan.cluster.name, parts, lacking), []
     size = sum(entry.size_bytes for entry in listed.files.values())
     verdict = f"has {len(problems)} problem{'s' * (len(problems) != 1)}" if problems else "is whole"

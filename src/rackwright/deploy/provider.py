@@ -37,4 +37,5 @@ def with_carried(path: str) -> str:
     """``path``, which is a PATH, with the bundle's provider unless it has one."""
     if not (bundle := carried.root()) or shutil.which(PROGRAM, path=path):
         return path
-    return f"{cached('providers', version(), carried.programs(bundle, version())) / 'bin'}{os.pathsep}{path}"
+    folder = cached("providers", version(), carried.programs(bundle, "bin", version())) / "bin"
+    return f"{folder}{os.pathsep}{path}"

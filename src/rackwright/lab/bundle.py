@@ -52,5 +52,5 @@ def parts() -> list[Part]:
         contents.conda(pinned().keys() - {"go"}),
         contents.wheels([workload_images.TRITON_WHEEL]),
         contents.charts(),
-        Part("bin", go_programs.inputs(), lambda folder: link_tree(folder, go_programs.folder())),
+        Part("go", go_programs.inputs(), lambda folder: link_tree(folder, go_programs.folder())),
     ]

@@ -22,7 +22,7 @@ def inputs() -> str:
 
 def folder() -> Path:
     bundle = carried.root()
-    return cached("lab-go", inputs(), carried.programs(bundle, inputs()) if bundle else _build) / "bin"
+    return cached("lab-go", inputs(), carried.programs(bundle, "go", inputs()) if bundle else _build) / "bin"
 
 
 def _build(target: Path) -> None:
