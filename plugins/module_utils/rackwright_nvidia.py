@@ -14,6 +14,11 @@ def branch(version: str) -> int:
     return int(version.partition(".")[0])
 
 
+def pin(version: str) -> str:
+    """apt's preference for this version of the driver."""
+    return f"Package: {' '.join(PATTERNS)}\nPin: version {version}-*\nPin-Priority: 1001\n"
+
+
 def driver_packages(params: dict[str, Any], system: str) -> list[str]:
     """Those that must have exactly the driver's version. The first holds the kernel modules."""
     number, kind = branch(params["version"]), "-open" * (params["modules"] == "open")
@@ -57,3 +62,8 @@ def tool_packages(params: dict[str, Any], installed: Collection[str]) -> list[st
         *dcgm * params["dcgm"],
         *["datacenter-gpu-manager-exporter"] * (params["dcgm"] and params["exporter"]),
     ]
+
+
+def at_version(name: str, version: str) -> str:
+    """As apt takes a release of DOCA: 3.1 is any 3.1.x, and 3.1.0 any build of that."""
+    return f"{name}={version}{'*' if '-' in version else '-*' if version.count('.') > 1 else '.*'}"

@@ -10,6 +10,7 @@ from ansible.module_utils import rackwright_apt as apt
 from ansible.module_utils import rackwright_awaited as awaited
 from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.rackwright_node import Work, main, run
+from ansible.module_utils.rackwright_nvidia import at_version
 
 DOCUMENTATION = """
 module: rackwright_packages
@@ -62,14 +63,9 @@ def _await_kernel(wanted: str, hold: list[str], installed: list[str], work: Work
     awaited.settle(work, "kernel", change)
 
 
-def _at(name: str, version: str) -> str:
-    """3.1 is any 3.1.x, and 3.1.0 any build of that."""
-    return f"{name}={version}{'*' if '-' in version else '-*' if version.count('.') > 1 else '.*'}"
-
-
 def _await_version(name: str, version: str, hold: list[str], found: apt.Package | None, work: Work) -> None:
-    differs = version and found and not fnmatch(f"{name}={found.version}", _at(name, version))
-    change = awaited.Awaited(f"{name} {version}", [_at(name, version)], hold, [], []) if differs else None
+    differs = version and found and not fnmatch(f"{name}={found.version}", at_version(name, version))
+    change = awaited.Awaited(f"{name} {version}", [at_version(name, version)], hold, [], []) if differs else None
     awaited.settle(work, f"{name}-version", change)
 
 
@@ -81,7 +77,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
             pending.record(missing[0], params["reboot_reason"])
             work.warnings.append(f"The node needs a reboot, because {params['reboot_reason']}")
         apt.prepare()
-        pins = {name: _at(name, version) for name, version in params["versions"].items() if version}
+        pins = {name: at_version(name, version) for name, version in params["versions"].items() if version}
         pins = {name: pin for name, pin in pins.items() if name in missing and not awaited.obstacle([pin], [])}
         run([*apt.INSTALL, "--", *(pins.get(name, name) for name in missing)], env=apt.QUIET, timeout=1800)
         installed = apt.installed()

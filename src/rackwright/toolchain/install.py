@@ -10,15 +10,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from rackwright.bundle import carried
 from rackwright.errors import RackwrightError
 from rackwright.paths import cache_root
 from rackwright.toolchain.cache import cached, say
-from rackwright.toolchain.downloads import Download, fetch, pinned, unpacked
+from rackwright.toolchain.downloads import Download, extracted, fetch, pinned, unpacked
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.txt")
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 PROGRAMS = ("crane", "helm", "kubectl", "pulumi", "pulumi-language-python")
 CONTROLLER = ("python", *PROGRAMS)
+SYSTEM_TRUST = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def toolchain() -> Path:
@@ -50,7 +52,7 @@ def _install(prefix: Path) -> None:
         [
             *(uv, "pip", "install", "--quiet", "--system-certs"),
             *("--cache-dir", cache_root() / "uv", "--python", prefix / "bin/python"),
-            *("--require-hashes", "--requirements", REQUIREMENTS),
+            *(*carried.wheel_options(), "--require-hashes", "--requirements", REQUIREMENTS),
         ]
     )
     # The toolchain writes no bytecode when it runs, and without any, each command takes a second to start.
@@ -62,12 +64,18 @@ def _install(prefix: Path) -> None:
 
 def _install_installers(target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        pip: list[str | Path] = ["-m", "pip"] if importlib.util.find_spec("pip") else [_borrow_pip(Path(scratch))]
+        pip = [*_pip(Path(scratch)), "install", *carried.wheel_options()]
         options = ("--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:", "--disable-pip-version-check")
         run(
-            [sys.executable, *pip, "install", *options, "--target", target, "--requirement", BOOTSTRAP],
+            [sys.executable, *pip, *options, "--target", target, "--requirement", BOOTSTRAP],
             env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"},
         )
+
+
+def _pip(scratch: Path) -> list[str | Path]:
+    if bundle := carried.root():
+        return [next(carried.part(bundle, "wheels").glob("pip-*.whl")) / "pip"]
+    return ["-m", "pip"] if importlib.util.find_spec("pip") else [_borrow_pip(scratch)]
 
 
 def _borrow_pip(scratch: Path) -> Path:
@@ -88,6 +96,9 @@ def install_conda(downloads: Sequence[Download], prefix: Path, runs_at: str | No
 
     import rattler
 
+    if not Path(SYSTEM_TRUST).exists():  # With no authority to trust, rattler crashes, even if it fetches nothing.
+        (authorities,) = (entry for entry in pinned()["python"] if entry.file.startswith("ca-certificates-"))
+        os.environ.setdefault("SSL_CERT_FILE", str(extracted(authorities) / "ssl/cacert.pem"))
     records = []
     for download in downloads:
         name, version, build = download.file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from rackwright.bundle import carried
 from rackwright.errors import RackwrightError, UsageError
 from rackwright.paths import PACKAGE, content_root
 from rackwright.toolchain.cache import cached
-from rackwright.toolchain.install import toolchain
-
-_SYSTEM_TRUST = "/etc/ssl/certs/ca-certificates.crt"
+from rackwright.toolchain.install import SYSTEM_TRUST, toolchain
 
 
 def environment() -> dict[str, str]:
@@ -37,9 +36,10 @@ def environment() -> dict[str, str]:
     return {
         "ANSIBLE_CONFIG": str(content_root() / "ansible.cfg"),
         # The toolchain's Python has a trust store of its own, which lacks the organisation's CAs.
-        **({"SSL_CERT_FILE": _SYSTEM_TRUST} if Path(_SYSTEM_TRUST).exists() else {}),
+        **({"SSL_CERT_FILE": SYSTEM_TRUST} if Path(SYSTEM_TRUST).exists() else {}),
         "AWS_EC2_METADATA_DISABLED": "true",  # An S3 client with no key would go asking a cloud's metadata address.
         **inherited,
+        **({carried.VARIABLE: str(bundle)} if (bundle := carried.root()) else {}),  # Commands change folder.
         "PATH": os.pathsep.join([str(links / "bin"), str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONPATH": str(links / "lib"),
         "PYTHONNOUSERSITE": "1",
