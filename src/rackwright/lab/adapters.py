@@ -39,6 +39,7 @@ def write_sysfs(host: Node, folder: Path) -> None:
             f"{device}/ports/1/state": "4: ACTIVE" if is_fabric else "1: DOWN",
             f"{device}/ports/1/rate": "200 Gb/sec (4X HDR)",
             **{f"{device}/ports/1/counters/{counter}": "0" for counter in _COUNTERS},
+            f"{device}/ports/1/hw_counters/out_of_buffer": "0",
         }
         if is_fabric:
             files[f"{device}/ibsim"] = f"{node_id(end)} {guid + 1:#018x} {fabric.SERVER}"
