@@ -16,6 +16,8 @@ def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
 
         until(lambda wanted=wanted: answering() == wanted, 120, 3)
         until(lambda server=server: len(get(9093, "api/v2/status", server)["cluster"]["peers"]) == 3, 120, 3)
+        rules = [rule for group in get(9090, "api/v1/rules", server)["data"]["groups"] for rule in group["rules"]]
+        assert [rule["lastError"] for rule in rules if rule["health"] == "err"] == []
     assert not query("node_textfile_scrape_error > 0")
 
 
@@ -44,7 +46,7 @@ def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(t
     time.sleep(40)
     assert cordoned() == ["gpu02"]
 
-    assert validate(tmp_path / "whole")[0] == 0
+    assert validate(tmp_path / "whole", "--nodes=gpu02")[0] == 0
     until(lambda: cordoned() == [], 90, 2)
     assert "rackwright/cordoned-for" not in kubectl("get", "node", "gpu02", "-ojson").stdout
 

@@ -36,6 +36,7 @@ SOUND = {
     f"rackwright_kubernetes_api_up{{{M}}}": 1,
     f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 1,
     f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01"}}': 1,  # By hand.
+    **{f'rackwright_kubernetes_node_ready{{instance="mgmt0{n}",job="node",node="gpu02"}}': 1 for n in (1, 2)},
 }
 GPU_ALERTS = {
     "GpuMissing": "missing",

@@ -42,7 +42,8 @@ def _warning(name: str, code: str, query: str, summary: str, after: str = "10m")
 
 def _of_member(query: str) -> str:
     """Each control plane tells of every node. The alert is that node's, and comes once."""
-    return f'max by (instance, cause) (label_replace({query}, "instance", "$1", "node", "(.+)"))'
+    once = f"max by (node, cause) ({query})"  # Prometheus refuses a replacement that makes two series alike.
+    return f'max by (instance, cause) (label_replace({once}, "instance", "$1", "node", "(.+)"))'
 
 
 def _used(selector: str) -> str:
