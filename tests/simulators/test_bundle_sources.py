@@ -70,7 +70,8 @@ def upstream(tmp_path_factory):
     """The distribution's, NVIDIA's and IBM's repositories."""
     host_packages.install()
     root = tmp_path_factory.mktemp("upstream")
-    plain = {*packages.role_packages(), "apt", "python3", "unused", f"linux-headers-{KERNEL}", "make", "g++"}
+    plain = {*packages.role_packages(), "apt", "python3", "unused", "make", "g++"}
+    plain |= {f"linux-{part}-{KERNEL}" for part in ("image", "headers")}
     distribution = [*map(Package, plain - {"chrony"}), Package("chrony", depends=("tzdata",)), Package("tzdata", "1:2")]
     repository(root / "debian", distribution)
     repository(root / "nvidia", (p for p in gpu_packages.packages() if platform.release().lower() not in p.name))
@@ -106,7 +107,7 @@ def test_a_node_gets_the_sites_versions_and_their_dependencies_from_the_served_b
         serving(tmp_path / "bundle") as address,
         apt.private({"a.list": f"deb [trusted=yes] http://{address}/apt ./"}) as own,
     ):
-        own.download(node, [*wanted, f"linux-headers-{KERNEL}"])
+        own.download(node, [*wanted, f"linux-headers-{KERNEL}", f"linux-image-{KERNEL}"])
     assert {"tzdata", "nvidia-persistenced", "gpfs.base"} <= {file.name.split("_")[0] for file in node.glob("*.deb")}
 
 

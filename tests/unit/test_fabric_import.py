@@ -53,7 +53,8 @@ def adopt(tmp_path, capsys, audit):
         (tmp_path / "dump").write_text(text)
         status, answer = cli_json(capsys, "fabric", "import", tmp_path / "dump", tmp_path / "found")
         assert (status, cli_json(capsys, "check", tmp_path / "found")[0]) == (0, 0), answer
-        assert {mode for _, mode in load_site(tmp_path / "found").cluster.layers} == {"external"}
+        modes = dict(load_site(tmp_path / "found").cluster.layers)
+        assert (modes.pop("monitoring"), set(modes.values())) == ("off", {"external"})
         assert audit(text)["ok"]
         return answer
 

@@ -126,7 +126,10 @@ def test_scale_changes_its_version_only_while_it_is_stopped(tmp_path, monkeypatc
     monkeypatch.setattr(scale_node.apt, "installed", lambda: {"gpfs.base": Package("5.2.3-1", True)})
     work = Work(check_mode=True)
     scale_node.converge({"version": "5.2.3.2", "edition": "da", "public_key": "k e y", "admin_addresses": ["a"]}, work)
-    assert ("gpfs.base=5.2.3-2" in work.diffs[0]["after"], bool(work.warnings)) == (changes, not changes)
+    first = work.diffs[0]
+    assert "gpfs.base=5.2.3-2" in first["after"]
+    assert first["after_header"].endswith("installed packages" if changes else "awaited/scale-version.json")
+    assert bool(work.warnings) != changes
 
 
 def test_folders_follow_no_link_and_wait_for_their_fileset(tmp_path):
