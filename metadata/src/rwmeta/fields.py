@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, FiniteFloat, StrictBool, StrictInt, StrictStr
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
+_IS_NAME = re.compile(NAME).fullmatch
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(NAME, name):
+    if not _IS_NAME(name):
         raise ValueError(
             f"{name[:140]!r} is not a name: use up to 128 ASCII letters, digits, '.', '_' and '-', "
             "and start with a letter or a digit"

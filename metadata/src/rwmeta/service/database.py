@@ -96,7 +96,11 @@ def among(
     if connection.dialect.name == "sqlite":
         return column.in_(values)
     texts = sa.func.string_to_array(",".join(map(str, values)), ",")
-    return column == sa.any_(texts.cast(sa.ARRAY(sa.Integer)) if isinstance(column.type, sa.Integer) else texts)
+    if not isinstance(column.type, sa.Integer):
+        return column == sa.any_(texts)
+    # Behind a subquery, the planner does not weigh each number, and looks them up by the index.
+    numbers = sa.select(texts.cast(sa.ARRAY(sa.Integer))).scalar_subquery()
+    return column == sa.any_(numbers.cast(sa.ARRAY(sa.Integer)))
 
 
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], replace: bool) -> None:

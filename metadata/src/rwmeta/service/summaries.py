@@ -9,22 +9,20 @@ from pydantic import TypeAdapter
 
 from rwmeta import api
 from rwmeta.service.database import among
-from rwmeta.service.tables import builds, inputs, outputs, versions, volumes
+from rwmeta.service.tables import Moment, builds, inputs, outputs, versions, volumes
 
 _FIELDS = [column for column in builds.c if column.name in api.Build.model_fields]
 _STORED_JSON = [column.name for column in _FIELDS if isinstance(column.type, sa.JSON)]
-_BUILDS = sa.select(*(c.cast(sa.Text) if c.name in _STORED_JSON else c for c in _FIELDS)).order_by(builds.c.id)
+_AS_STORED: dict[str, sa.ColumnElement[Any]] = {name: builds.c[name].cast(sa.Text) for name in _STORED_JSON}
+_AS_STORED |= {c.name: sa.type_coerce(c, sa.DateTime) for c in _FIELDS if isinstance(c.type, Moment)}
+_BUILDS = sa.select(*(_AS_STORED.get(column.name, column) for column in _FIELDS)).order_by(builds.c.id)
 _ENDS = sa.union_all(
-    sa.select(inputs, sa.literal_column("'inputs'").label("side")),
-    sa.select(outputs, sa.false(), sa.literal_column("'outputs'")),
+    sa.select(inputs.c.position, inputs.c.build_id, inputs.c.version_id, inputs.c.follows),
+    sa.select(outputs.c.position, outputs.c.build_id, outputs.c.version_id, sa.null()),
 ).subquery()
-_LINKS = (
-    sa.select(_ENDS.c.build_id, _ENDS.c.side, volumes.c.team + "/" + volumes.c.name, versions.c.number)
-    .add_columns(versions.c.digest, versions.c.kind, _ENDS.c.follows)
-    .join_from(_ENDS, versions, versions.c.id == _ENDS.c.version_id)
-    .join(volumes)
-    .order_by(_ENDS.c.position)
-)
+_VERSIONS = sa.select(
+    versions.c.id, volumes.c.team + "/" + volumes.c.name, versions.c.number, versions.c.digest, versions.c.kind
+).join_from(versions, volumes)
 _MODELS = TypeAdapter(list[api.Build])
 
 
@@ -39,11 +37,17 @@ def as_json(db: sa.Connection, ids: Collection[int]) -> bytes:
         for name in _STORED_JSON:
             build[name] = orjson.Fragment(build[name])
         found[build["id"]] = build
-    links = db.execute(_LINKS.where(among(db, _ENDS.c.build_id, ids))).all()
-    for owner, side, volume, number, digest, kind, follows in links:
-        link = {"volume": volume, "version": number, "digest": digest, "kind": kind, "follows": follows}
-        found[owner][side].append(link)
-    return orjson.dumps(list(found.values()), option=orjson.OPT_UTC_Z)
+    # In one join, PostgreSQL would search the versions' index anew for each link.
+    ends = db.execute(sa.select(_ENDS).where(among(db, _ENDS.c.build_id, ids)).order_by(_ENDS.c.position)).all()
+    used = db.execute(_VERSIONS.where(among(db, versions.c.id, {end[2] for end in ends}))).all()
+    links = {
+        key: {"volume": volume, "version": number, "digest": digest, "kind": kind, "follows": False}
+        for key, volume, number, digest, kind in used
+    }
+    for _, owner, key, follows in ends:
+        side = found[owner]["outputs" if follows is None else "inputs"]
+        side.append({**links[key], "follows": True} if follows else links[key])
+    return orjson.dumps(list(found.values()), option=orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z)
 
 
 def load(db: sa.Connection, ids: Collection[int]) -> list[api.Build]:
