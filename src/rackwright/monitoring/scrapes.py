@@ -31,4 +31,4 @@ def jobs(targets: dict[str, dict[str, str]], folder: str) -> list[dict[str, Any]
 
 def minio_token(user: str, key: str) -> str:
     """It is the same at every converge, and ends with the user's key."""
-    return jwt.encode({"exp": _YEAR_2100, "sub": user, "iss": "prometheus"}, key, algorithm="HS512")
+    return jwt.encode({"exp": _YEAR_2100, "sub": user, "iss": "prometheus"}, key, algorithm="HS256")
