@@ -1,6 +1,7 @@
 """One node's "hardware": this process holds its namespaces, root and drives, and reboots it when it asks."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,6 +27,16 @@ def _attach_drive(file: Path) -> str:
     return device
 
 
+def _mount_system(folder: Path) -> Path:
+    """A volatile overlay skips fsync, which holds etcd up for seconds while other nodes unpack images."""
+    shutil.rmtree(folder / "work", ignore_errors=True)  # It has a mark that forbids a second mount.
+    for name in ("upper", "work", "root"):
+        (folder / name).mkdir(exist_ok=True)
+    options = f"lowerdir={home.IMAGE},upperdir={folder}/upper,workdir={folder}/work,volatile"
+    run("mount", "-t", "overlay", "-o", options, "lab", folder / "root")
+    return folder / "root"
+
+
 def supervise(host: Node, device: str) -> None:
     """``device`` is what it boots from: network, disk, or by-hand, which installs an empty node first."""
     cgroups.join(host.name)
@@ -33,18 +44,7 @@ def supervise(host: Node, device: str) -> None:
     network.plug_in(host)
     if answers := installer.fetch_answers(host) if device == "network" else None:
         installer.erase_system(folder)
-    for name in ("upper", "work", "root"):
-        (folder / name).mkdir(exist_ok=True)
-    root = folder / "root"
-    run(
-        "mount",
-        "-t",
-        "overlay",
-        "-o",
-        f"lowerdir={home.IMAGE},upperdir={folder}/upper,workdir={folder}/work",
-        "lab",
-        root,
-    )
+    root = _mount_system(folder)
     run("mount", "--mkdir", "-t", "tmpfs", "lab", "/run/systemd")  # nspawn keeps its state there.
     if answers:
         installer.follow(answers, host, folder, root)
