@@ -45,8 +45,10 @@
       ansible.builtin.import_tasks: tasks/restart_services.yml
       when: upgrade_order.restarting | length > 0
 
+# group_by fills a group in the order in which the hosts answer, so each play sorts its own.
 - name: Control planes
   hosts: upgrade_control_planes
+  order: sorted
   serial: 1
   gather_facts: false
   become: true
@@ -57,6 +59,7 @@
 
 - name: Canaries
   hosts: upgrade_turn_first
+  order: sorted
   serial: 1
   gather_facts: false
   become: true
@@ -69,6 +72,7 @@
 
 - name: Workers
   hosts: upgrade_turn_workers
+  order: sorted
   serial: "{{ upgrade_at_once | default(1) }}"
   gather_facts: false
   become: true
@@ -78,6 +82,7 @@
 
 - name: Servers
   hosts: upgrade_turn_servers
+  order: sorted
   serial: 1
   gather_facts: false
   become: true
