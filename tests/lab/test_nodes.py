@@ -112,9 +112,7 @@ def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, deliver
         vision.kubectl("delete", "pod", "test", "--ignore-not-found")
     assert "spare01" not in members()
     assert not re.search("spare01", on("mgmt01", "/usr/lpp/mmfs/bin/mmlscluster -Y; cat /etc/hosts"))
-    assert on("spare01", "systemctl is-enabled kubelet; mountpoint /shared", check=False).split("\n") == [
-        "disabled",
-        "/shared is not a mountpoint",
-    ]
+    assert on("spare01", "systemctl is-enabled kubelet", check=False) == "disabled"
+    assert on("spare01", "mountpoint /shared", check=False) == "/shared is not a mountpoint"
     lab("power", "spare01", "off")
     assert validate(tmp_path / "report", "--level=quick", site=site)[::2] == (0, set())
