@@ -26,8 +26,13 @@ def _set(key: str, value: object, name: str) -> None:
     (_sys(name) / "gpus.json").write_text(json.dumps(state))
 
 
-def _reading(victim: str, code: str, key: str, bad: object, good: object = None) -> Fault:
-    return Fault("gpu", victim, code, partial(_set, key, bad), partial(_set, key, good))
+def _reading(victim: str, code: str, key: str, bad: object) -> Fault:
+    return Fault("gpu", victim, code, partial(_set, key, bad), partial(_set, key, None))
+
+
+def _flash(version: str, name: str) -> None:
+    hardware.flash(_sys(name), _INDEX).write_text(version)
+    _set("vbios", version, name)
 
 
 def _log(xid: int, words: str, wanted: bool, name: str) -> None:
@@ -57,7 +62,9 @@ FAULTS = {
     "gpu-remap-pending": _reading("gpu03", "gpu.remap_pending", "remap_pending", True),
     "gpu-throttled": _reading("gpu04", "gpu.throttled", "hot", True),
     "gpu-xid": Fault("gpu", "gpu02", "gpu.xid", partial(_timeout, True), partial(_timeout, False)),
-    "gpu-old-firmware": _reading("gpu03", "gpu.firmware", "vbios", "96.00.30.00.01", hardware.VBIOS),
+    "gpu-old-firmware": Fault(
+        "gpu", "gpu03", "gpu.firmware", partial(_flash, "96.00.30.00.01"), partial(_flash, hardware.VBIOS)
+    ),
     "nvlink-down": _reading("gpu04", "gpu.nvlink", "nvlink_down", 5),
     "pcie-narrow": Fault("gpu", "gpu02", "gpu.pcie_width", partial(_train, 8), partial(_train, 16)),
     "acs-on": Fault("gpu", "gpu03", "gpu.acs", partial(_redirect, pci.ACS_ON), partial(_redirect, 0)),

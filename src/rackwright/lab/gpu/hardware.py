@@ -22,6 +22,11 @@ def bridge(index: int, gpu: pci.Device) -> pci.Device:
     return pci.Device(f"0000:00:{index + 1:02x}.0", pci.BROADCOM, _SWITCH, pci.BRIDGE, gpu.generation, bus_below=below)
 
 
+def flash(sys: Path, index: int) -> Path:
+    """It holds the version of a GPU whose firmware was changed, which alone outlasts a boot."""
+    return sys.with_name(f"gpu{index}.vbios")
+
+
 def write_sysfs(host: Node, sys: Path) -> None:
     """gpus.json is what the GPUs know of themselves. The node's tools read and change it."""
     (sys / "module").mkdir()
@@ -32,5 +37,6 @@ def write_sysfs(host: Node, sys: Path) -> None:
         bridge(index, gpu).write(sys)
         identity = uuid.uuid5(uuid.NAMESPACE_DNS, f"{host.name}.{index}")
         links = host.hardware.gpus.nvlinks if host.hardware.gpus else 0
-        state.append({"pci": gpu.address, "uuid": f"GPU-{identity}", "vbios": VBIOS, "nvlinks": links or 0})
+        vbios = flash(sys, index).read_text() if flash(sys, index).exists() else VBIOS
+        state.append({"pci": gpu.address, "uuid": f"GPU-{identity}", "vbios": vbios, "nvlinks": links or 0})
     (sys / "gpus.json").write_text(json.dumps(state))
