@@ -14,6 +14,8 @@ from rackwright.bundle.manifest import entry_of
 from rackwright.errors import RackwrightError
 from rackwright.paths import cache_root
 
+DEBIAN = "http://deb.debian.org"
+"""The distribution's own archive, for a machine or site that names no mirror."""
 _INSTALL = ("install", "--yes", "--no-install-recommends")
 _TIED = ("libnss-systemd", "libpam-systemd", "openssh-server", "python3", "systemd-resolved", "systemd-sysv")
 BASE = ("?essential", "apt", *(f"?exact-name({name})" for name in (*_TIED, "systemd-timesyncd", "udev")))

@@ -91,7 +91,7 @@ def distribution_sources(system: str) -> str:
         return _STANZA.format("http://archive.ubuntu.com/ubuntu", suites, components, "ubuntu")
     name, components = _DEBIAN_RELEASES[system], "main contrib non-free non-free-firmware"
     archives = {"debian": f"{name} {name}-updates", "debian-security": f"{name}-security"}
-    return "".join(_STANZA.format(f"http://deb.debian.org/{a}", s, components, "debian") for a, s in archives.items())
+    return "".join(_STANZA.format(f"{apt.DEBIAN}/{a}", s, components, "debian") for a, s in archives.items())
 
 
 def _sources(plan: Plan, chosen: Sequence[Path]) -> dict[str, str]:

@@ -46,7 +46,7 @@ def debian_mirror() -> list[str]:
 
 
 def debian_source() -> str:
-    (url,) = debian_mirror() or ["http://deb.debian.org/debian"]
+    (url,) = debian_mirror() or [f"{apt.DEBIAN}/debian"]
     return f"deb {url} {SUITE} main\n"
 
 
