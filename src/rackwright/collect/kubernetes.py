@@ -18,6 +18,8 @@ from rackwright.plan.names import fqdn
 from rackwright.state.secrets import DOOR
 
 _IN_POD = Path(__file__).parent / "probes/in_pod.py"
+ANSWERS, EXTRA_S = 1500, 15
+"""A pause delays one answer of each client, which must be well under 5% of all. At 100 a second they take 15 s."""
 
 
 def services(collector: Collector) -> dict[str, Any]:
@@ -123,5 +125,7 @@ def gang(collector: Collector) -> dict[str, Any]:
 def inference(collector: Collector) -> dict[str, Any]:
     seconds = collector.plan.cluster.validation.seconds / 2
     load = {"service": f"probe.{VALIDATION}.svc:8000", "clients": CLIENTS, "seconds": seconds}
+    load |= {"answers": ANSWERS, "extra_s": EXTRA_S}
     arguments = {"namespace": VALIDATION, "host": _sound(collector, "management")[0], "script": _IN_POD.read_text()}
-    return {"inference": ask(collector, "kubernetes", "inference", 180 + seconds * len(CLIENTS), **arguments, **load)}
+    limit_s = 180 + (seconds + EXTRA_S) * len(CLIENTS)
+    return {"inference": ask(collector, "kubernetes", "inference", limit_s, **arguments, **load)}

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any
 
 
@@ -54,35 +55,42 @@ def gang(ranks: list[str], port: int) -> None:
             time.sleep(0.2)
 
 
-def _client(service: str, until: float) -> list[float]:
+def _client(service: str, times: list[float], done: Callable[[], bool]) -> None:
     body = json.dumps({"inputs": [{"name": "INPUT", "datatype": "FP32", "shape": [1, 16], "data": [0.5] * 16}]})
-    connection, times = http.client.HTTPConnection(service, timeout=30), []
-    connection.connect()
-    while (started := time.monotonic()) < until:
-        connection.request("POST", "/v2/models/probe/infer", body.encode())
-        reply = connection.getresponse()
-        if b'"OUTPUT"' not in (text := reply.read()) or reply.status != 200:
-            raise OSError(f"HTTP {reply.status}: {text[:200]!r}")
-        times.append(time.monotonic() - started)
-    return times
-
-
-def inference(service: str, clients: list[int], seconds: float) -> dict[str, Any]:
-    """Each client sends its next request when it has the answer to its last."""
-    levels = []
-    try:
-        _client(service, time.monotonic() + 0.2)  # The first request loads code.
-        for count in clients:
+    with closing(http.client.HTTPConnection(service, timeout=30)) as connection:
+        connection.connect()
+        while not done():
             started = time.monotonic()
-            with ThreadPoolExecutor(count) as pool:
-                runs = pool.map(_client, [service] * count, [started + seconds] * count)
-                times = sorted(1000 * each for run in runs for each in run)
-            rate = len(times) / (time.monotonic() - started)
-            percentiles = {f"p{n}_ms": times[len(times) * n // 100] for n in (50, 95)}
-            levels.append({"clients": count, "requests_s": rate, **percentiles})
+            connection.request("POST", "/v2/models/probe/infer", body.encode())
+            reply = connection.getresponse()
+            if b'"OUTPUT"' not in (text := reply.read()) or reply.status != 200:
+                raise OSError(f"HTTP {reply.status}: {text[:200]!r}")
+            times.append(1000 * (time.monotonic() - started))
+
+
+def _level(service: str, clients: int, seconds: float, answers: int, extra_s: float) -> dict[str, float]:
+    times: list[float] = []
+    started = time.monotonic()
+
+    def done() -> bool:
+        return bool(times) and time.monotonic() - started >= seconds + extra_s * (len(times) < answers)
+
+    with ThreadPoolExecutor(clients) as pool:
+        for run in [pool.submit(_client, service, times, done) for _ in range(clients)]:
+            run.result()
+    rate = len(times) / (time.monotonic() - started)
+    percentiles = {f"p{n}_ms": sorted(times)[len(times) * n // 100] for n in (50, 95)}
+    return {"clients": clients, "requests_s": rate, **percentiles}
+
+
+def inference(service: str, clients: list[int], seconds: float, answers: int = 0, extra_s: float = 0) -> dict[str, Any]:
+    """Each client sends its next request when it has the answer to its last. A load lasts ``seconds``, and up to
+    ``extra_s`` more while it has fewer than ``answers``."""
+    try:
+        _level(service, 1, 0.2, 0, 0)  # The first request loads code.
+        return {"failure": None, "levels": [_level(service, count, seconds, answers, extra_s) for count in clients]}
     except (OSError, http.client.HTTPException) as error:
         return {"failure": str(error)}
-    return {"failure": None, "levels": levels}
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ def inference(namespace: str, host: str, script: str, **load: Any) -> Any:
     pod = _echo_pods(namespace, [host]).get(host)
     if not pod:
         raise KubectlError(f"no echo pod runs on {host}")
-    limit_s = 60 + load["seconds"] * len(load["clients"])
+    limit_s = 60 + (load["seconds"] + load.get("extra_s", 0)) * len(load["clients"])
     return _in_pod(namespace, pod["metadata"]["name"], script, "inference", limit_s, **load)
 
 
