@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import boto3
@@ -66,6 +67,25 @@ class Person:
             return self.kubectl("logs", "test").stdout
         finally:
             self.kubectl("delete", "pod", "test")
+
+    @contextmanager
+    def job_on(self, node):
+        """A pod that runs until `end_job`."""
+        script = "import os, time\nwhile not os.path.exists('/signals/end'): time.sleep(1)"
+        signals, place = [{"name": "signals", "emptyDir": {}}], {"kubernetes.io/hostname": node}
+        made = self.create(pod(script, volumes=signals, nodeSelector=place))
+        assert made.returncode == 0, made.stdout
+        try:
+            self.kubectl("wait", "pod/test", "--for=condition=Ready", "--timeout=240s")
+            yield
+        finally:
+            self.kubectl("delete", "pod", "test", "--ignore-not-found")
+
+    def end_job(self):
+        self.kubectl("exec", "test", "--", "python", "-c", "open('/signals/end', 'w')", check=False)
+
+    def job_phase(self):
+        return json.loads(self.kubectl("get", "pod/test", "-ojson").stdout)["status"]["phase"]
 
     def ask(self, service, path, **options):
         return ask(service, path, self.token, verify=self.ca, **options)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from lab_tools import converge, kubectl, lab, on, until, validate
 from monitoring_tools import cordoned
-from people_tools import Person, pod
+from people_tools import Person
 from sites import lab_copy
 
 from rackwright.lab import home, nodes
@@ -94,22 +94,15 @@ def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, deliver
     assert retire(site, check=False).says("spare01 is active. First set")
     site = lab_copy(tmp_path / "fewer", lambda site: site["groups"]["spare"].update(state="retired"))
     vision = Person("vision-dev", tmp_path)
-    script = "import os, time\nwhile not os.path.exists('/work/end'): time.sleep(1)"
-    work, place = [{"name": "work", "emptyDir": {}}], {"kubernetes.io/hostname": "spare01"}
-    assert vision.create(pod(script, volumes=work, nodeSelector=place)).returncode == 0
-    try:
-        vision.kubectl("wait", "pod/test", "--for=condition=Ready", "--timeout=240s")
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(retire, site)
-            try:
-                until(lambda: cordoned() == ["spare01"] or running.done(), 120, 2)
-                time.sleep(20)
-                assert json.loads(vision.kubectl("get", "pod/test", "-ojson").stdout)["status"]["phase"] == "Running"
-            finally:
-                vision.kubectl("exec", "test", "--", "python", "-c", "open('/work/end', 'w')", check=False)
-            running.result()
-    finally:
-        vision.kubectl("delete", "pod", "test", "--ignore-not-found")
+    with vision.job_on("spare01"), ThreadPoolExecutor(1) as pool:
+        running = pool.submit(retire, site)
+        try:
+            until(lambda: cordoned() == ["spare01"] or running.done(), 120, 2)
+            time.sleep(20)
+            assert vision.job_phase() == "Running"
+        finally:
+            vision.end_job()
+        running.result()
     assert "spare01" not in members()
     assert not re.search("spare01", on("mgmt01", "/usr/lpp/mmfs/bin/mmlscluster -Y; cat /etc/hosts"))
     assert on("spare01", "systemctl is-enabled kubelet", check=False) == "disabled"

@@ -1,6 +1,5 @@
 """playbooks/upgrade.yml, under a job and a stream of S3 requests."""
 
-import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 from lab_tools import converge, kubectl, lab, on, run, until, validate
 from monitoring_tools import cordoned
-from people_tools import Person, pod
+from people_tools import Person
 from sites import lab_copy
 
 from rackwright.lab import mirror, registry
@@ -168,13 +167,8 @@ def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kube
     assert converge("--tags=kubernetes").says("Kubernetes 1.34.3 awaits the rolling upgrade")
     assert kubernetes_versions() == {"v1.33.4"}
     vision = Person("vision-dev", tmp_path)
-    script = "import os, time\nwhile not os.path.exists('/work/end'): time.sleep(1)\nprint('finished')"
-    work, place = [{"name": "work", "emptyDir": {}}], {"kubernetes.io/hostname": "gpu01"}
-    made = vision.create(pod(script, volumes=work, nodeSelector=place))
-    assert made.returncode == 0, made.stdout
     before = boots()
-    try:
-        vision.kubectl("wait", "pod/test", "--for=condition=Ready", "--timeout=120s")
+    with vision.job_on("gpu01"):
         with steady_stream(s3("root")), ThreadPoolExecutor(1) as pool:
             running = pool.submit(upgrade, "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
             try:
@@ -182,14 +176,12 @@ def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kube
                 time.sleep(75)  # Past the drain's first try.
                 assert (rebooted(before), running.done()) == ([], False)
             finally:
-                vision.kubectl("exec", "test", "--", "python", "-c", "open('/work/end', 'w')", check=False)
+                vision.end_job()
             order = re.findall(r"TASK \[Reboot\] \*+\n((?:changed: \[\w+\]\n)+)", running.result().output)
         assert [sorted(re.findall(r"\[(\w+)\]", turn)) for turn in order] == [
             ["gpu01"], ["gpu02", "gpu03", "gpu04"], ["mgmt01"], ["mgmt02"], ["mgmt03"],
         ]  # fmt: skip
-        assert json.loads(vision.kubectl("get", "pod/test", "-ojson").stdout)["status"]["phase"] == "Succeeded"
-    finally:
-        vision.kubectl("delete", "pod", "test")
+        assert vision.job_phase() == "Succeeded"
     assert (rebooted(before), cordoned()) == (list(NODES), [])
     assert (kubernetes_versions(), converge("--tags=kubernetes").changed) == ({"v1.34.3"}, {})
     assert validate(tmp_path / "report")[::2] == (0, set())
