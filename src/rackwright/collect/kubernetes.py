@@ -18,8 +18,8 @@ from rackwright.plan.names import fqdn
 from rackwright.state.secrets import DOOR
 
 _IN_POD = Path(__file__).parent / "probes/in_pod.py"
-ANSWERS, EXTRA_S = 1500, 15
-"""A pause delays one answer of each client, which must be well under 5% of all. At 100 a second they take 15 s."""
+ANSWERS, EXTRA_S = 5000, 15
+"""Each pause delays one answer of each client, and a few seconds of pauses must stay well under 5% of all answers."""
 
 
 def services(collector: Collector) -> dict[str, Any]:
