@@ -163,6 +163,11 @@ def kubernetes_versions():
     return {*kubelets.split(), *re.findall(r"/kube-[a-z-]+:(\S+)", images)}
 
 
+def is_seen_cordoned(node):
+    """The API refuses connections for moments, when the server that holds its address restarts."""
+    return kubectl("get", "node", node, "-ojsonpath={.spec.unschedulable}", check=False).stdout == "true"
+
+
 def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kubernetes, tmp_path, s3, mended):
     assert converge("--tags=kubernetes").says("Kubernetes 1.34.3 awaits the rolling upgrade")
     assert kubernetes_versions() == {"v1.33.4"}
@@ -172,9 +177,9 @@ def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kube
         with steady_stream(s3("root")), ThreadPoolExecutor(1) as pool:
             running = pool.submit(upgrade, "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
             try:
-                until(lambda: cordoned() == ["gpu01"] or running.done(), 1200, 5)
+                until(lambda: is_seen_cordoned("gpu01") or running.done(), 1200, 5)
                 time.sleep(75)  # Past the drain's first try.
-                assert (rebooted(before), running.done()) == ([], False)
+                assert (cordoned(), rebooted(before), running.done()) == (["gpu01"], [], False)
             finally:
                 vision.end_job()
             order = re.findall(r"TASK \[Reboot\] \*+\n((?:changed: \[\w+\]\n)+)", running.result().output)
