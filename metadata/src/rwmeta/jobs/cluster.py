@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ from rwmeta.login import Login
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
+# The kubelet gives the API one second for a secret or a config map, says this, and tries again.
+_SLOW_API = re.compile(r"failed to sync \S+ cache")
 _WAIT = {"_request_timeout": (10, 120)}
 
 
@@ -53,6 +56,11 @@ def asking(*tolerated: int) -> Iterator[None]:
 def conditions(item: Any) -> dict[str, str]:
     """Those that hold, with their messages."""
     return {entry.type: entry.message for entry in item.status.conditions or () if entry.status == "True"}
+
+
+def is_hopeless(waiting: Any) -> bool:
+    """Whether a container waits for something that will not come by itself."""
+    return bool(waiting) and waiting.reason in HOPELESS and not _SLOW_API.search(waiting.message or "")
 
 
 class Cluster:
@@ -157,7 +165,7 @@ class Cluster:
             for line in lines.new(job, pods):
                 say(line)
             containers = [status for pod in pods for status in pod.status.container_statuses or ()]
-            causes = [w.message for c in containers if (w := c.state.waiting) and w.reason in HOPELESS]
+            causes = [c.state.waiting.message for c in containers if is_hopeless(c.state.waiting)]
             if causes or holds.keys() & {"Complete", "Failed"}:
                 ends = [c.state.terminated for c in containers if c.state.terminated]
                 causes += [f"it ended with status {e.exit_code} ({e.message or e.reason})" for e in ends if e.exit_code]

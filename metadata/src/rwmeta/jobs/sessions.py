@@ -9,7 +9,7 @@ from typing import Any
 
 from rwmeta.errors import RwmetaError
 from rwmeta.jobs import manifests
-from rwmeta.jobs.cluster import HOPELESS, Cluster, conditions
+from rwmeta.jobs.cluster import Cluster, conditions, is_hopeless
 from rwmeta.jobs.logs import Lines
 from rwmeta.jobs.status import state_of
 from rwmeta.login import Login
@@ -77,7 +77,7 @@ def open_session(cluster: Cluster, login: Login, wish: Wish, say: Callable[[str]
         if ready := [pod for pod in pods if "Ready" in conditions(pod) and not pod.metadata.deletion_timestamp]:
             return ready[0], is_new
         states = [status.state for pod in pods for status in pod.status.container_statuses or ()]
-        if state in ("finished", "failed") or any(s.waiting and s.waiting.reason in HOPELESS for s in states):
+        if state in ("finished", "failed") or any(is_hopeless(s.waiting) for s in states):
             output = [s.terminated.message for s in states if s.terminated and s.terminated.message]
             output += list(Lines(cluster.log).new(job, pods))[-5:]
             cluster.delete(wish.name)

@@ -1,0 +1,42 @@
+"""Waiting for a Job, on stand-ins for the API's answers."""
+
+from types import SimpleNamespace as Item
+
+import pytest
+
+from rwmeta.jobs.cluster import Cluster
+
+
+class StumblesOnce(Cluster):
+    """Its pod waits at the first look, and has ended well at the second."""
+
+    def __init__(self, reason, message):
+        self.waits = [Item(reason=reason, message=message)]
+
+    def job(self, name):
+        holds = [] if self.waits else [Item(type="Complete", status="True", message="")]
+        return Item(spec=Item(parallelism=1), status=Item(conditions=holds, start_time=None, completion_time=None))
+
+    def pods(self, job):
+        waiting = self.waits.pop() if self.waits else None
+        container = Item(state=Item(waiting=waiting, terminated=None), image_id="")
+        status = Item(phase="Pending" if waiting else "Succeeded", container_statuses=[container])
+        return [Item(metadata=Item(uid="u", name="p", annotations={}), spec=Item(node_name="gpu01"), status=status)]
+
+    def log(self, pod, seconds):
+        return None
+
+
+@pytest.mark.parametrize("kind", ["secret", "configmap"])
+def test_a_task_outlasts_an_api_that_was_slow_for_its_kubelet(kind):
+    message = f"failed to sync {kind} cache: timed out waiting for the condition"
+    ended = StumblesOnce("CreateContainerConfigError", message).wait("job", print)
+    assert (ended.failure, ended.nodes) == (None, ["gpu01"])
+
+
+@pytest.mark.parametrize(
+    ("reason", "message"),
+    [("CreateContainerConfigError", 'secret "tokens" not found'), ("ImagePullBackOff", "Back-off pulling image")],
+)
+def test_a_task_that_cannot_start_fails_at_once(reason, message):
+    assert StumblesOnce(reason, message).wait("job", print).failure == message
