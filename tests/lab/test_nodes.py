@@ -12,6 +12,7 @@ from people_tools import Person
 from sites import lab_copy
 
 from rackwright.lab import home, nodes
+from rackwright.lab.foreman import records
 from rackwright.state import hostkeys
 
 pytestmark = pytest.mark.full
@@ -36,6 +37,16 @@ def write_sheet(site):
     (site / "nodes.csv").write_text("\n".join(["name,mac,bmc_mac", *rows]))
 
 
+def delete_in_foreman(*names):
+    with records.opened(home.FOREMAN) as stored:
+        for name in names:
+            stored.remove_host(f"{name}.lab.test")
+
+
+def with_spare(folder):
+    return lab_copy(folder, lambda site: site["groups"]["spare"].pop("state"))
+
+
 @pytest.fixture
 def swapped_back():
     """The replaced nodes keep their systems, and get their first MACs and GUIDs."""
@@ -47,17 +58,22 @@ def swapped_back():
     lab("mend")
     converge("--tags=subnet_manager")
     converge("-e", json.dumps({"partitions_nodes": names}), playbook="playbooks/steps/partitions.yml")
+    delete_in_foreman("spare01", *names)
     converge(playbook="playbooks/foreman.yml")
 
 
 def test_a_dead_gpu_node_and_a_dead_control_plane_are_replaced_by_the_spare(tmp_path, swapped_back):
     site = lab_copy(tmp_path / "site", lambda site: None)
-    converge(site=site, playbook="playbooks/foreman.yml")  # It knows the old servers.
+    converge(site=with_spare(tmp_path / "earlier"), playbook="playbooks/foreman.yml")  # It knows every server.
     manager = on("mgmt01", "systemctl show --value -p InvocationID rackwright-opensm@compute")
     for name in ("gpu03", "mgmt03"):
         before, started = identity(name), time.monotonic()
         lab("swap", name)
         write_sheet(site)
+        if name == "gpu03":
+            refused = converge("--limit=gpu03", site=site, playbook="playbooks/foreman.yml", check=False)
+            assert refused.says("delete spare01.lab.test in Foreman"), refused.output[-4000:]
+            delete_in_foreman("spare01")
         assert converge(f"-eadd_nodes={name}", site=site, playbook="playbooks/add.yml", check=False).says("not new")
         converge(f"-ereplace_nodes={name}", site=site, playbook="playbooks/replace.yml")
         print(f"{name} was replaced in {time.monotonic() - started:.0f} s")
@@ -84,7 +100,7 @@ def delivered():
 
 
 def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, delivered):
-    site = lab_copy(tmp_path / "more", lambda site: site["groups"]["spare"].pop("state"))
+    site = with_spare(tmp_path / "more")
     converge("-eadd_nodes=spare01", "-eadd_level=quick", site=site, playbook="playbooks/add.yml")
     assert ("spare01" in members(), cordoned()) == (True, [])
 

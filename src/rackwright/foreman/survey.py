@@ -50,6 +50,17 @@ def _keep_name(found: Entry, wanted: Entry) -> Entry:
     return wanted
 
 
+def _require_free(foreman: Foreman, name: str, mac: str) -> None:
+    """Foreman lets one managed, physical interface have a MAC, and its refusal does not say whose that is."""
+    for other in foreman.call("hosts", "index", search=f'has_mac="{mac}"')["results"]:
+        interfaces = (foreman.host(other["name"]) or {}).get("interfaces", []) if other["name"] != name else []
+        if any(entry.get("mac") == mac and entry["managed"] and not entry.get("virtual") for entry in interfaces):
+            raise ForemanError(
+                f"{name} has the MAC {mac} in nodes.csv, which Foreman's host {other['name']} has too. "
+                f"If that server is now {name}, delete {other['name']} in Foreman and run this again."
+            )
+
+
 def host(foreman: Foreman, wanted: Entry, hostgroups: list[Entry]) -> Entry:
     """What differs, and the arguments for the collection's host module, but for the BMC's password."""
     name = wanted["primary"]["name"]
@@ -64,6 +75,9 @@ def host(foreman: Foreman, wanted: Entry, hostgroups: list[Entry]) -> Entry:
     own = _keep_name(primary, {**wanted["primary"], "primary": True, "provision": True, "managed": True})
     # Foreman reserves an address for a managed interface, and can do so only by its MAC.
     out_of_band = _keep_name(bmc, {**wanted["bmc"], "type": "bmc", "managed": "mac" in wanted["bmc"]})
+    for has, wants in ((primary, own), (bmc, out_of_band)):
+        if wants["managed"] and wants["mac"] != has.get("mac"):
+            _require_free(foreman, name, wants["mac"])
     kept = [next({key: entry[key]} for key in ("identifier", "name", "mac") if entry.get(key)) for entry in others]
     differences = [*_differences(found, settings), *_differences(primary, own), *_differences(bmc, out_of_band)]
     return {"differences": differences, "settings": settings, "interfaces": [own, *kept], "bmc": out_of_band}

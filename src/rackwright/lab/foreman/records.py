@@ -54,6 +54,8 @@ class Records:
         def has(entry: Entry, term: str) -> bool:
             if not (parts := re.fullmatch(r'(\w+)([=~])"(.*)"', term)):
                 raise RefusalError(f"the stand-in cannot search for {term}", 400)
+            if parts[1] == "has_mac":
+                return bool(self.where("interfaces", host_id=entry["id"], mac=parts[3]))
             value = _title(resource, entry) if parts[1] == "title" else str(entry.get(parts[1]) or "")
             return value == parts[3] if parts[2] == "=" else parts[3] in value
 

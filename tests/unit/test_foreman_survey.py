@@ -1,0 +1,42 @@
+"""Comparing a host with Foreman, on the stand-in's records."""
+
+import pytest
+
+from rackwright.foreman import survey
+from rackwright.foreman.api import ForemanError
+from rackwright.lab.foreman.records import opened
+
+MAC, BMC_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
+GROUPS = [{"name": "gpu", "operatingsystem": "o", "medium": "m", "ptable": "p"}]
+WANTED = {"hostgroup": "gpu", "primary": {"name": "gpu03", "mac": MAC}, "bmc": {"name": "gpu03.bmc", "mac": BMC_MAC}}
+
+
+class Stored:
+    def __init__(self, records):
+        self.records = records
+
+    def call(self, resource, action, search):
+        return {"results": self.records.search(resource, search)}
+
+    def host(self, name):
+        return next((self.records.show("hosts", host) for host in self.records.where("hosts", name=name)), None)
+
+
+def compare(folder, name, *interfaces):
+    with opened(folder / "foreman.json") as records:
+        records.create("hosts", {"name": name, "interfaces_attributes": list(interfaces)})
+        return survey.host(Stored(records), WANTED, GROUPS)
+
+
+@pytest.mark.parametrize("mac", [MAC, BMC_MAC])
+def test_a_mac_that_another_host_has_is_refused_with_that_hosts_name(tmp_path, mac):
+    with pytest.raises(ForemanError, match=f"{mac} in nodes.csv.* delete gpu09 in Foreman"):
+        compare(tmp_path, "gpu09", {"mac": mac})
+
+
+@pytest.mark.parametrize(
+    ("name", "interface"),
+    [("gpu09", {"mac": MAC, "managed": False}), ("gpu09", {"mac": MAC, "virtual": True}), ("gpu03", {"mac": BMC_MAC})],
+)
+def test_a_mac_that_is_in_no_other_hosts_way_is_taken(tmp_path, name, interface):
+    assert compare(tmp_path, name, interface)["interfaces"][0]["mac"] == MAC
