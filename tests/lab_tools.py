@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from sites import ROOT
 
 from rackwright.lab import access, home
+from rackwright.lab.foreman import records
 from rackwright.state.vault import Vault
 
 LAB = ROOT / "inventory/lab"
@@ -77,6 +78,12 @@ def validate(folder, *options, site=LAB):
     assert (folder / "report.json").exists(), done.stdout
     report = json.loads((folder / "report.json").read_text())
     return done.returncode, report, {(finding["part"], finding["code"]) for finding in report["findings"]}
+
+
+def delete_in_foreman(names):
+    with records.opened(home.FOREMAN) as stored:
+        for name in names:
+            stored.remove_host(name)
 
 
 def secrets():

@@ -101,3 +101,8 @@ def lab_copy(folder, change):
     change(data)
     (folder / "cluster.yml").write_text(yaml.safe_dump(data, sort_keys=False))
     return folder
+
+
+def with_spare(folder):
+    """The lab's site, with its spare in service."""
+    return lab_copy(folder, lambda site: site["groups"]["spare"].pop("state"))

@@ -8,7 +8,7 @@ from botocore.config import Config
 from lab_tools import kubectl, lab, secrets, until
 from monitoring_tools import alerts, cordoned
 from people_tools import Person
-from sites import lab_copy
+from sites import with_spare
 
 from rackwright.lab import cgroups
 
@@ -34,7 +34,7 @@ def mended():
 def spare(tmp_path):
     """A site in which the spare, blank and booted, is in service."""
     lab("power", "spare01", "blank")
-    yield lab_copy(tmp_path / "with-spare", lambda site: site["groups"]["spare"].pop("state"))
+    yield with_spare(tmp_path / "with-spare")
     lab("power", "spare01", "off")
     kubectl("delete", "node", "spare01", "--ignore-not-found")
 

@@ -6,13 +6,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lab_tools import converge, kubectl, lab, on, until, validate
+from lab_tools import converge, delete_in_foreman, kubectl, lab, on, until, validate
 from monitoring_tools import cordoned
 from people_tools import Person
-from sites import lab_copy
+from sites import lab_copy, with_spare
 
 from rackwright.lab import home, nodes
-from rackwright.lab.foreman import records
 from rackwright.state import hostkeys
 
 pytestmark = pytest.mark.full
@@ -37,16 +36,6 @@ def write_sheet(site):
     (site / "nodes.csv").write_text("\n".join(["name,mac,bmc_mac", *rows]))
 
 
-def delete_in_foreman(*names):
-    with records.opened(home.FOREMAN) as stored:
-        for name in names:
-            stored.remove_host(f"{name}.lab.test")
-
-
-def with_spare(folder):
-    return lab_copy(folder, lambda site: site["groups"]["spare"].pop("state"))
-
-
 @pytest.fixture
 def swapped_back():
     """The replaced nodes keep their systems, and get their first MACs and GUIDs."""
@@ -58,7 +47,7 @@ def swapped_back():
     lab("mend")
     converge("--tags=subnet_manager")
     converge("-e", json.dumps({"partitions_nodes": names}), playbook="playbooks/steps/partitions.yml")
-    delete_in_foreman("spare01", *names)
+    delete_in_foreman(f"{name}.lab.test" for name in ("spare01", *names))
     converge(playbook="playbooks/foreman.yml")
 
 
@@ -73,7 +62,7 @@ def test_a_dead_gpu_node_and_a_dead_control_plane_are_replaced_by_the_spare(tmp_
         if name == "gpu03":
             refused = converge("--limit=gpu03", site=site, playbook="playbooks/foreman.yml", check=False)
             assert refused.says("delete spare01.lab.test in Foreman"), refused.output[-4000:]
-            delete_in_foreman("spare01")
+            delete_in_foreman(["spare01.lab.test"])
         assert converge(f"-eadd_nodes={name}", site=site, playbook="playbooks/add.yml", check=False).says("not new")
         converge(f"-ereplace_nodes={name}", site=site, playbook="playbooks/replace.yml")
         print(f"{name} was replaced in {time.monotonic() - started:.0f} s")

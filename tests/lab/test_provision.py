@@ -3,12 +3,11 @@
 import re
 
 import pytest
-from lab_tools import converge, kubectl, lab, leaked, on, validate
-from sites import lab_copy
+from lab_tools import converge, delete_in_foreman, kubectl, lab, leaked, on, validate
+from sites import lab_copy, with_spare
 
 from rackwright.foreman.api import Foreman
 from rackwright.lab import access, home, nodes
-from rackwright.lab.foreman import records
 from rackwright.state.secrets import FOREMAN
 
 LIMIT = "--limit=spare01,gpu01,gpu02"
@@ -23,7 +22,7 @@ def foreman():
 def delivered(tmp_path):
     """A site in which the spare, off and empty, is in service."""
     lab("power", "spare01", "factory")
-    yield lab_copy(tmp_path / "with-spare", lambda site: site["groups"]["spare"].pop("state"))
+    yield with_spare(tmp_path / "with-spare")
     lab("power", "spare01", "off")
     nodes.erase(home.host("spare01"))
     kubectl("delete", "node", "spare01", "--ignore-not-found")
@@ -92,9 +91,7 @@ def test_fifty_hosts_and_what_others_keep_in_foreman(tmp_path, foreman):
         assert len(foreman.call("domains", "show", id="lab.test")["organizations"]) == 2
         assert not any(host["build"] for host in foreman.every("hosts"))
     finally:
-        with records.opened(home.FOREMAN) as stored:
-            for name in names:
-                stored.remove_host(name)
+        delete_in_foreman(names)
 
 
 def test_a_missing_file_is_named_before_anything_changes(tmp_path):

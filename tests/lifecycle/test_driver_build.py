@@ -5,7 +5,7 @@ import re
 
 import pytest
 from lab_tools import converge, lab, on
-from sites import lab_copy
+from sites import with_spare
 
 from rackwright.lab import home, mirror
 from rackwright.toolchain.cache import cached
@@ -15,7 +15,7 @@ from rackwright.toolchain.cache import cached
 def spare(tmp_path):
     lab("up", "--until=boot")
     lab("power", "spare01", "blank")
-    yield lab_copy(tmp_path / "with-spare", lambda site: site["groups"]["spare"].pop("state"))
+    yield with_spare(tmp_path / "with-spare")
     lab("power", "spare01", "off")
 
 
