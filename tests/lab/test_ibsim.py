@@ -8,8 +8,11 @@ from sites import ROOT
 from rackwright.fabric import opensm
 from rackwright.fabric.audit import Audit
 from rackwright.lab.ibsim import simulate
+from rackwright.lab.link_rates import hold_rates
 from rackwright.lab.netfile import Net, node_id
 from rackwright.readers.ibnetdiscover import parse
+from rackwright.site.cables import End
+from rackwright.site.rates import LinkRate
 
 
 @pytest.mark.parametrize("site", ["deep-thought", "h100-pod"])
@@ -40,6 +43,32 @@ def test_the_unit_tests_dump_is_read_as_the_real_one():
     assert ours.links == real.links
     for guid, device in real.devices.items():
         assert (ours.devices[guid].description, ours.devices[guid].ports) == (device.description, device.ports)
+
+
+@pytest.mark.parametrize(
+    ("rate", "codes", "written_back"),
+    [
+        (LinkRate(1, "hdr"), ["fabric.width"], ("width", 3)),
+        (LinkRate(4, "edr"), ["fabric.speed"], ("espeed", 7)),
+        (LinkRate(4, "hdr"), [], ("width", 1)),
+    ],
+)
+def test_a_trunk_gets_its_rate_again_after_a_sweep_wrote_the_old_one_back(rate, codes, written_back):
+    wiring = wiring_of(ROOT / "inventory/lab")
+    net, near = Net.of(wiring, 1), End("leaf01", 11)
+    far = net.links[near][0]
+    with simulate(net.text()) as simulator:
+
+        def found():
+            return [finding.code for finding in Audit(wiring, parse(simulator.run("leaf01", "ibnetdiscover"))).rates]
+
+        net.plug(near, far, rate)
+        assert hold_rates(simulator, net) == ([near, far] if codes else [])
+        assert found() == codes
+        simulator.run(far.device, "ibportstate", "--Direct", 0, far.port, *written_back)
+        assert found() != codes
+        hold_rates(simulator, net)
+        assert (found(), hold_rates(simulator, net)) == (codes, [])
 
 
 @pytest.mark.parametrize("trials", [24, pytest.param(200, marks=pytest.mark.full)])

@@ -13,17 +13,15 @@ from pathlib import Path
 from rackwright.files import write_atomically
 from rackwright.lab import home
 from rackwright.lab.ibsim import Simulator
+from rackwright.lab.link_rates import hold_rates
 from rackwright.lab.netfile import Net, node_id, port_id
 from rackwright.site.cables import End
-from rackwright.site.rates import LinkRate
 
 NETWORK = IPv4Network("10.77.9.0/24")
 """It carries management packets between the nodes and ibsim. It is not shaped, so load elsewhere cannot drop them."""
 SERVER = NETWORK[1]
 _SEED = home.HOME / "fabric-seed"
 _APPLIED = home.HOME / "fabric-applied"
-_EXTENDED_SPEEDS = {"fdr": 1, "edr": 3, "hdr": 7, "ndr": 15}
-_WIDTHS = {1: 1, 2: 16, 4: 3}
 Wire = Callable[[Net, str], None]
 """What a fault does to the fabric, given its victim."""
 
@@ -61,6 +59,7 @@ class Keeper:
                 self._rewire(json.loads(situation))
                 self.situation = situation
                 write_atomically(_APPLIED, situation.encode())
+            hold_rates(self.simulator, self.net)
             for end in self.net.noisy:
                 self._set_errors(end, tick % 60_000)
             self._free_slots()
@@ -84,9 +83,7 @@ class Keeper:
             self.simulator.console(f"Guid {port_id(end)} {new.guid(end) + 1:#x}")
         for end, peer in peers[1].items() - peers[0].items():
             self.simulator.console(f"Link {port_id(end)} {port_id(peer)}")
-        for end, link in new.links.items():
-            if isinstance(end.port, int) and isinstance(link[0].port, int) and old.links.get(end) != link:
-                self._set_rate(end, link[1])
+        hold_rates(self.simulator, new)
         for end in old.noisy - new.noisy:
             self._set_errors(end, 0)
         for adapter in old.managers - new.managers:
@@ -96,11 +93,6 @@ class Keeper:
             command = self.simulator.command(adapter, "opensm", "--priority=0", f"--log_file={adapter}.log")
             self.managers[adapter] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         self.net = new
-
-    def _set_rate(self, end: End, rate: LinkRate) -> None:
-        """ibsim's console cannot change a rate. A management packet can."""
-        limits = ("width", _WIDTHS[rate.width], "espeed", _EXTENDED_SPEEDS[rate.lane])
-        self.simulator.run(node_id(end), "ibportstate", "--Direct", 0, end.port, *limits)
 
     def _free_slots(self) -> None:
         """ibsim has ten, and a client that is killed keeps its own. It knows a client by its UDP port."""

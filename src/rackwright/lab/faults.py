@@ -105,8 +105,6 @@ def mend() -> list[tuple[str, str]]:
         if undo := FAULTS[name].mend:
             undo(victim)
         _remember(mended[:index])
-        if index and FAULTS[name].layer in _SWEPT:  # A sweep that is under way could write an old link rate back.
-            time.sleep(_SWEEP_S)
     nodes.wait_for_each(home.plan().in_service(), _healthy, "{} to be healthy")
     nodes.wait_for_each(home.plan().in_service(), kubernetes.is_healthy, "{} to be healthy in Kubernetes", 300)
     return mended
