@@ -1,8 +1,12 @@
 """The Redfish client, against the lab's emulator on loopback."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Barrier
+from unittest.mock import Mock
 
 import pytest
+from werkzeug.test import Client
 
 from rackwright import pki
 from rackwright.bmc.access import Access, CertificateError
@@ -97,3 +101,17 @@ def test_a_new_certificate_gets_no_password_until_it_is_accepted(access):
 def test_a_bmc_that_does_not_answer(access):
     with pytest.raises(UnreachableError, match="does not answer HTTPS"):
         replace(access, login=replace(access.login, port=1)).secure(DELIVERED)
+
+
+def test_the_emulators_first_requests_may_come_at_once(tmp_path, board, monkeypatch):
+    from_the_bmc = {"auth": ("admin", SITES), "environ_base": {"werkzeug.socket": Mock(getsockname=lambda: [""])}}
+    for start in range(30):
+        monkeypatch.setattr(server.app, "_cache", {}, raising=False)  # It forgets its database, as a new process would.
+        client, together = Client(server.application(tmp_path / str(start), lambda _: board)), Barrier(7)
+
+        def ask(_, client=client, together=together):
+            together.wait()
+            return client.get("/redfish/v1/Systems/node", **from_the_bmc).status_code
+
+        with ThreadPoolExecutor(7) as pool:
+            assert set(pool.map(ask, range(7))) == {200}

@@ -90,6 +90,7 @@ app.before_request(_stand_in)
 
 def application(folder: Path, board_at: Callable[[str], Board]) -> Callable[..., Any]:
     app.config["SUSHY_EMULATOR_STATE_DIR"] = str(folder)
+    _ = app.indicators  # Its first use makes a database, and threads that do so at once find it locked.
 
     def dispatch(environ: dict[str, Any], start_response: Any) -> Any:
         return app({**environ, "lab.board": board_at(environ["werkzeug.socket"].getsockname()[0])}, start_response)
