@@ -64,7 +64,7 @@ def test_a_node_goes_from_the_factory_to_a_passing_validation(tmp_path, delivere
 @pytest.mark.full
 def test_fifty_hosts_and_what_others_keep_in_foreman(tmp_path, foreman):
     def grow(site):
-        site["groups"]["spare"] |= {"nodes": "spare[01-50]", "capacity": 50, "state": "active"}
+        site["groups"]["spare"] |= {"nodes": "spare[01-50]", "offset": 101, "capacity": 50, "state": "active"}
         site["layers"] |= {"infiniband": "off", "subnet_manager": "off", "switches": "off"}
         del site["fabric"], site["infiniband"]
 
@@ -87,7 +87,7 @@ def test_fifty_hosts_and_what_others_keep_in_foreman(tmp_path, foreman):
         foreman.call("interfaces", "update", host_id=names[-1], id=primary["id"], interface={"ip": "10.77.0.250"})
         assert configure().changed == {"spare50": 1}
         interfaces = foreman.host(names[-1])["interfaces"]
-        assert [entry.get("ip") or entry["identifier"] for entry in interfaces] == ["10.77.0.90", "10.77.3.90", "ib0"]
+        assert [entry.get("ip") or entry["identifier"] for entry in interfaces] == ["10.77.0.150", "10.77.3.150", "ib0"]
         assert len(foreman.call("domains", "show", id="lab.test")["organizations"]) == 2
         assert not any(host["build"] for host in foreman.every("hosts"))
     finally:
