@@ -2,6 +2,7 @@
 """MinIO's buckets, users and policies."""
 
 import json
+import math
 import ssl
 import tempfile
 import time
@@ -16,6 +17,7 @@ short_description: Converge MinIO's buckets, users and policies
 description:
   - Each user gets the policy rackwright-NAME and no other. One who is no longer listed is removed.
   - A bucket is never deleted. One that is not listed is reported.
+  - Servers that hold no bucket yet are restarted before they get their first.
 options:
   mc: {description: The path of MinIO's client., type: path, required: true}
   address: {description: The server as HOST:PORT., type: str, required: true}
@@ -52,6 +54,9 @@ ARGUMENTS = {
     "wait_seconds": {"type": "int", "default": 120},
 }
 PREFIX = "rackwright-"
+# A server looks every 15 seconds for the drives of those that started after it, and no health call shows that it lacks
+# them. Until it has them it can miss a new bucket's versioning and lock.
+_DRIVE_ROUND_SECONDS = 17
 # No action here lets a team change versioning, shorten a retention or open its bucket to others.
 _READ = [
     "GetBucketLocation",
@@ -96,6 +101,47 @@ def _trouble(params: dict[str, Any], seconds: int) -> str | None:
             if time.monotonic() > deadline:
                 return str(error)
             time.sleep(1)
+
+
+def _lagging(mc: Client, started_after: float) -> str | None:
+    """Say why this server is not ready, or which it does not see online in a process that began after this moment."""
+    asked = time.monotonic()
+    (answer,) = mc("admin", "info", "s3")  # It exits with 0 even if no server answers.
+    lagging = [
+        f"{server['endpoint']} is {'not restarted' if server['state'] == 'online' else server['state']}"
+        for server in answer["info"].get("servers", [])
+        if server["state"] != "online" or asked - server.get("uptime", 0) < started_after
+    ]
+    return answer.get("error") or ", ".join(lagging) or _trouble(mc.params, 0)
+
+
+def _await(mc: Client, started_after: float = -math.inf) -> None:
+    deadline = time.monotonic() + mc.params["wait_seconds"]
+    while trouble := _lagging(mc, started_after):
+        if time.monotonic() > deadline:
+            raise RefusalError(
+                f"a new MinIO needs all its servers. At {mc.params['address']}: {trouble}. See `journalctl -u minio`."
+            )
+        time.sleep(0.5)
+
+
+def _restart(mc: Client) -> None:
+    """Leave behind the start that formatted the drives.
+
+    In that start each server empties its temporary folder up to a second after it says that it is ready, and a write
+    under way fails with IncompleteBody. If the write makes a bucket, the bucket stays without its lock. If it is
+    MinIO's own first one, that server never loads its users. A later start empties the folder before it serves.
+    """
+    _await(mc)
+    addresses = [server["endpoint"] for server in mc("admin", "info", "s3")[0]["info"]["servers"]]
+    began = time.monotonic()
+    mc("admin", "service", "restart", "s3")
+    if len(addresses) == 1:
+        _await(mc, began)
+        return
+    for address in addresses:
+        _await(Client({**mc.params, "address": address}, mc.folder), began)
+    time.sleep(_DRIVE_ROUND_SECONDS)
 
 
 def policy_for(user: dict[str, Any]) -> dict[str, Any]:
@@ -180,6 +226,8 @@ def _converge_user(
 
 def _converge_all(mc: Client, params: dict[str, Any], work: Work) -> None:
     present = {entry["key"].rstrip("/") for entry in mc("ls", "s3")}
+    if params["buckets"] and not present and work.change("MinIO", "without a bucket", "restarted"):
+        _restart(mc)
     for bucket in params["buckets"]:
         _converge_bucket(mc, work, bucket, bucket["name"] in present)
     for name in sorted(present - {bucket["name"] for bucket in params["buckets"]}):

@@ -37,7 +37,8 @@ def all_stages(full: bool) -> list[list[Step]]:
             ("metadata tests", "metadata/test" + " --full" * full),
         ],
     ]
-    first = dict(QUICK) | {"ansible-lint": "ansible-lint", "simulator tests": "pytest -q tests/simulators"}
+    simulators = "pytest -q tests/simulators" + " -m ''" * full
+    first = dict(QUICK) | {"ansible-lint": "ansible-lint", "simulator tests": simulators}
     stages = [list(first.items()), up]
     if not full:
         return stages + tests + ([] if was_up else [[("lab down", "rackwright lab down")]])

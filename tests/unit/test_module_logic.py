@@ -10,7 +10,7 @@ import rackwright_drives as drives
 import rackwright_minio as minio
 import rackwright_preflight as preflight
 import yaml
-from ansible.module_utils.rackwright_node import RefusalError
+from ansible.module_utils.rackwright_node import RefusalError, Work
 from rackwright_netplan import netplan
 
 
@@ -153,6 +153,56 @@ def test_a_teams_policy_names_only_its_buckets_and_no_setting():
     assert writes["Resource"] == ["arn:aws:s3:::own", "arn:aws:s3:::own/*"]
     assert all(action.startswith(("s3:Get", "s3:List")) for action in reads["Action"])
     assert not any(word in action for action in writes["Action"] for word in ("*", "PutBucket", "Bypass"))
+
+
+class TestNewMinio:
+    @pytest.fixture(autouse=True)
+    def _client(self, monkeypatch):
+        self.calls, self.buckets, self.uptime_after, self.state = [], [], 0, "online"
+        monkeypatch.setattr(minio, "_trouble", lambda params, seconds: None)
+        monkeypatch.setattr(minio, "_DRIVE_ROUND_SECONDS", 0)
+        monkeypatch.setattr(minio, "_converge_bucket", lambda *arguments: self.calls.append("bucket"))
+        monkeypatch.setattr(minio.Client, "__call__", lambda mc, *words: self.answer(" ".join(words)))
+
+    def answer(self, command):
+        if command == "admin service restart s3":
+            self.calls.append("restart")
+        second = {"endpoint": "s2:9000", "state": self.state, "uptime": self.uptime_after if self.calls else 60}
+        servers = [{"endpoint": "s1:9000", "state": "online"}, second]
+        return {"ls s3": self.buckets, "admin info s3": [{"info": {"servers": servers}}]}.get(command, [])
+
+    def converge(self, check_mode=False):
+        params = {"address": "s1:9000", "buckets": [{"name": "own"}], "users": [], "wait_seconds": 0}
+        minio.converge(params, work := Work(check_mode))
+        return [diff["after"] for diff in work.diffs]
+
+    def test_it_is_restarted_before_its_first_bucket(self):
+        assert (self.converge(), self.calls) == (["restarted\n"], ["restart", "bucket"])
+
+    def test_check_mode_only_says_so(self):
+        assert (self.converge(check_mode=True), self.calls) == (["restarted\n"], ["bucket"])
+
+    def test_one_with_any_bucket_is_not_restarted(self):
+        self.buckets = [{"key": "other/"}]
+        assert (self.converge(), self.calls) == ([], ["bucket"])
+
+    def test_a_server_that_is_missing_is_named(self):
+        self.state = "offline"
+        with pytest.raises(RefusalError, match="s2:9000 is offline"):
+            self.converge()
+        assert self.calls == []
+
+    def test_a_server_that_is_online_and_not_ready_is_named(self, monkeypatch):
+        monkeypatch.setattr(minio, "_trouble", lambda params, seconds: {"s2:9000": "503"}.get(params["address"]))
+        with pytest.raises(RefusalError, match="At s2:9000: 503"):
+            self.converge()
+        assert self.calls == ["restart"]
+
+    def test_a_server_that_did_not_restart_is_named(self):
+        self.uptime_after = 60
+        with pytest.raises(RefusalError, match="s2:9000 is not restarted"):
+            self.converge()
+        assert self.calls == ["restart"]
 
 
 def test_networks_on_the_same_ports_share_a_bond():
