@@ -13,6 +13,7 @@ ARGUMENTS = {
     "key_path": {"type": "str", "required": True},
     "owner": {"type": "str", "default": "root"},
     "names": {"type": "list", "elements": "str", "required": True},
+    "client": {"type": "bool", "default": False},
     "ca_certificate": {"type": "str", "required": True},
     "ca_key": {"type": "str", "required": True, "no_log": True},
 }
@@ -43,7 +44,8 @@ class ActionModule(ActionBase):
         signed = ""
         if not self._task.check_mode:
             try:
-                signed = pki.issue(given["ca_certificate"], given["ca_key"], state["public_key"], given["names"])
+                authority = given["ca_certificate"], given["ca_key"]
+                signed = pki.issue(*authority, state["public_key"], given["names"], client=given["client"])
             except (ValueError, TypeError) as error:
                 raise AnsibleActionFail(f"cannot sign with the site's CA: {error}") from None
             if (written := on_node(certificate=signed)).get("failed"):

@@ -1,7 +1,9 @@
 """The site's certificate authority and SSH keys. The authority's key stays on the controller."""
 
+import hmac
 from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
+from ipaddress import ip_address
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
@@ -14,10 +16,22 @@ SERVER_DAYS = 397
 RENEW_DAYS = 90
 
 
-def _builder(
-    common_name: str, key: ec.EllipticCurvePublicKey, days: float, authority: bool, group: str | None = None
-) -> x509.CertificateBuilder:
+def _from_now(days: float) -> x509.CertificateBuilder:
     now = datetime.now(timezone.utc)
+    return x509.CertificateBuilder(
+        serial_number=x509.random_serial_number(),
+        not_valid_before=now - timedelta(days=1),  # A new node's clock may be behind.
+        not_valid_after=now + timedelta(days=days),
+    )
+
+
+def _builder(
+    common_name: str,
+    key: ec.EllipticCurvePublicKey,
+    dated: x509.CertificateBuilder,
+    authority: bool,
+    group: str | None = None,
+) -> x509.CertificateBuilder:
     usage = x509.KeyUsage(
         digital_signature=True,
         key_cert_sign=authority,
@@ -30,12 +44,8 @@ def _builder(
         decipher_only=False,
     )
     return (
-        x509.CertificateBuilder()
-        .subject_name(_name(common_name, group))
+        dated.subject_name(_name(common_name, group))
         .public_key(key)
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))  # A new node's clock may be behind.
-        .not_valid_after(now + timedelta(days=days))
         .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
@@ -59,7 +69,7 @@ def new_key() -> str:
 def new_authority(site: str) -> tuple[str, str]:
     """A certificate and its key, in PEM."""
     key, name = ec.generate_private_key(ec.SECP256R1()), f"Rackwright CA for {site}"
-    builder = _builder(name, key.public_key(), AUTHORITY_DAYS, authority=True).issuer_name(_name(name))
+    builder = _builder(name, key.public_key(), _from_now(AUTHORITY_DAYS), authority=True).issuer_name(_name(name))
     return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode(), _pem(key)
 
 
@@ -116,26 +126,61 @@ def _sign(builder: x509.CertificateBuilder, authority: str, authority_key: str) 
         raise ValueError("ca_key is not the RSA or elliptic-curve key of ca_certificate")
     identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
     builder = builder.issuer_name(issuer.subject).add_extension(identifier, critical=False)
-    return builder.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+    repeatable = True if isinstance(signer, ec.EllipticCurvePrivateKey) else None  # RSA's signatures always are.
+    signed = builder.sign(signer, hashes.SHA256(), ecdsa_deterministic=repeatable)
+    return signed.public_bytes(serialization.Encoding.PEM).decode()
 
 
-def issue(authority: str, authority_key: str, public_key: str, names: Sequence[str], days: int = SERVER_DAYS) -> str:
-    """A server certificate, followed by the authority's own."""
+def _alternative_name(name: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(name))
+    except ValueError:
+        return x509.DNSName(name)
+
+
+def _server(
+    key: ec.EllipticCurvePublicKey, names: Sequence[str], dated: x509.CertificateBuilder, client: bool = False
+) -> x509.CertificateBuilder:
+    uses = [ExtendedKeyUsageOID.SERVER_AUTH, *([ExtendedKeyUsageOID.CLIENT_AUTH] if client else [])]
+    return (
+        _builder(names[0], key, dated, authority=False)
+        .add_extension(x509.SubjectAlternativeName(map(_alternative_name, names)), critical=False)
+        .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
+    )
+
+
+def issue(
+    authority: str,
+    authority_key: str,
+    public_key: str,
+    names: Sequence[str],
+    days: int = SERVER_DAYS,
+    client: bool = False,
+) -> str:
+    """A server certificate, followed by the authority's own. With ``client``, the server can also log in with it."""
     subject = serialization.load_pem_public_key(public_key.encode())
     if not isinstance(subject, ec.EllipticCurvePublicKey):
         raise ValueError("the server's key is not an elliptic-curve key")
-    builder = (
-        _builder(names[0], subject, days, authority=False)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name) for name in names]), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+    return _sign(_server(subject, names, _from_now(days), client), authority, authority_key) + authority
+
+
+def derive_server(authority: str, authority_key: str, secret: str, names: Sequence[str]) -> tuple[str, str]:
+    """Return a server certificate and its key, which are the same at every call and last as long as the authority."""
+    seed = hmac.digest(authority_key.encode(), f"{secret} {' '.join(names)}".encode(), "sha512")
+    key = ec.derive_private_key(int.from_bytes(seed[:31], "big") + 1, ec.SECP256R1())
+    issuer = x509.load_pem_x509_certificate(authority.encode())
+    dated = x509.CertificateBuilder(
+        serial_number=int.from_bytes(seed[48:], "big") + 1,
+        not_valid_before=issuer.not_valid_before_utc,
+        not_valid_after=issuer.not_valid_after_utc,
     )
-    return _sign(builder, authority, authority_key) + authority
+    return _sign(_server(key.public_key(), names, dated), authority, authority_key) + authority, _pem(key)
 
 
 def new_client(authority: str, user: str, group: str, days: float) -> tuple[str, str]:
     """A client's certificate and key, from an authority's certificate and key in one text."""
     key = ec.generate_private_key(ec.SECP256R1())
-    builder = _builder(user, key.public_key(), days, authority=False, group=group)
+    builder = _builder(user, key.public_key(), _from_now(days), authority=False, group=group)
     builder = builder.add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
     return _sign(builder, authority, authority), _pem(key)
 
@@ -153,7 +198,7 @@ def renewal_reason(certificate: str, authority: str, public_key: str, names: Seq
         return "another authority issued it"
     if not public_key or current.public_key() != serialization.load_pem_public_key(public_key.encode()):
         return "it is for another key"
-    if set(listed.get_values_for_type(x509.DNSName)) != set(names):
+    if set(listed) != set(map(_alternative_name, names)):
         return "it is for other names"
     if current.not_valid_after_utc - datetime.now(timezone.utc) < timedelta(days=RENEW_DAYS):
         return f"it expires within {RENEW_DAYS} days"
