@@ -88,6 +88,12 @@ def validate(folder, *options, site=LAB):
     return done.returncode, report, {(finding["part"], finding["code"]) for finding in report["findings"]}
 
 
+def primary(node="mgmt02"):
+    """The node of PostgreSQL's primary, as this one's Patroni knows it."""
+    members = json.loads(on(node, "patronictl --config-file=/etc/patroni/config.yml list --format=json"))
+    return next((member["Member"] for member in members if member["Role"] == "Leader"), None)
+
+
 def delete_in_foreman(names):
     with records.opened(home.FOREMAN) as stored:
         for name in names:
@@ -104,7 +110,7 @@ def leaked(text, encoded=False):
     del values["ca_certificate"]
     for name, value in values.items():
         if key := value.partition("PRIVATE KEY-----")[2]:
-            values[name] = key.splitlines()[4 if name == "scale_ssh_key" else 2][:30]
+            values[name] = key.splitlines()[4 if name in ("scale_ssh_key", "backup_key") else 2][:30]
     return [
         name
         for name, value in values.items()

@@ -29,9 +29,9 @@ def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
     changes = {name: arrivals.welcome(plan, plan.hosts[name], replaces, apply=False) for name in names}
     for name in (name for name in names if changes[name] and apply):
         arrivals.welcome(plan, plan.hosts[name], replaces, apply=True)
-    if plan.database_node and changes.get(plan.database_node.name) and replaces:
+    if replaces and plan.database_nodes and all(changes.get(host.name) for host in plan.database_nodes):
         Display().warning(
-            f"The databases were on {plan.database_node.name}. Afterwards, run playbooks/restore.yml with "
+            "No other node has a copy of the databases. Afterwards, run playbooks/restore.yml with "
             "-e restore_parts=mlflow,metadata"
         )
     diff = [{"before": "", "after": f"{name}: {change}\n"} for name, change in changes.items() if change]

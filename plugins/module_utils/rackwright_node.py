@@ -3,15 +3,17 @@
 import fcntl
 import os
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
 STATE = Path("/var/lib/rackwright")
 LOCK = Path("/run/rackwright.lock")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+T = TypeVar("T")
 
 
 class RefusalError(Exception):
@@ -37,6 +39,18 @@ def run(
     if check and done.returncode:
         raise RefusalError(f"`{' '.join(words)}` failed: {(done.stderr.strip() or done.stdout.strip())[-2000:]}")
     return done
+
+
+def patiently(attempt: Callable[[], T], seconds: float, complaint: str) -> T:
+    """Repeat an attempt until it succeeds, and return its result."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except (RefusalError, OSError) as error:
+            if time.monotonic() > deadline:
+                raise RefusalError(f"{complaint}: {error}") from error
+        time.sleep(1)
 
 
 class Work:

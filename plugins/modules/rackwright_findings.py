@@ -48,7 +48,7 @@ _UNITS = (
     "kubelet",
     "keepalived",
     "bird",
-    "postgresql*",
+    "patroni*",
     "prometheus*",
 )
 

@@ -1,44 +1,47 @@
 #!/usr/bin/python
-"""PostgreSQL's settings, databases and owners."""
+"""PostgreSQL's databases and owners, and Patroni's settings for the whole cluster."""
 
 import base64
 import hashlib
 import hmac
 import json
 import re
-from pathlib import Path
 from typing import Any
 
-from ansible.module_utils import rackwright_files as files
-from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
+from ansible.module_utils import rackwright_database as database
+from ansible.module_utils.rackwright_node import RefusalError, Work, main, patiently
 
 DOCUMENTATION = """
 module: rackwright_postgresql
-short_description: Open the distribution's PostgreSQL over TLS, with one owner for each database
+short_description: Make the databases on the primary, with one owner for each, or wait for a standby
 description:
-  - An owner can log in to its own database and to no other. No password is sent to the server, only its verifier.
-  - The server is restarted once, while it listens to nobody but its own node. Later changes are reloaded.
+  - No password is sent to the server, only its verifier.
 options:
-  certificate: {description: The server's certificate., type: path, required: true}
-  key_path: {description: Its key., type: path, required: true}
-  clients: {description: The networks that may connect., type: list, elements: str, required: true}
-  passwords: {description: Each database with its owner's password., type: dict, required: true}
+  step:
+    description: C(primary) waits until the cluster has one, and changes nothing on another server.
+    type: str
+    required: true
+    choices: [primary, standby]
+  patroni: {description: The URL of this server's Patroni., type: str}
+  name: {description: This server's name in Patroni., type: str}
+  members: {description: How many servers the cluster has., type: int}
+  passwords: {description: Each database with its owner's password., type: dict}
 """
 
 ARGUMENTS = {
-    "certificate": {"type": "path", "required": True},
-    "key_path": {"type": "path", "required": True, "no_log": False},
-    "clients": {"type": "list", "elements": "str", "required": True},
-    "passwords": {"type": "dict", "required": True, "no_log": True},
+    "step": {"type": "str", "required": True, "choices": ["primary", "standby"]},
+    "patroni": {"type": "str"},
+    "name": {"type": "str"},
+    "members": {"type": "int"},
+    "passwords": {"type": "dict", "no_log": True},
 }
 _ROUNDS = 4096
 _STATE = """
 SELECT json_build_object(
-  'listens', current_setting('listen_addresses'),
-  'loaded', extract(epoch FROM pg_conf_load_time()),
   'owners', (SELECT json_object_agg(rolname, rolpassword) FROM pg_authid),
   'databases', (SELECT json_agg(datname) FROM pg_database))
 """
+_SEE = "See `journalctl -u patroni` and `patronictl list`"
 
 
 def verifier(name: str, password: str) -> str:
@@ -50,54 +53,62 @@ def verifier(name: str, password: str) -> str:
     return f"SCRAM-SHA-256${_ROUNDS}:{parts[0]}${parts[1]}:{parts[2]}"
 
 
-def _sql(statement: str) -> str:
-    psql = ["runuser", "--user=postgres", "--", "psql", "-XAtq", "--set=ON_ERROR_STOP=1"]
-    return str(run(psql, stdin=statement).stdout)
+def failover_settings(members: int) -> dict[str, Any]:
+    """Return Patroni's settings. With three servers, no write is acknowledged before a standby has it."""
+    timing = {"ttl": 25, "loop_wait": 3, "retry_timeout": 10, "failsafe_mode": True}
+    return timing | {"synchronous_mode": members > 1, "synchronous_mode_strict": members > 2}
 
 
-def _write_settings(params: dict[str, Any], work: Work, folder: Path) -> list[Path]:
-    notice = "# Written by Rackwright. Changes made here are undone.\n"
-    settings = {"listen_addresses": "*", "ssl": "on", "ssl_cert_file": params["certificate"]}
-    settings["ssl_key_file"] = params["key_path"]
-    access = [
-        f"hostssl {name} {name} {net} scram-sha-256\n" for name in params["passwords"] for net in params["clients"]
-    ]
-    texts = {
-        folder / "conf.d/rackwright.conf": "".join(f"{key} = '{value}'\n" for key, value in settings.items()),
-        folder / "pg_hba.conf": "".join(["local all postgres peer\n", *access]),
-    }
-    for path, text in texts.items():
-        files.ensure(work, path, files.File((notice + text).encode(), 0o640, "postgres", "postgres"))
-    return list(texts)
+def _leads(params: dict[str, Any]) -> bool:
+    members = database.MEMBER.call(f"{params['patroni']}/cluster", timeout=10)["members"]
+    leader = next((m["name"] for m in members if (m["role"], m.get("state")) == ("leader", "running")), None)
+    if not leader or (leader == params["name"] and not database.is_primary()):
+        raise RefusalError("no server has been elected")
+    return bool(leader == params["name"])
+
+
+def _make_databases(passwords: dict[str, str], work: Work) -> None:
+    state = json.loads(database.sql(_STATE))
+    if "replicator" not in state["owners"] and work.change("roles", "", "replicator"):
+        database.sql("CREATE ROLE replicator LOGIN REPLICATION")
+    for name, password in passwords.items():
+        wanted, found = verifier(name, password), state["owners"].get(name)
+        if wanted != found and work.change(f"password of {name}", "(another)" if found else "", "(the site's secret)"):
+            verb = "ALTER" if name in state["owners"] else "CREATE"
+            database.sql(f"""{verb} ROLE "{name}" LOGIN PASSWORD '{wanted}'""")
+        if name not in state["databases"] and work.change("databases", "", name):
+            like = "TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8'"
+            database.sql(f'CREATE DATABASE "{name}" OWNER "{name}" {like}')
+
+
+def primary(params: dict[str, Any], work: Work) -> None:
+    if odd := [name for name in params["passwords"] if not re.fullmatch(r"[a-z][a-z0-9_]*", name)]:
+        raise RefusalError(f"{odd[0]!r} is no name for a database: use lower-case letters, digits and underscores")
+    try:
+        leads = patiently(lambda: _leads(params), 0 if work.check_mode else 180, f"PostgreSQL has no primary. {_SEE}")
+    except RefusalError:
+        if not work.check_mode:
+            raise
+        work.change("databases", "not served", "\n".join(params["passwords"]))
+        return
+    if not leads:
+        return
+    _make_databases(params["passwords"], work)
+    url, wanted = f"{params['patroni']}/config", failover_settings(params["members"])
+    stored = patiently(lambda: database.MEMBER.call(url), 30, "Patroni has stored no settings")
+    found = {key: stored.get(key) for key in wanted}
+    if found != wanted and work.change("Patroni's settings", json.dumps(found), json.dumps(wanted)):
+        database.MEMBER.call(url, wanted, "PATCH")
+
+
+def standby(params: dict[str, Any], work: Work) -> None:
+    """The first copy of the primary's data can take long."""
+    patiently(database.require_replicated, 1800, f"This server has no copy of the databases. {_SEE}")
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    if odd := [name for name in params["passwords"] if not re.fullmatch(r"[a-z][a-z0-9_]*", name)]:
-        raise RefusalError(f"{odd[0]!r} is no name for a database: use lower-case letters, digits and underscores")
-    folders = sorted(Path("/etc/postgresql").glob("*/main"))
-    if not folders and not work.change("databases", "", "\n".join(params["passwords"])):
-        return
-    if len(folders) != 1:
-        raise RefusalError(f"there must be one cluster named main in /etc/postgresql, and there are {len(folders)}")
-    unit = f"postgresql@{folders[0].parent.name}-main.service"
-    written = [*_write_settings(params, work, folders[0]), Path(params["certificate"])]
-    if run(["systemctl", "is-active", unit], check=False).returncode:
-        if not work.change(unit, "inactive", "active"):
-            return
-        run(["systemctl", "start", unit])
-    state = json.loads(_sql(_STATE))
-    if state["listens"] != "*":
-        if work.change(unit, "listens only to its own node", "restarted"):
-            run(["systemctl", "restart", unit])
-    elif any(path.stat().st_mtime > state["loaded"] for path in written) and work.change(unit, "", "reloaded"):
-        run(["systemctl", "reload", unit])
-    for name, password in params["passwords"].items():
-        wanted, found = verifier(name, password), state["owners"].get(name)
-        if wanted != found and work.change(f"password of {name}", "(another)" if found else "", "(the site's secret)"):
-            _sql(f"""{"ALTER" if name in state["owners"] else "CREATE"} ROLE "{name}" LOGIN PASSWORD '{wanted}'""")
-        if name not in state["databases"] and work.change("databases", "", name):
-            _sql(f"""CREATE DATABASE "{name}" OWNER "{name}" TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8'""")
+    (primary if params["step"] == "primary" else standby)(params, work)
 
 
 if __name__ == "__main__":
-    main(ARGUMENTS, converge)
+    main(ARGUMENTS, converge, required_if=[("step", "primary", ["patroni", "name", "members", "passwords"])])

@@ -34,8 +34,8 @@ def quorums(plan: Plan) -> Iterator[Quorum]:
         yield majority("Storage Scale", "scale", quorum_nodes(plan))
     if plan.s3 and plan.mode("minio") == "managed":
         yield Quorum("MinIO", MINIO, list(plan.s3.servers), min(len(plan.s3.servers) - 1, 1))
-    if plan.database_node and plan.mode("postgresql") == "managed":
-        yield Quorum("PostgreSQL", "postgresql.service", [plan.database_node.name], 0)
+    if plan.database_nodes and plan.mode("postgresql") == "managed":
+        yield majority("PostgreSQL", "postgresql", [host.name for host in plan.database_nodes])
     for fabric, managers in plan.managers.items() if plan.mode("subnet_manager") == "managed" else ():
         hosts = [manager.host for manager in managers]
         yield Quorum(f"the subnet manager of {fabric}", f"rackwright-opensm@{fabric}.service", hosts, len(hosts) - 1)

@@ -1,26 +1,81 @@
 ---
 - name: Make the folder by which preflight knows whose PostgreSQL this is
   ansible.builtin.file:
-    path: /etc/rackwright/postgresql
+    path: "{{ postgresql_folder }}"
     state: directory
     mode: "0755"
 
-- name: Install PostgreSQL
+- name: Install PostgreSQL and Patroni
   rackwright_packages:
     present: "{{ postgresql_packages }}"
 
-- name: Give the server a certificate
+- name: Give the server a certificate for its clients
   rackwright_certificate:
-    path: /etc/rackwright/postgresql/server.crt
-    key_path: /etc/rackwright/postgresql/server.key
+    path: "{{ postgresql_folder }}/server.crt"
+    key_path: "{{ postgresql_folder }}/server.key"
     owner: postgres
     names: ["{{ postgresql_name }}"]
     ca_certificate: "{{ postgresql_ca_certificate }}"
     ca_key: "{{ postgresql_ca_key }}"
+  register: postgresql_server_certificate
 
-- name: Open the server to its clients, and make the databases
+- name: Give the server a certificate for the other members
+  rackwright_certificate:
+    path: "{{ postgresql_folder }}/member.crt"
+    key_path: "{{ postgresql_folder }}/member.key"
+    owner: postgres
+    names: ["{{ postgresql_name }}"]
+    client: true
+    ca_certificate: "{{ postgresql_members_ca | rackwright_certificate_of }}"
+    ca_key: "{{ postgresql_members_ca }}"
+  register: postgresql_member_certificate
+
+- name: See what the server holds
+  rackwright_postgresql_data:
+    step: survey
+  register: postgresql_found
+
+- name: Choose the server that founds the cluster, if there is no cluster yet  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    postgresql_founder: >-
+      {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'postgresql_found')))
+         | rackwright_postgresql_founder(postgresql_members | list, postgresql_first) }}
+  run_once: true
+
+# This comes before etcd, so a cluster never exists without a server whose data is kept.
+- name: Hand the founder's data to Patroni
+  rackwright_postgresql_data:
+    step: keep
+  when: inventory_hostname == postgresql_founder
+
+- name: Start etcd, in which Patroni elects the primary
+  ansible.builtin.import_tasks: etcd.yml
+
+- name: Make room for a copy of the primary's data
+  rackwright_postgresql_data:
+    step: clear
+  when: inventory_hostname != postgresql_founder and not postgresql_found.adopted
+
+- name: Configure Patroni, and start it
+  rackwright_config:
+    name: patroni
+    files:
+      - {path: "{{ postgresql_folder }}/ca.crt", content: "{{ postgresql_ca_certificate }}"}
+      - {path: /etc/patroni/config.yml, content: "{{ lookup('ansible.builtin.template', 'patroni.yml.j2') }}"}
+      - {path: /etc/systemd/system/patroni.service, content: "{{ lookup('ansible.builtin.template', 'patroni.service.j2') }}"}
+    command: [systemctl, daemon-reload]
+    service: patroni.service
+    on_change: reload
+
+- name: Make the databases on the primary, and set how the cluster fails over
   rackwright_postgresql:
-    certificate: /etc/rackwright/postgresql/server.crt
-    key_path: /etc/rackwright/postgresql/server.key
-    clients: "{{ postgresql_clients }}"
+    step: primary
+    patroni: https://{{ postgresql_name }}:{{ postgresql_patroni_port }}
+    name: "{{ inventory_hostname }}"
+    members: "{{ postgresql_members | length }}"
     passwords: "{{ postgresql_passwords }}"
+
+- name: Wait until each standby streams from the primary
+  rackwright_postgresql:
+    step: standby
+  when: not ansible_check_mode

@@ -14,6 +14,7 @@ from rackwright.site.model import Cluster, Layers
 from rackwright.site.roster import Node
 
 LAYERS = tuple(Layers.model_fields)
+DATABASES = ("mlflow", "metadata")
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,14 @@ class Plan:
         return {name: s.address for name, s in settings.items() if s.address and name in self.wiring.switches}
 
     @cached_property
-    def database_node(self) -> Node | None:
-        """By default the first management node, whatever its state: the data does not move by itself."""
+    def database_nodes(self) -> list[Node]:
+        """PostgreSQL's servers. The first is the one that held the databases before there were standbys."""
         if not self.cluster.kubernetes:
-            return None
-        first = next(node.name for node in self.site.nodes if node.role == "management")
-        return self.hosts.get(self.cluster.kubernetes.database_node or first)
+            return []
+        nodes = [h for h in self.hosts.values() if h.role == "management" and h.state in ("active", "maintenance")]
+        named = self.cluster.kubernetes.database_node
+        nodes.sort(key=lambda host: host.name != named)
+        return nodes if self.mode("postgresql") == "managed" else nodes[:1]
 
     @property
     def deploys(self) -> bool:
@@ -60,6 +63,11 @@ class Plan:
     @property
     def has_door(self) -> bool:
         return self.deploys and self.mode("door") != "off"
+
+    @property
+    def backup_parts(self) -> list[str]:
+        has_databases = self.database_nodes and self.mode("postgresql") == "managed"
+        return [*(["kubernetes"] if self.deploys else []), *(DATABASES if has_databases else [])]
 
     def mode(self, layer: str) -> str:
         return str(getattr(self.cluster.layers, layer))
@@ -97,7 +105,9 @@ class Plan:
         if layer == "ingest":
             return host.role == "management" and bool(self.cluster.ingested())
         if layer == "postgresql":
-            return host is self.database_node
+            return any(host is node for node in self.database_nodes)
+        if layer == "backups":
+            return host.role == "management" and bool(self.backup_parts)
         if layer == "registry":
             return self.cluster.kubernetes is not None and host.role == "management"
         if layer == "door":

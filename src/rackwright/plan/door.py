@@ -31,7 +31,7 @@ def variables(plan: Plan) -> dict[str, Any]:
     return {
         "door_names": names(plan),
         "door_s3_servers": [f"{name}:{S3_PORT}" for name in plan.s3.servers.values()],
-        "door_registry_servers": [f"{name}:{kubernetes.REGISTRY_PORT}" for name in registries],
+        "door_registry_servers": [f"{name}:{kubernetes.REGISTRY_PUSH_PORT}" for name in registries],
         "door_dns": str(kubernetes.dns_address(plan)),
         "door_service_cidr": str(cluster.networks["services"].cidr),
     }

@@ -22,6 +22,7 @@ from rackwright.plan import (
 from rackwright.plan.core import LAYERS, Plan
 from rackwright.plan.ethernet import connections
 from rackwright.plan.export import host_json
+from rackwright.plan.names import fqdn
 from rackwright.plan.requests import dns_records
 from rackwright.plan.s3 import PORT, S3Service
 
@@ -96,6 +97,10 @@ def hosts_file(plan: Plan) -> list[str]:
         names[record["address"]].append(record["name"])
     for host in plan.hosts.values():
         names[str(host.addresses["management"])].append(host.name)
+    # Storage Scale knows a retired node by name until playbooks/retire.yml has removed it.
+    for node in (node for node in plan.site.nodes if node.state == "retired"):
+        for network, address in node.addresses.items():
+            names.setdefault(str(address), [fqdn(plan.cluster, node.name, network)])
     return [" ".join([address, *aliases]) for address, aliases in names.items()]
 
 

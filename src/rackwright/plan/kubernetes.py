@@ -13,12 +13,14 @@ from rackwright.site.cables import End
 from rackwright.site.kubernetes import Kubernetes
 from rackwright.site.roster import Node
 
-API_PORT, REGISTRY_PORT, DATABASE_PORT = 6443, 5000, 5432
+API_PORT, REGISTRY_PORT, REGISTRY_PUSH_PORT, DATABASE_PORT, PATRONI_PORT = 6443, 5000, 5001, 5432, 8008
 GPU = "nvidia.com/gpu"
 RDMA = "rdma/compute"
 ROLE, PROFILE, RACK, LEAF, RAILS = (f"rackwright/{name}" for name in ("role", "profile", "rack", "leaf", "rails"))
 VALIDATION, VALIDATION_JOBS = "rackwright-validation", "rackwright-validation-jobs"
 """The namespaces of the pods that validation uses, and of the jobs that it submits."""
+VALIDATION_OTHER = "rackwright-validation-other"
+"""Its pods stand for another team's, which validation's pods must not reach."""
 OIDC_PREFIX = "oidc:"
 ECHO_PORT = 7000
 GANG = "gang"

@@ -8,7 +8,6 @@ from rackwright.plan.names import fqdn
 from rackwright.site.roster import Node
 
 Variables = dict[str, Any]
-DATABASES = ("mlflow", "metadata")
 
 
 def folders(plan: Plan) -> list[Variables]:
@@ -39,10 +38,15 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
     addresses = {host.name: str(host.addresses["management"]) for host in planes}
     pagepool = cluster.storage.scale.pagepool_gib if cluster.storage.scale else 0
     return {
-        "layer_postgresql": {"postgresql_clients": [str(networks[name].cidr) for name in ("management", "pods")]},
+        "layer_postgresql": {
+            "postgresql_members": {host.name: fqdn(cluster, host.name) for host in plan.database_nodes},
+            "postgresql_clients": [str(networks[name].cidr) for name in ("management", "pods")],
+            "postgresql_conda_mirror": cluster.mirror.conda or "",
+        },
         "layer_registry": {
             "registry_aliases": [fqdn(cluster, "registry")],
             "registry_port": kubernetes.REGISTRY_PORT,
+            "registry_push_port": kubernetes.REGISTRY_PUSH_PORT,
             "registry_mount": cluster.storage.shared.mount,
             "registry_conda_mirror": cluster.mirror.conda or "",
         },
@@ -59,6 +63,8 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
             "pod_network_reflectors": list(addresses.values()),
             "pod_network_asn": settings.bgp_asn,
             "pod_network_mtu": networks["management"].mtu,
+            "pod_isolation_cidr": str(networks["pods"].cidr),
+            "pod_isolation_proxies": list(addresses.values()),
             "kubernetes_version": cluster.versions.kubernetes,
             "kubernetes_checksums": settings.checksums_of(cluster.versions.kubernetes),
             "kubernetes_mirror": cluster.mirror.kubernetes or "",
@@ -66,6 +72,7 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
             "kubernetes_names": [fqdn(cluster, "kubernetes")],
             "kubernetes_control_planes": addresses,
             "kubernetes_absent": [host.name for host in planes if host.state != "active"],
+            "kubernetes_cordoned": {n.name: n.state for n in plan.site.nodes if n.state in ("maintenance", "retired")},
             "kubernetes_pod_cidr": str(networks["pods"].cidr),
             "kubernetes_service_cidr": str(networks["services"].cidr),
             "kubernetes_reserved_gib": settings.reserved_gib + pagepool,
@@ -80,7 +87,11 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
             "kubernetes_conda_mirror": cluster.mirror.conda or "",
         },
         # The API must answer while the file system does not, and no job runs on these nodes.
-        "role_management": {"scale_holds_kubelet": False},
+        "role_management": {
+            "scale_holds_kubelet": False,
+            "backups_mount": cluster.storage.shared.mount,
+            "backups_parts": plan.backup_parts,
+        },
     }
 
 
@@ -91,6 +102,7 @@ def host_variables(plan: Plan, host: Node) -> Variables:
     variables = {
         "pod_network_address": address,
         "pod_network_subnet": subnet,
+        "pod_isolation_subnet": subnet,
         "kubernetes_node_address": address,
         "kubernetes_pod_subnet": subnet,
         "kubernetes_labels": kubernetes.labels(plan, host),

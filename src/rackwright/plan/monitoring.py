@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+from rackwright.plan import kubernetes
 from rackwright.plan.core import Plan
 from rackwright.plan.fabric_variables import adapter_ports
+from rackwright.plan.names import fqdn
 from rackwright.plan.s3 import PORT as S3_PORT
 from rackwright.plan.storage_variables import verbs_ports
 from rackwright.site.hardware import Profile
@@ -31,15 +33,24 @@ def cordon_limit(plan: Plan) -> int:
 
 
 def targets(plan: Plan) -> dict[str, dict[str, str]]:
-    """Each job's addresses, by node. They grow with the site, so they are no variable."""
-    hosts, gpu = plan.in_service(), plan.cluster.gpu
-    exporting = plan.managed("gpu") if gpu.dcgm and gpu.exporter else []
+    """Each job's addresses, by node, with those in maintenance. They grow with the site, so they are no variable."""
+    hosts, gpu = kubernetes.members(plan), plan.cluster.gpu
+    exports = plan.mode("gpu") == "managed" and gpu.dcgm and gpu.exporter
+    exporting = [host for host in hosts if exports and plan.covers("gpu", host)]
+    databases = plan.managed("postgresql")
     s3 = plan.s3.servers if plan.s3 and watches_minio(plan) else {}
     return {
         "node": {host.name: f"{host.addresses['management']}:{NODE_PORT}" for host in hosts},
         "dcgm": {host.name: f"{host.addresses['management']}:{DCGM_PORT}" for host in exporting},
         "minio": {host.name: f"{s3[host.name]}:{S3_PORT}" for host in hosts if host.name in s3},
+        "patroni": {host.name: f"{fqdn(plan.cluster, host.name)}:{kubernetes.PATRONI_PORT}" for host in databases},
     }
+
+
+def labels(plan: Plan) -> dict[str, dict[str, str]]:
+    """Return what the alerts must know of some nodes."""
+    found = {host.name: {"backups": "daily"} for host in plan.managed("backups")}
+    return found | {name: {"state": host.state} for name, host in plan.hosts.items() if host.state == "maintenance"}
 
 
 def layer_variables(plan: Plan) -> Variables:

@@ -69,7 +69,7 @@ class Kubernetes(Section):
     reserved_gib: f.Count = 8
     """Memory that pods cannot have, beside the Storage Scale pagepool."""
     database_node: f.Name | None = None
-    """The management node that runs PostgreSQL. By default the first."""
+    """The management node that is PostgreSQL's first primary, or that runs an external one. By default the first."""
     datasets: f.Subfolder | None = None
     """What every team mounts read-only. By default the fileset, or else the folder, `datasets`."""
     environment: dict[Variable, Annotated[str, f.editors_allow({"type": "number"})]] = Field(default={})

@@ -9,7 +9,7 @@ from typing import Any
 
 from rackwright import pki
 from rackwright.errors import UsageError
-from rackwright.plan import Plan, kubernetes_variables, monitoring, storage_variables
+from rackwright.plan import Plan, core, monitoring, storage_variables
 from rackwright.site import Site
 from rackwright.state.store import Store, open_store
 from rackwright.state.vault import Vault
@@ -23,12 +23,13 @@ CA = ("ca_certificate", "ca_key")
 PEOPLE = "people_key"
 """People's tokens and S3 keys are derived from it, so none is stored."""
 DIRECTORY, DOOR = "directory_password", "door_certificate"
-REGISTRY, PULUMI = "registry_password", "pulumi_passphrase"
+REGISTRY, REGISTRY_PUSH, PULUMI = "registry_password", "registry_push_password", "pulumi_passphrase"
+BACKUP_KEY, M_KEY, POSTGRESQL_CA = "backup_key", "infiniband_m_key", "postgresql_ca"
 # Each is a certificate followed by its key. They are apart from the site's CA, whose key never leaves the controller.
 KUBERNETES_CAS = ("kubernetes_ca", "kubernetes_etcd_ca", "kubernetes_front_proxy_ca")
 SERVICE_ACCOUNT_KEY = "kubernetes_service_account_key"
 KUBERNETES = (*KUBERNETES_CAS, SERVICE_ACCOUNT_KEY, "kubernetes_encryption_key")
-DATABASES = {name: f"postgresql_{name}" for name in kubernetes_variables.DATABASES}
+DATABASES = {name: f"postgresql_{name}" for name in core.DATABASES}
 
 
 class MissingSecretError(UsageError):
@@ -41,12 +42,13 @@ def needed_to_converge(plan: Plan) -> list[str]:
         names += [*CA, "minio_root", *(user.secret for user in plan.s3.users)]
     names += [SCALE_KEY] * bool(storage_variables.managed_scale(plan))
     for layer, needs in (
-        ("postgresql", [*CA, *DATABASES.values()]),
-        ("registry", [*CA, REGISTRY]),
-        ("kubernetes", ["ca_certificate", REGISTRY, PULUMI, PEOPLE, *KUBERNETES]),
+        ("postgresql", [*CA, POSTGRESQL_CA, BACKUP_KEY, *DATABASES.values()]),
+        ("registry", [*CA, REGISTRY, REGISTRY_PUSH]),
+        ("kubernetes", [*CA, REGISTRY, PULUMI, PEOPLE, BACKUP_KEY, *KUBERNETES]),
     ):
         names += needs if plan.cluster.kubernetes and plan.mode(layer) == "managed" else []
-    names += CA if plan.managed("door") and not plan.cluster.access.own_certificate else []
+    names += [REGISTRY_PUSH] if plan.managed("door") else []
+    names += [M_KEY] if plan.managed("subnet_manager") else []
     names += [monitoring.S3_SECRET] * monitoring.watches_minio(plan)
     return list(dict.fromkeys(names))
 
@@ -94,9 +96,11 @@ def for_provisioning(plan: Plan, path: Path, read: Callable[[Path], dict[str, st
 
 
 def _new(name: str) -> str:
-    if name == SCALE_KEY:
+    if name == M_KEY:
+        return secrets.token_hex(8)
+    if name in (SCALE_KEY, BACKUP_KEY):
         return pki.new_ssh_key()
-    if name in KUBERNETES_CAS:
+    if name in (*KUBERNETES_CAS, POSTGRESQL_CA):
         return "".join(pki.new_authority(name))
     if name == SERVICE_ACCOUNT_KEY:
         return pki.new_key()

@@ -26,6 +26,7 @@ PROGRAMS = {
     "pulumi": "pulumi-core",
     "pulumi-language-python": "pulumi-sdk-python",
     **{f"kubernetes-{part}-{v}": f"kubernetes-{part} =={v}" for v in KUBERNETES for part in ("node", "server")},
+    "etcd": "etcd",  # Patroni's.
     "coredns": "coredns",
     "go": "go 1.26.*",
     "groovy": "groovy",  # It and Java run the Jenkinsfile in a test.

@@ -84,10 +84,9 @@ def control_planes(subject: Subject) -> Iterator[Problem]:
     if not names:
         yield subject.problem(("kubernetes",), "there is no control plane", "Add a group with the role management.")
         return
-    database = kubernetes.database_node or next(node.name for node in subject.nodes if node.role == "management")
-    if database not in names:
+    if (database := kubernetes.database_node) and database not in names:
         message = f"PostgreSQL's node {database} is no management node in service"
-        remedy = suggest(database, names, "Name one in database_node, and move the databases there.")
+        remedy = suggest(database, names, "Name another, or remove database_node.")
         yield subject.problem(("kubernetes", "database_node"), message, remedy)
 
 

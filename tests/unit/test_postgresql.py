@@ -1,0 +1,43 @@
+"""Whose data a PostgreSQL cluster starts from. The lab tests the failover."""
+
+import pytest
+import rackwright_patroni as patroni
+from ansible.errors import AnsibleFilterError
+
+MEMBERS = ["a", "b", "c"]
+FLAGS = ("has_databases", "adopted", "standby", "in_etcd")
+
+
+def founder(**servers):
+    found = {
+        name: {"installed": True, "version": "17", **{flag: flag in flags for flag in FLAGS}}
+        for name, flags in servers.items()
+    }
+    return patroni.founder(found, MEMBERS, "a")
+
+
+@pytest.mark.parametrize(
+    ("servers", "chosen"),
+    [
+        ({"a": "", "b": "", "c": ""}, "a"),
+        ({"a": "", "b": "has_databases", "c": ""}, "b"),
+        ({"a": "has_databases", "b": "has_databases", "c": ""}, "a"),
+        ({"a": "", "b": "", "c": "has_databases adopted standby"}, "c"),
+        ({"a": "has_databases adopted standby", "b": "has_databases adopted", "c": ""}, "b"),
+        ({"a": "", "b": "has_databases adopted in_etcd", "c": ""}, ""),
+        ({"a": "", "b": ""}, ""),
+    ],
+)
+def test_a_cluster_is_founded_on_the_newest_data_and_only_if_no_other_can_exist(servers, chosen):
+    assert founder(**servers) == chosen
+
+
+def test_two_standbys_are_not_guessed_between():
+    with pytest.raises(AnsibleFilterError, match="on a and c, and it is not known which is newest"):
+        founder(a="has_databases adopted standby", b="", c="has_databases adopted standby")
+
+
+def test_different_major_versions_are_refused():
+    found = {"a": {"installed": True, "version": "16"}, "b": {"installed": True, "version": "17"}}
+    with pytest.raises(AnsibleFilterError, match="a has 16, b has 17"):
+        patroni.founder(found, MEMBERS, "a")
