@@ -38,5 +38,7 @@
   ansible.builtin.import_playbook: playbooks/layers/kubernetes.yml
 - name: Front door
   ansible.builtin.import_playbook: playbooks/layers/door.yml
+- name: Daily backups
+  ansible.builtin.import_playbook: playbooks/layers/backups.yml
 - name: Monitoring
   ansible.builtin.import_playbook: playbooks/layers/monitoring.yml

@@ -1,5 +1,5 @@
 ---
-# Stores Kubernetes' objects and the databases in the site's state: -e backup_keep=30
+# Stores Kubernetes' objects and the databases in the site's state, encrypted: -e backup_keep=30
 - name: Backup
   hosts: role_management:&state_in_service
   gather_facts: false
@@ -9,9 +9,6 @@
       rackwright_begin:
         site: "{{ rackwright_site }}"
       run_once: true
-
-    - name: Leave out the nodes that do not answer
-      ansible.builtin.ping:
 
     - name: Back up
       ansible.builtin.import_tasks: tasks/back_up.yml

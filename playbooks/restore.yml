@@ -8,19 +8,25 @@
   vars:
     restore_names: "{{ restore_chosen.parts | map(attribute='name') }}"
     restore_here: "{{ restore_chosen.parts | selectattr('host', 'eq', inventory_hostname) }}"
-    restore_folder: /var/lib/rackwright/restoring
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
       rackwright_begin:
         site: "{{ rackwright_site }}"
       run_once: true
 
+    - name: Find PostgreSQL's primary and the daily backups
+      rackwright_dump:
+        step: survey
+        mount: "{{ backups_mount }}"
+      register: restore_survey
+
     - name: Fetch the backup, and check it  # noqa: run-once[task]
       rackwright_restore:
         site: "{{ rackwright_site }}"
         name: "{{ restore_backup | default('') }}"
         parts: "{{ restore_parts | default([]) }}"
-        in_reach: "{{ ansible_play_hosts }}"
+        surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'restore_survey'))) }}"
+        folder: /var/lib/rackwright/restoring
       register: restore_chosen
       run_once: true
 
@@ -31,6 +37,34 @@
       register: restore_api
       when: "'kubernetes' in restore_names"
 
+    - name: Make a folder that only root can read
+      ansible.builtin.file:
+        path: /var/lib/rackwright/restoring
+        state: directory
+        mode: "0700"
+      when: restore_here | length > 0
+
+    - name: Send the parts that are in the state
+      ansible.builtin.copy:
+        src: "{{ item.fetched }}"
+        dest: "{{ item.encrypted or item.clear }}"
+        mode: "0600"
+      loop: "{{ restore_here | selectattr('fetched', 'defined') }}"
+      loop_control: {label: "{{ item.name }}"}
+      diff: false
+      when: not ansible_check_mode
+
+    - name: Decrypt the parts
+      rackwright_dump:
+        step: decrypt
+        part: "{{ item.name }}"
+        source: "{{ item.encrypted }}"
+        sha256: "{{ item.sha256 | default(omit) }}"
+        file: "{{ item.clear }}"
+        key: "{{ lookup('rackwright_site', 'backup_key') }}"
+      loop: "{{ restore_here | selectattr('encrypted') }}"
+      loop_control: {label: "{{ item.name }}"}
+
     # A run that was cut off has made this backup, and left the objects half loaded.
     - name: Back up what is to be replaced
       ansible.builtin.import_tasks: tasks/back_up.yml
@@ -39,16 +73,6 @@
       when:
         - restore_backup_first | default(true) | bool
         - ansible_play_hosts | map('extract', hostvars, 'restore_api') | map(attribute='stopped', default=false) is not any
-
-    - name: Send the parts
-      ansible.builtin.copy:
-        src: "{{ item.file }}"
-        dest: "{{ restore_folder }}/"
-        mode: "0600"
-        directory_mode: "0700"
-      loop: "{{ restore_here }}"
-      loop_control: {label: "{{ item.name }}"}
-      diff: false
 
     - name: Stop the API
       rackwright_api:
@@ -59,7 +83,8 @@
       rackwright_dump:
         step: load
         part: "{{ item.name }}"
-        file: "{{ restore_folder }}/{{ item.name }}"
+        file: "{{ item.clear }}"
+        mount: "{{ backups_mount }}"
         namespaces: "{{ restore_chosen.namespaces }}"
         accounts: "{{ restore_chosen.accounts }}"
       loop: "{{ restore_here }}"

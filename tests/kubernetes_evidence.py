@@ -10,10 +10,14 @@ def sound(plan):
         labels = kubernetes.labels(plan, host)
         nodes[host.name] = {"ready": True, "reason": "", "cordoned": False, "labels": labels, "devices": devices}
         peers = {peer.name: None for peer in hosts[-3:] if peer is not host}
-        evidence[f"pod-traffic/{host.name}"] = {"peers": peers, "service": None, "unfenced": []}
+        evidence[f"pod-traffic/{host.name}"] = {"peers": peers, "service": None, "unfenced": [], "other_teams_tried": 1}
         if host.role == "management":
             layers = ("registry", "postgresql", "kubernetes", "door")
             evidence[f"services/{host.name}"] = {layer: {"failure": None, "certificate_days": 300} for layer in layers}
+            leads = host is hosts[0]
+            copies = {"primary": leads, "streams": not leads, "synchronous": ["mgmt2"] if leads else [], "etcd": True}
+            backups = {"timer": True, "age_hours": dict.fromkeys(plan.backup_parts, 3 if leads else 28)}
+            evidence[f"recovery/{host.name}"] = {"replication": {"failure": None, **copies}, "backups": backups}
     rates = {1: 90, 10: 500, 24: 700, 32: 800}
     levels = [{"clients": n, "requests_s": rate, "p50_ms": 11, "p95_ms": 40} for n, rate in rates.items()]
     return evidence | {
@@ -27,6 +31,10 @@ NODE, M = ("kubernetes", "nodes", "gpu01"), "services/mgmt1"
 FAULTS = [
     ((M, "postgresql", "failure"), "refused", "postgresql", "mgmt1", "postgresql.down"),
     ((M, "postgresql", "certificate_days"), 29, "postgresql", "mgmt1", "postgresql.certificate"),
+    (("recovery/mgmt1", "replication", "etcd"), False, "postgresql-standby", "mgmt1", "postgresql.standby"),
+    (("recovery/mgmt1", "replication", "primary"), False, "postgresql-standby", "mgmt1", "postgresql.standby"),
+    (("recovery/mgmt1", "replication", "synchronous"), [], "postgresql-standby", "mgmt1", "postgresql.standby"),
+    (("recovery/mgmt1", "backups", "timer"), False, "backups", "mgmt1", "backups.stopped"),
     ((M, "registry", "failure"), "refused", "registry", "mgmt1", "registry.down"),
     ((M, "registry", "certificate_days"), 29, "registry", "mgmt1", "registry.certificate"),
     ((M, "kubernetes", "failure"), "etcd failed", "control-plane", "mgmt1", "kubernetes.down"),

@@ -10,6 +10,16 @@ def test_postgresql_answers(result):
     assert result.status is Status.PASS, str(result)
 
 
+@pytest.mark.check("postgresql-standby")
+def test_postgresql_has_every_write_on_a_second_node(result):
+    assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("backups")
+def test_the_daily_backups_are_made(result):
+    assert result.status is Status.PASS, str(result)
+
+
 @pytest.mark.check("registry")
 def test_registry_answers(result):
     assert result.status is Status.PASS, str(result)

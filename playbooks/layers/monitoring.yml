@@ -17,4 +17,5 @@
       vars:
         prometheus_address: "{{ node_metrics_address }}"
         prometheus_targets: "{{ lookup('rackwright_monitoring', 'targets') }}"
+        prometheus_labels: "{{ lookup('rackwright_monitoring', 'labels') }}"
         prometheus_minio: "{{ lookup('rackwright_monitoring', 'minio') }}"

@@ -4,11 +4,21 @@
     backup_name: "{{ now(utc=true, fmt='%Y-%m-%d-%H%M%SZ') }}"
   run_once: true
 
+- name: Install age, which a site without daily backups lacks
+  rackwright_packages:
+    present: [age]
+
+- name: Find PostgreSQL's primary
+  rackwright_dump:
+    step: survey
+  register: backup_survey
+
 - name: Save and store each part
   rackwright_backup:
     site: "{{ rackwright_site }}"
     name: "{{ backup_name }}"
-    in_reach: "{{ ansible_play_hosts }}"
+    public_key: "{{ lookup('rackwright_site', 'backup_public_key') }}"
+    surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'backup_survey'))) }}"
     parts: "{{ backup_only | default(omit) }}"
     keep: "{{ omit if backup_only is defined else backup_keep | default(14) }}"
   register: backup_result

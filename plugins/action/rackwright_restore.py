@@ -19,8 +19,23 @@ ARGUMENTS = {
     "site": {"type": "path", "required": True},
     "name": {"type": "str", "required": True},
     "parts": {"type": "list", "elements": "str", "default": []},
-    "in_reach": {"type": "list", "elements": "str", "required": True},
+    "surveys": {"type": "dict", "required": True},
+    "folder": {"type": "str", "required": True},
 }
+
+
+def _host(part: backups.Part, holders: list[str], surveys: dict[str, Any]) -> str:
+    """Return the host that loads the part."""
+    if part.name == backups.KUBERNETES:
+        if missing := [host for host in holders if host not in surveys]:
+            raise UsageError(f"a restore of {part.name} needs {', '.join(missing)}, which this run leaves out")
+        able = holders
+    elif not (able := [host for host, survey in surveys.items() if survey["primary"]]):
+        raise UsageError(f"a restore of {part.name} needs PostgreSQL's primary, which this run does not reach")
+    for host in able:
+        if not part.path or part.path in (entry["path"] for entry in surveys[host]["daily"]):
+            return host
+    raise UsageError(f"{able[0]} does not see {part.path}. Mount the shared file system there.")
 
 
 class ActionModule(ActionBase):
@@ -32,21 +47,26 @@ class ActionModule(ActionBase):
         plan = make_plan(load_site(given["site"]))
         store, holders = open_store(plan.cluster.state_url), backups.holders(plan)
         folder = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))  # Ansible removes it when the run ends.
+        parts = []
         try:
-            parts = backups.choose(store, plan, given["name"], given["parts"])
-            for part in parts:
-                if not (hosts := holders[part.name]):
-                    raise UsageError(f"the node that holds {part.name} is in maintenance")
-                if missing := [host for host in hosts if host not in given["in_reach"]]:
-                    raise UsageError(f"a restore of {part.name} needs {', '.join(missing)}, which this run leaves out")
-                backups.fetch(store, part, folder / part.name)
+            daily = {
+                e["path"]: backups.Part(**e, encrypted=True) for s in given["surveys"].values() for e in s["daily"]
+            }
+            for part in backups.choose(store, plan, given["name"], given["parts"], list(daily.values())):
+                clear = f"{given['folder']}/{part.name}"
+                chosen = {"name": part.name, "host": _host(part, holders[part.name], given["surveys"]), "clear": clear}
+                chosen |= {"encrypted": part.path or (f"{clear}.age" if part.encrypted else "")}
+                chosen |= {"sha256": part.sha256} if part.path else {"fetched": str(folder / part.name)}
+                if not part.path:
+                    backups.fetch(store, part, folder / part.name)
+                parts.append(chosen)
             everyone = people.everyone(plan)
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None
         planes = kubernetes.control_planes(plan)
         return {
             "changed": False,
-            "parts": [{"name": p.name, "file": str(folder / p.name), "host": holders[p.name][0]} for p in parts],
+            "parts": parts,
             "absent": [str(host.addresses["management"]) for host in planes if host.state != "active"],
             "namespaces": [seat.namespace for seat in seats(plan, everyone)],
             "accounts": [person.account for person in everyone],

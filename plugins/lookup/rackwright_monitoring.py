@@ -18,8 +18,8 @@ short_description: Monitoring's programs, rules and targets
 options:
   _terms:
     description: >-
-      C(sources) FOLDER, C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER. C(targets) and C(minio) read the site
-      that the variable C(rackwright_site) names.
+      C(sources) FOLDER, C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER LABELS.
+      C(targets), C(labels) and C(minio) read the site that the variable C(rackwright_site) names.
     required: true
 """
 
@@ -28,8 +28,8 @@ class LookupModule(LookupBase):
     def _of_site(self, term: str, folder: str) -> Any:
         site = load_site(folder)
         plan = make_plan(site)
-        if term == "targets":
-            return monitoring.targets(plan)
+        if term in ("targets", "labels"):
+            return monitoring.targets(plan) if term == "targets" else monitoring.labels(plan)
         if not monitoring.watches_minio(plan):
             return {}
         found = secrets.find([monitoring.S3_SECRET, "ca_certificate"], site.secrets_path, vault.reader(self._loader))

@@ -5,6 +5,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
+from rackwright import pki
 from rackwright.errors import RackwrightError
 from rackwright.foreman.objects import site_objects
 from rackwright.foreman.site_files import locate
@@ -12,7 +13,8 @@ from rackwright.images import catalogue
 from rackwright.plan import make_plan, monitoring
 from rackwright.plan.inventory import hosts_file
 from rackwright.site import load_site
-from rackwright.state import secrets, vault
+from rackwright.state import backups, secrets, vault
+from rackwright.state.store import open_store
 from rackwright.toolchain.cache import cached
 
 DOCUMENTATION = """
@@ -24,7 +26,7 @@ options:
   _terms:
     description: >-
       C(hosts_file), C(s3_keys), C(provisioning), C(foreman_objects), C(images), C(database_passwords),
-      C(kubernetes_secrets), or the name of a secret.
+      C(kubernetes_secrets), C(backup_public_key), C(metadata_backups), or the name of a secret.
     required: true
 """
 
@@ -61,6 +63,10 @@ class LookupModule(LookupBase):
                 return {name: passwords[secret] for name, secret in secrets.DATABASES.items()}
             if term == "kubernetes_secrets":
                 return {name.removeprefix("kubernetes_"): value for name, value in find([*secrets.KUBERNETES]).items()}
+            if term == "backup_public_key":
+                return pki.ssh_public_key(find([secrets.BACKUP_KEY])[secrets.BACKUP_KEY])
+            if term == "metadata_backups":
+                return backups.of_metadata(open_store(plan.cluster.state_url))
             if term == "provisioning":
                 passwords = secrets.for_provisioning(plan, site.secrets_path, vault.reader(self._loader))
                 return passwords | {"ca_file": foreman_ca()}

@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import IO
 
 from ansible.module_utils import rackwright_etcd as etcd
 
@@ -24,10 +25,10 @@ def _coded(key: bytes) -> str:
 _FIRST, _END = _coded(b"/registry/"), _coded(b"/registry0")
 
 
-def dump(file: Path) -> None:
+def dump(stream: IO[bytes]) -> None:
     """All pages are of one revision. What has a lease, such as an event, would outlive it."""
     start, revision = _FIRST, 0
-    with gzip.open(file, "wt") as lines:
+    with gzip.open(stream, "wt") as lines:
         while True:
             page = etcd.call("kv/range", key=start, range_end=_END, limit=_PAGE, revision=revision)
             revision = revision or page["header"]["revision"]

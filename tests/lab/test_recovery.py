@@ -8,10 +8,11 @@ import uuid
 from dataclasses import dataclass
 
 import pytest
-from lab_tools import LAB, converge, kubectl, lab, leaked, on, run, secrets, until, validate
-from people_tools import LET_IN, Person
+from lab_tools import LAB, converge, kubectl, lab, leaked, on, primary, run, secrets, until, validate
+from people_tools import LET_IN, Person, ask
 from sites import ROOT
 
+from rackwright import pki
 from rackwright.lab import home
 from rackwright.state import backups
 from rackwright.state.store import StateError, open_store
@@ -22,6 +23,8 @@ MLFLOW = "/api/2.0/mlflow"
 WIPE = """
 kubeadm reset --force --skip-phases=remove-etcd-member
 rm -rf /var/lib/etcd /etc/kubernetes /etc/rackwright/kubernetes/joined.json
+systemctl stop patroni rackwright-etcd
+rm -rf /var/lib/rackwright-etcd /etc/postgresql/*/main/postgresql.base.conf
 for version in $(ls /etc/postgresql); do pg_dropcluster --stop $version main && pg_createcluster $version main; done
 """
 
@@ -112,12 +115,54 @@ def test_a_support_bundle_holds_no_secret_and_names_a_dead_node(tmp_path, mended
     assert again.says("case.tar.gz: File exists")
 
 
-def test_a_backup_goes_on_without_the_databases_node_and_says_so(mended):
-    lab("power", "mgmt01", "off")
-    done = back_up(check=False)
-    assert (done.status != 0, done.says("No backup of mlflow: this run reaches no host")) == (True, True), done.output
+def test_a_backup_is_encrypted_and_one_without_the_primary_says_so(backup):
+    for part in (part for part in backups.listed(state()) if part.backup == backup):
+        assert state().read(part.key).startswith(b"age-encryption.org/v1\n-> ssh-ed25519 ")
+    done = back_up(f"--limit=!{primary()}", check=False)
+    assert (done.status != 0, done.says("No backup of mlflow: this run does not reach")) == (True, True), done.output
     newest = backups.listed(state())[-1].backup
     assert [part.name for part in backups.listed(state()) if part.backup == newest] == ["kubernetes"]
+
+
+def test_the_timer_makes_a_daily_backup_which_only_the_sites_key_restores(vision):
+    folder, before = "/shared/rackwright-backups", Work(vision).make()
+    on(primary(), f"rm -f {folder}/*.mlflow.*; systemctl start rackwright-backup")
+    name = on("gpu01", f"ls {folder} | tail -1").partition(".")[0]
+    later = Work(vision).make()
+    other_key = os.environ | {"RACKWRIGHT_SECRET_BACKUP_KEY": pki.new_ssh_key()}
+    command = ("ansible-playbook", "-i", LAB, "playbooks/restore.yml", f"-erestore_backup={name}")
+    assert "backup_key does not open this backup" in run(*command, env=other_key, check=False).stdout
+    assert later.found() == ALL
+    restore(name, "-erestore_parts=mlflow,metadata")
+    assert (before.found(), later.found()) == (ALL, {"kubernetes"})
+
+
+def test_a_revoked_token_stays_so_and_the_files_of_a_backup_are_not_collected(vision):
+    def admin(*arguments):
+        return kubectl("-nmetadata", "exec", "deployment/metadata", "--", *arguments).stdout.strip()
+
+    work, holder = Work(vision), ("--team=vision", f"--name=t{uuid.uuid4().hex[:8]}")
+    token, volume = admin("rwmeta", "admin", "add-token", *holder), f"--name=v{uuid.uuid4().hex[:8]}"
+    work.rwmeta("login", vision.file)
+    (vision.folder / "data").mkdir()
+
+    def store(text):
+        (vision.folder / "data/file").write_text(text)
+        work.rwmeta("volumes", "create", volume, "--path=data")
+
+    store(first := uuid.uuid4().hex)
+    name = name_of(back_up())
+    assert ask("metadata", "/v1/me", token).status_code == 200
+    admin("rwmeta", "admin", "revoke-token", *holder)
+    store("second")
+    work.rwmeta("volumes", "set", volume, "--keep=1")
+    at_once = "from datetime import timedelta; from rwmeta.service import backend as b, collect as c"
+    collected = admin("python", "-c", f"{at_once}; print(c.collect(b.configured_backend(), timedelta()).versions)")
+    assert int(collected) >= 1
+    restore(name, "-erestore_parts=metadata")
+    assert ask("metadata", "/v1/me", token).status_code == 401
+    work.rwmeta("volumes", "get", volume, "--version=1", "--to=first")
+    assert (vision.folder / "first/file").read_text() == first
 
 
 def test_large_files_go_through_a_state_in_s3(tmp_path, monkeypatch):
@@ -134,10 +179,10 @@ def test_large_files_go_through_a_state_in_s3(tmp_path, monkeypatch):
 
 def test_a_check_a_limit_and_a_damaged_backup_change_nothing(backup, vision):
     later, listed = Work(vision).make(), backups.listed(state())
-    assert back_up("--check").changed == {"mgmt01": 1}
+    assert back_up("--check").changed == {primary(): 1}
     assert restore(backup, "--check", "--diff").says("+as the backup has it")
     assert restore(backup, "-lmgmt01", check=False).says("needs mgmt02, mgmt03, which this run leaves out")
-    file = state().folder / f"backups/{backup}.metadata"
+    file = state().folder / f"backups/{backup}.metadata.age"
     whole = file.read_bytes()
     file.write_bytes(whole[:-1])
     try:
@@ -150,7 +195,7 @@ def test_a_check_a_limit_and_a_damaged_backup_change_nothing(backup, vision):
 def test_one_database_is_restored_alone_and_that_can_be_undone(backup, before, vision):
     later = Work(vision).make()
     done = restore(backup, "-erestore_parts=mlflow")
-    assert (list(done.changed), before.found(), later.found()) == (["mgmt01"], ALL, ALL - {"mlflow"})
+    assert (list(done.changed), before.found(), later.found()) == ([primary()], ALL, ALL - {"mlflow"})
     newest = backups.listed(state())[-1]
     assert (newest.name, newest.before_restore) == ("mlflow", True)
     restore(newest.backup, "-erestore_parts=mlflow")

@@ -11,6 +11,8 @@ from rackwright.lab import image
 from rackwright.monitoring.alerts import ALERTS, rules
 
 G, M = 'instance="gpu01",job="node"', 'instance="mgmt01",job="node"'
+P = 'instance="mgmt01",job="patroni"'
+BACKUP = f'rackwright_backup_time_seconds{{{M},part="mlflow"}}'
 SOUND = {
     f"up{{{G}}}": 1,
     f"up{{{M}}}": 1,
@@ -32,6 +34,11 @@ SOUND = {
     f"rackwright_planned_ports{{{M}}}": 0,
     f'rackwright_planned_mount{{{G},mountpoint="/shared"}}': 1,
     f"rackwright_scale_active{{{G}}}": 1,
+    'up{instance="gpu09",job="node",state="maintenance"}': 0,
+    f'node_textfile_mtime_seconds{{{M},file="/run/rackwright-metrics/backups/backups.prom"}}': 0,
+    BACKUP: 0,
+    **{f"patroni_{name}{{{P}}}": 1 for name in ("postgres_running", "replica", "postgres_streaming")},
+    f"patroni_cluster_unlocked{{{P}}}": 0,
     f"rackwright_scale_rdma{{{G}}}": 1,
     f"rackwright_kubernetes_api_up{{{M}}}": 1,
     f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 1,
@@ -68,6 +75,12 @@ CASES = [
     ("KubernetesApiDown", "mgmt01", {f"rackwright_kubernetes_api_up{{{M}}}": 0}),
     ("EtcdDown", "mgmt01", {'up{instance="mgmt01",job="etcd"}': 0}),
     ("EtcdDown", "mgmt01", {'etcd_server_has_leader{instance="mgmt01",job="etcd"}': 0}),
+    ("PostgresqlDown", "mgmt01", {f"up{{{P}}}": 0}),
+    ("PostgresqlDown", "mgmt01", {f"patroni_postgres_running{{{P}}}": 0}),
+    ("PostgresqlDown", "mgmt01", {f"patroni_cluster_unlocked{{{P}}}": 1}),
+    ("PostgresqlNotStreaming", "mgmt01", {f"patroni_postgres_streaming{{{P}}}": 0}),
+    ("BackupLate", "The site", {BACKUP: -27 * 3600}),
+    ("BackupLate", "The site", {BACKUP: None, f"up{{{M}}}": None, f'up{{{M},backups="daily"}}': 1}),
     ("KubernetesNodeNotReady", "gpu01", {f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 0}),
     ("NodeCordoned", "gpu01", {f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01",cause="gpu.xid"}}': 1}),
     ("CordonRefused", "gpu01", {f'rackwright_cordon_refused{{{M},node="gpu01"}}': 1}),

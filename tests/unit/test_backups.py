@@ -1,6 +1,7 @@
 """The backups' index, and Kubernetes' objects as a file. The lab tests them on the real etcd and PostgreSQL."""
 
 import base64
+import hashlib
 import json
 
 import pytest
@@ -34,7 +35,7 @@ def add(store, tmp_path):
 
 def test_a_site_has_the_parts_that_it_manages(tmp_path):
     planes = ["mgmt01", "mgmt02", "mgmt03"]
-    assert backups.holders(PLAN) == {"kubernetes": planes, "mlflow": ["mgmt01"], "metadata": ["mgmt01"]}
+    assert backups.holders(PLAN) == dict.fromkeys(PARTS, planes)
     assert backups.holders(plan_of(tmp_path / "small")) == {}
 
 
@@ -46,7 +47,7 @@ def test_each_part_keeps_its_newest_and_a_backup_before_a_restore_removes_none(s
     kept = ["a.mlflow", "a.metadata", "b.kubernetes", "c.kubernetes", "d.kubernetes"]
     assert [f"{part.backup}.{part.name}" for part in backups.listed(store)] == kept
     assert [part.before_restore for part in backups.listed(store)] == [False] * 4 + [True]
-    assert {file.name for file in (store.folder / "backups").iterdir()} == {*kept, "index.json"}
+    assert {file.name for file in (store.folder / "backups").iterdir()} == {*(f"{k}.age" for k in kept), "index.json"}
 
 
 def test_an_upload_that_fails_is_not_listed_and_removes_nothing(store, add, monkeypatch):
@@ -69,7 +70,7 @@ def test_parts_are_chosen_as_people_type_them_and_come_back_whole(store, add, tm
     backups.fetch(store, part, tmp_path / "back")
     assert (tmp_path / "back").read_text() == "a mlflow"
     (store.folder / part.key).write_text("a mlflaw")
-    with pytest.raises(StateError, match=r"a\.mlflow .* is damaged"):
+    with pytest.raises(StateError, match=r"a\.mlflow\.age .* is damaged"):
         backups.fetch(store, part, tmp_path / "back")
 
 
@@ -98,12 +99,40 @@ def test_objects_of_another_kubernetes_are_refused_but_not_its_databases(store, 
     assert len(backups.choose(store, PLAN, "a", ["mlflow"])) == 1
 
 
+def test_a_backup_of_format_1_opens_and_is_replaced_by_its_encrypted_copy(store, tmp_path):
+    entry = {"backup": "a", "name": "mlflow", "size_bytes": 5, "sha256": hashlib.sha256(b"clear").hexdigest()}
+    entry |= {"kubernetes_version": "1.34.3", "before_restore": True}
+    store.update(backups.INDEX, lambda _: json.dumps({"format": 1, "parts": [entry]}).encode())
+    store.update("backups/a.mlflow", lambda _: b"clear")
+    (clear,) = backups.choose(store, PLAN, "a", ["mlflow"])
+    backups.fetch(store, clear, tmp_path / "back")
+    assert ((tmp_path / "back").read_text(), clear.encrypted) == ("clear", False)
+
+    (tmp_path / "part").write_text("encrypted")
+    backups.replace_by_encrypted(store, clear, tmp_path / "part")
+    (part,) = backups.listed(store)
+    backups.fetch(store, part, tmp_path / "back")
+    assert ((tmp_path / "back").read_text(), part.encrypted, part.before_restore) == ("encrypted", True, True)
+    assert store.read("backups/a.mlflow") is None
+
+
+def test_a_daily_backup_is_chosen_like_any_other_and_one_in_the_state_can_be_removed(store, add):
+    add("a")
+    daily = [backups.Part("b", "mlflow", 1, "", "", encrypted=True, path="/shared/b.mlflow.age")]
+    assert backups.choose(store, PLAN, "b", ["mlflow"], daily) == daily
+    with pytest.raises(UsageError, match="no backup 'b'"):
+        backups.remove(store, "b")
+    assert backups.of_metadata(store) == ["a"]
+    backups.remove(store, "a")
+    assert [file.name for file in (store.folder / "backups").iterdir()] == ["index.json"]
+
+
 def test_the_command_lists_them_and_refuses_a_later_format(store, add, tmp_path, capsys):
     site = write_site(tmp_path / "site", edited("/nonexistent/state", str(store.folder)))
     add("a", ["mlflow"])
     status, said = cli_json(capsys, "backups", site)
     assert (status, [(part["backup"], part["size_bytes"]) for part in said["parts"]]) == (0, [("a", 8)])
-    store.update(backups.INDEX, lambda _: b'{"format": 2}')
+    store.update(backups.INDEX, lambda _: b'{"format": 3}')
     status, said = cli_json(capsys, "backups", site)
     assert (status, "later release" in said["error"]) == (1, True)
 
@@ -144,7 +173,8 @@ def test_a_dump_is_of_one_revision_and_is_loaded_in_requests_that_etcd_takes(tmp
         return {"header": {"revision": str(40 + len(revisions))}, "kvs": page, "more": page != rest}
 
     monkeypatch.setattr(objects.etcd, "call", stand_in)
-    objects.dump(tmp_path / "file")
+    with (tmp_path / "file").open("wb") as stream:
+        objects.dump(stream)
     objects.load(tmp_path / "file", (), ())
     assert (revisions, writes[0][0]) == ([0, "41", "41"], "kv/deleterange")
     batches = [request["success"] for _, request in writes[1:]]

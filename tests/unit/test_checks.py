@@ -117,6 +117,7 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("bmc.unreachable", "bmc.certificate", "bmc.login", "bmc.unreadable"),  # Below, and in test_bmc.py.
         "fabric.slow_uplink",  # In test_culprits.py.
         *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode"),  # In test_bonds.py.
+        "backups.late",  # In test_daily_backups.py.
         *("gpu.driver_down", "gpu.driver_version"),  # In test_gpu_checks.py.
         *("kubernetes.no_pod", "inference.down"),  # In test_kubernetes.py.
         *("benchmarks.left_out", "mpi.all_slow", "training.failed"),  # In test_jobs.py.

@@ -33,14 +33,15 @@ def test_a_site_that_does_not_ask_gets_no_host_secret_or_user_for_it(tmp_path):
         assert (monitoring.S3_SECRET in needed_to_converge(plan)) is (monitoring.S3_USER in users) is wanted
 
 
-def test_targets_and_the_limit_leave_out_a_node_in_maintenance(tmp_path):
+def test_a_node_in_maintenance_is_watched_and_does_not_count_for_the_limit(tmp_path):
     text = SITE + "monitoring: {cordon_share: 0.5}\n"
     assert monitoring.cordon_limit(plan_of(tmp_path, text)) == 2
     plan = plan_of(tmp_path, text + "nodes: {gpu02: {state: maintenance}}\n")
     assert monitoring.cordon_limit(plan) == 1
     targets = monitoring.targets(plan)
-    assert targets["dcgm"] == {f"gpu0{n}": f"10.0.0.10{n}:9400" for n in (1, 3, 4)}
-    assert (len(targets["node"]), targets["minio"]["mgmt1"]) == (6, "mgmt1.small.test:9000")
+    assert targets["dcgm"] == {f"gpu0{n}": f"10.0.0.10{n}:9400" for n in (1, 2, 3, 4)}
+    assert monitoring.labels(plan)["gpu02"] == {"state": "maintenance"}
+    assert (len(targets["node"]), targets["minio"]["mgmt1"]) == (7, "mgmt1.small.test:9000")
 
 
 @pytest.mark.parametrize(

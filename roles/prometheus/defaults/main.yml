@@ -9,3 +9,4 @@ prometheus_more_rules: []
 prometheus_kubernetes: false
 prometheus_cordon_limit: 0
 prometheus_packages: [prometheus, prometheus-alertmanager]
+prometheus_labels: {}

@@ -15,3 +15,4 @@ argument_specs:
       prometheus_kubernetes: {type: bool, default: false, description: This node is a control plane.}
       prometheus_cordon_limit: {type: int, default: 0, description: The most GPU nodes that it cordons for faults.}
       prometheus_packages: {type: list, elements: str, default: [prometheus, prometheus-alertmanager], description: Packages to install.}
+      prometheus_labels: {type: dict, default: {}, description: By node the further labels of its node exporter's series.}

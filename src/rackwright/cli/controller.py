@@ -17,7 +17,8 @@ def register(commands: Commands) -> None:
     keys = add_family(commands, "hostkeys", "the nodes' SSH host keys")
     parser = add_command(keys, "scan", hostkeys_scan, site=True, needs_toolchain=True)
     parser.add_argument("--replace", metavar="NODE", action="append", default=[], help="accept this node's new key")
-    add_command(commands, "backups", list_backups, site=True, needs_toolchain=True)
+    parser = add_command(commands, "backups", list_backups, site=True, needs_toolchain=True)
+    parser.add_argument("--remove", metavar="NAME", help="delete this backup first")
     parser = add_command(commands, "exec", execute, reports=False)
     parser.add_argument("command", metavar="-- CMD", nargs=argparse.REMAINDER)
 
@@ -74,15 +75,20 @@ def hostkeys_scan(options: argparse.Namespace) -> int:
 
 
 def list_backups(options: argparse.Namespace) -> int:
-    """list the backups that playbooks/restore.yml can be given, oldest first"""
+    """list the backups in the site's state, oldest first"""
     from rackwright.state import backups
     from rackwright.state.store import open_store
 
-    parts = backups.listed(open_store(load_site(options.site).cluster.state_url))
-    text = table(
-        (p.backup, p.name, f"{p.size_bytes:,} bytes", "from before a restore" * p.before_restore) for p in parts
+    store = open_store(load_site(options.site).cluster.state_url)
+    if options.remove:
+        backups.remove(store, options.remove)
+    parts = backups.listed(store)
+    notes = [("from before a restore" if p.before_restore else "", "" if p.encrypted else "in clear") for p in parts]
+    text = table((p.backup, p.name, f"{p.size_bytes:,} bytes", *note) for p, note in zip(parts, notes, strict=True))
+    text = (text or "There is none: run playbooks/backup.yml.") + (
+        "\nThe daily backups are not listed here. They are in rackwright-backups/ of the shared file system."
     )
-    report(options, {"ok": True, "parts": list(map(asdict, parts))}, text or "There is none: run playbooks/backup.yml.")
+    report(options, {"ok": True, "parts": list(map(asdict, parts))}, text)
     return 0
 
 

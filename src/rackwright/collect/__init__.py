@@ -19,6 +19,7 @@ from rackwright.collect import (
     kubernetes,
     monitoring,
     rails,
+    recovery,
     roce,
     s3,
     scale,
@@ -49,6 +50,7 @@ def _resting(collector: Collector) -> dict[str, Any]:
 STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "facts": lambda collector: {f"facts/{host}": facts for host, facts in collector.facts.items()},
     "services": kubernetes.services,
+    "recovery": recovery.collect,
     "resting": _resting,
     "ca": _authority,
     "bmc": bmcs.collect,

@@ -21,7 +21,10 @@ def collect(collector: Collector) -> dict[str, Any]:
         wanted = {"metrics": metrics, "servers": serving if name in servers else {}}
         return collector.obstacle(name) or collector.remote.probe(name, "monitoring", 300, **wanted)
 
-    return {f"monitoring/{host}": answer for host, answer in in_parallel(probe, exporters).items()}
+    return {
+        f"monitoring/{host}": answer
+        for host, answer in in_parallel(probe, [host.name for host in plan.in_service()]).items()
+    }
 
 
 def vouch_for(plan: Plan, nodes: Collection[str]) -> None:

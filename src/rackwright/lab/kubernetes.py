@@ -66,7 +66,8 @@ def _stopped(layer: str, victim: str, unit: str) -> Fault:
 
 
 FAULTS = {
-    "postgresql-stopped": _stopped("postgresql", "mgmt01", "postgresql"),
+    "postgresql-stopped": _stopped("postgresql", "mgmt01", "patroni"),
+    "backups-stopped": replace(_stopped("backups", "mgmt02", "rackwright-backup.timer"), code="backups.stopped"),
     "registry-stopped": _stopped("registry", "mgmt03", "docker-registry"),
     "door-stopped": _stopped("door", "mgmt02", "rackwright-door"),
     "prometheus-stopped": replace(_stopped("monitoring", "mgmt03", "prometheus"), victims=_control_planes),

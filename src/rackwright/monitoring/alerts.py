@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rackwright.checks.codes import REMEDIES
+from rackwright.checks.recovery import LATE_HOURS
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,13 @@ _ERRORS = " or ".join(
 SHARED_USED = f"max(({_used('')}) and on (instance, mountpoint) rackwright_planned_mount)"
 ACTIVE_PORTS = "sum by (instance) (rackwright_port_active)"
 _ROOT_USED = _used('{mountpoint="/"}')
+_WRITTEN = 'node_textfile_mtime_seconds{file!~".*backups.prom"}'  # A backup can take long.
+_BACKUP_LATE = (
+    f"time() - max by (part) (rackwright_backup_time_seconds) > {LATE_HOURS * 3600} "
+    'or (absent(rackwright_backup_time_seconds) and on () count(up{backups="daily"}))'
+)
 ALERTS = (
-    Alert("NodeDown", "host.unreachable", 'up{job="node"} == 0', "does not answer"),
+    Alert("NodeDown", "host.unreachable", 'up{job="node", state!="maintenance"} == 0', "does not answer"),
     _warning("SystemDiskFull", "host.disk", f"{_ROOT_USED} > 0.9", "has filled 90% of its system disk"),
     _gpu("GpuMissing", "missing", "has lost a GPU"),
     _gpu("GpuEccErrors", "ecc", "has uncorrectable ECC errors on a GPU"),
@@ -110,6 +116,26 @@ ALERTS = (
         "has no etcd member with a leader",
     ),
     Alert(
+        "PostgresqlDown",
+        "postgresql.down",
+        'up{job="patroni"} == 0 or patroni_postgres_running == 0 or patroni_cluster_unlocked == 1',
+        "has no PostgreSQL that runs under a primary",
+    ),
+    _warning(
+        "PostgresqlNotStreaming",
+        "postgresql.standby",
+        "patroni_replica == 1 and patroni_postgres_streaming == 0",
+        "has a standby that does not stream from the primary",
+        "5m",
+    ),
+    Alert(
+        "BackupLate",
+        "backups.late",
+        f'label_replace({_BACKUP_LATE}, "instance", "The site", "", "")',
+        f"has no daily backup{{{{ with $labels.part }}}} of {{{{ . }}}}{{{{ end }}}} from the last {LATE_HOURS} hours",
+        "15m",
+    ),
+    Alert(
         "KubernetesNodeNotReady",
         "kubernetes.not_ready",
         f"{_of_member('rackwright_kubernetes_node_ready')} == 0 {_UP}",
@@ -133,7 +159,7 @@ ALERTS = (
     _warning(
         "MetricsMissing",
         "monitoring.no_metrics",
-        '(max by (instance) (up{job="dcgm"} == 0 or time() - node_textfile_mtime_seconds > 600) '
+        f'(max by (instance) (up{{job="dcgm"}} == 0 or time() - {_WRITTEN} > 600) '
         f'or max by (instance) (up{{job="node"}} unless on (instance) rackwright_planned_gpus)) {_UP}',
         "gives only some of its metrics",
         "5m",

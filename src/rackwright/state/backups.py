@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from rackwright.errors import UsageError
 from rackwright.plan import Plan, kubernetes
-from rackwright.plan.kubernetes_variables import DATABASES
 from rackwright.site.problems import suggest
 from rackwright.state.store import StateError, Store
 
 INDEX = "backups/index.json"
-KUBERNETES = "kubernetes"
+KUBERNETES, METADATA = "kubernetes", "metadata"
 
 
 @dataclass(frozen=True)
@@ -23,33 +22,47 @@ class Part:
     size_bytes: int
     sha256: str
     kubernetes_version: str
-    before_restore: bool
+    before_restore: bool = False
+    encrypted: bool = False
+    """Those of format 1 are in clear, until the next backup encrypts them."""
+    path: str = ""
+    """Where a daily backup is on the management nodes. It is not in the state."""
 
     @property
     def key(self) -> str:
-        return f"backups/{self.backup}.{self.name}"
+        return f"backups/{self.backup}.{self.name}" + (".age" if self.encrypted else "")
 
 
 def holders(plan: Plan) -> dict[str, list[str]]:
     """Each part that is ours to back up, with the hosts in service that hold it."""
-    if not plan.cluster.kubernetes:
-        return {}
-    found = {}
-    if plan.mode("kubernetes") == "managed":
-        found[KUBERNETES] = [host.name for host in kubernetes.control_planes(plan) if host.state == "active"]
-    if plan.mode("postgresql") == "managed":
-        found |= {name: [host.name for host in plan.managed("postgresql")] for name in DATABASES}
-    return found
+    planes = [host.name for host in kubernetes.control_planes(plan) if host.state == "active"]
+    return dict.fromkeys(plan.backup_parts, planes)
 
 
 def _parsed(content: bytes | None) -> list[Part]:
     try:
-        stored = json.loads(content or b'{"format": 1, "parts": []}')
-        if stored["format"] != 1:
+        stored = json.loads(content or b'{"format": 2, "parts": []}')
+        if stored["format"] not in (1, 2):
             raise ValueError("it is from a later release")
         return [Part(**entry) for entry in stored["parts"]]
     except (ValueError, KeyError, TypeError) as error:
         raise StateError(f"cannot read {INDEX} of the site's state: {error}") from None
+
+
+def _rewrite(store: Store, change: Callable[[list[Part]], list[Part]]) -> None:
+    """Change the index, and then delete the files that it no longer lists."""
+    gone: set[str] = set()
+
+    def changed(content: bytes | None) -> bytes:
+        before = _parsed(content)
+        after = change(before)
+        gone.clear()
+        gone.update({part.key for part in before} - {part.key for part in after})
+        return json.dumps({"format": 2, "parts": list(map(asdict, after))}, indent=1).encode()
+
+    store.update(INDEX, changed)
+    for key in gone:
+        store.delete(key)
 
 
 def listed(store: Store) -> list[Part]:
@@ -62,30 +75,45 @@ def _digest(file: Path) -> str:
 
 
 def add(store: Store, plan: Plan, backup: str, name: str, file: Path, keep: int | None) -> Part:
-    """Store a part, and remove all but the newest ``keep`` of its name. None is for a backup before a restore.
+    """Store an encrypted part, and remove all but the newest ``keep`` of its name. Before a restore that is None.
 
     Each name is counted by itself, so a database that has been down for weeks keeps its last backups.
     """
-    part = Part(backup, name, file.stat().st_size, _digest(file), str(plan.cluster.versions.kubernetes), keep is None)
+    version = str(plan.cluster.versions.kubernetes)
+    part = Part(backup, name, file.stat().st_size, _digest(file), version, before_restore=keep is None, encrypted=True)
     store.upload(part.key, file)
-    old: list[Part] = []
 
-    def change(content: bytes | None) -> bytes:
-        parts = [*(other for other in _parsed(content) if other.key != part.key), part]
-        old[:] = [other for other in parts if other.name == name][:-keep] if keep else []
-        return json.dumps({"format": 1, "parts": [asdict(p) for p in parts if p not in old]}, indent=1).encode()
+    def change(before: list[Part]) -> list[Part]:
+        parts = [*(other for other in before if other.key != part.key), part]
+        old = [other for other in parts if other.name == name][:-keep] if keep else []
+        return [other for other in parts if other not in old]
 
-    store.update(INDEX, change)
-    for other in old:
-        store.delete(other.key)
+    _rewrite(store, change)
     return part
 
 
-def choose(store: Store, plan: Plan, backup: str, names: Sequence[str]) -> list[Part]:
+def replace_by_encrypted(store: Store, clear: Part, file: Path) -> None:
+    part = replace(clear, size_bytes=file.stat().st_size, sha256=_digest(file), encrypted=True)
+    store.upload(part.key, file)
+    _rewrite(store, lambda parts: [part if other == clear else other for other in parts])
+
+
+def remove(store: Store, backup: str) -> None:
+    if backup not in (known := dict.fromkeys(part.backup for part in listed(store))):
+        raise UsageError(f"the site's state has no backup {backup!r}. {suggest(backup, known)}")
+    _rewrite(store, lambda parts: [part for part in parts if part.backup != backup])
+
+
+def of_metadata(store: Store) -> list[str]:
+    """Return the names of the backups that list files of the metadata service."""
+    return [part.backup for part in listed(store) if part.name == METADATA]
+
+
+def choose(store: Store, plan: Plan, backup: str, names: Sequence[str], daily: Sequence[Part] = ()) -> list[Part]:
     """The parts that a restore is asked for: with no names, all that the site has."""
-    parts, ours = listed(store), holders(plan)
+    parts, ours = sorted([*daily, *listed(store)], key=lambda part: part.backup), holders(plan)
     if not (found := {part.name: part for part in parts if part.backup == backup.strip()}):
-        newest = ", ".join(list(dict.fromkeys(part.backup for part in parts))[-3:]) or "none"
+        newest = ", ".join(list(dict.fromkeys(part.backup for part in parts))[-5:]) or "none"
         raise UsageError(f"there is no backup {backup!r}. Set restore_backup to one. The newest are: {newest}.")
     wanted = list(dict.fromkeys(name.strip().lower() for name in names if name.strip())) or list(ours)
     for name in wanted:
