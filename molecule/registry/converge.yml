@@ -11,5 +11,6 @@
         registry_name: spare01.lab.test
         registry_mount: /
         registry_password: scenario-key
+        registry_push_password: scenario-push-key
         registry_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
         registry_ca_key: "{{ lookup('rackwright_site', 'ca_key') }}"

@@ -10,5 +10,5 @@
         door_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
         door_ca_key: "{{ lookup('rackwright_people', 'door_ca_key') }}"
         door_own_certificate: "{{ lookup('rackwright_people', 'door_certificate') }}"
-        door_registry_password: "{{ lookup('rackwright_site', 'registry_password') }}"
+        door_registry_password: "{{ lookup('rackwright_site', 'registry_push_password') }}"
         door_seats: "{{ lookup('rackwright_people', 'seats') }}"

@@ -150,7 +150,7 @@ def test_a_notebook_answers_on_the_laptop_and_is_given_back(laptop):
     assert "No module named jupyterlab" in laptop("rwmeta notebook", check=False).stdout
     image, keys = metadata.example(), secrets()
     path = f"vision/example:{image.tag}"
-    Registry("registry.lab.test:5000", keys["registry_password"], keys["ca_certificate"]).push(image, path)
+    Registry("registry.lab.test:5001", keys["registry_push_password"], keys["ca_certificate"]).push(image, path)
     command = laptop.command(f"rwmeta notebook --idle-minutes 0.5 --image registry.lab.test/{path}")
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as notebook:
         try:

@@ -29,7 +29,7 @@ def driver(tmp_path):
     """Runs a script in a pod of the team. Its token is a new team's in the service, which so has no builds yet."""
     image, keys = metadata.example(), secrets()
     path, team = f"vision/example:{image.tag}", f"example-{int(time.time())}"
-    Registry("registry.lab.test:5000", keys["registry_password"], keys["ca_certificate"]).push(image, path)
+    Registry("registry.lab.test:5001", keys["registry_push_password"], keys["ca_certificate"]).push(image, path)
     shared = f"/shared/projects/vision/{team}"
     variables = {
         "RWMETA_TOKEN": kubectl(*ADMIN, "add-token", "--team", team, "--name", "test").stdout.strip(),

@@ -27,35 +27,42 @@
   rackwright_packages:
     present: "{{ registry_packages }}"
 
-# The unit keeps the package's name, so that it replaces what the package has started.
-- name: Configure the registry, and start it
+# The registry lets every user push, so a second one serves the nodes, and that one cannot write.
+# Its unit keeps the package's name, so that it replaces what the package has started.
+- name: Configure the registry for pulls and the one for pushes, and start them
   rackwright_config:
-    name: registry
+    name: "{{ item.name }}"
     files:
-      - path: /etc/rackwright/registry/htpasswd
+      - path: /etc/rackwright/registry/{{ item.prefix }}htpasswd
         mode: "0600"
         owner: rackwright-registry
-        secret_content: "rackwright:{{ registry_password | rackwright_bcrypt }}"
-      - path: /etc/rackwright/registry/config.yml
+        secret_content: "rackwright:{{ (registry_push_password if item.pushes else registry_password) | rackwright_bcrypt }}"
+      - path: /etc/rackwright/registry/{{ item.prefix }}config.yml
         mode: "0600"
         owner: rackwright-registry
         secret_content: "{{ lookup('ansible.builtin.template', 'config.yml.j2') }}"
-      - path: /etc/systemd/system/docker-registry.service
+      - path: /etc/systemd/system/docker-{{ item.name }}.service
         content: "{{ lookup('ansible.builtin.template', 'registry.service.j2') }}"
     command: [systemctl, daemon-reload]
-    service: docker-registry.service
+    service: docker-{{ item.name }}.service
     on_change: restart
+  loop: &registry_servers
+    - {name: registry, prefix: "", port: "{{ registry_port }}", pushes: false}
+    - {name: registry-push, prefix: push-, port: "{{ registry_push_port }}", pushes: true}
+  loop_control: {label: "{{ item.name }}"}
 
-- name: Wait until it listens
+- name: Wait until they listen
   ansible.builtin.wait_for:
-    port: "{{ registry_port }}"
+    port: "{{ item.port }}"
     timeout: 60
+  loop: *registry_servers
+  loop_control: {label: "{{ item.name }}"}
   when: not ansible_check_mode
 
 - name: Build and push the images that the registry lacks  # noqa: run-once[task]
   rackwright_images:
-    registry: "{{ registry_name }}:{{ registry_port }}"
-    password: "{{ registry_password }}"
+    registry: "{{ registry_name }}:{{ registry_push_port }}"
+    password: "{{ registry_push_password }}"
     ca_certificate: "{{ registry_ca_certificate }}"
     conda_mirror: "{{ registry_conda_mirror }}"
   run_once: true
