@@ -6,6 +6,8 @@
   roles:
     - role: subnet_manager
       vars:
+        rackwright_site: "{{ playbook_dir }}/../../inventory/lab"
+        subnet_manager_m_key: "{{ lookup('rackwright_site', 'infiniband_m_key') }}"
         subnet_manager_peers: [mgmt01, mgmt02, spare01]
         subnet_manager_fabrics:
           - {name: compute, adapter: {device: mlx5_0}, priority: 1, routing_engine: ftree}

@@ -8,3 +8,4 @@
     - role: subnet_manager
       vars:
         subnet_manager_site: "{{ rackwright_site }}"
+        subnet_manager_m_key: "{{ lookup('rackwright_site', 'infiniband_m_key') }}"

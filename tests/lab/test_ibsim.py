@@ -25,7 +25,9 @@ def configure(simulator, guids, without="#"):
     """Write the role's own files, and return the path of the log."""
     template = Template((ROOT / "roles/subnet_manager/templates/opensm.conf.j2").read_text(), trim_blocks=True)
     text = template.render(
-        item={"name": "x", "guid": 0, "priority": 15, "routing_engine": "ftree"}, subnet_manager_options={}
+        item={"name": "x", "guid": 0, "priority": 15, "routing_engine": "ftree"},
+        subnet_manager_options={},
+        subnet_manager_m_key="0123456789abcdef",
     )
     lines = [re.sub(r"/\S+/", "", line) for line in text.splitlines() if not line.startswith(without)]
     files = {

@@ -27,5 +27,6 @@ argument_specs:
           full: {type: list, elements: str, description: The hosts that are full members.}
           limited: {type: list, elements: str, description: The hosts that are limited members.}
       subnet_manager_ipoib_mtu: {type: int, default: 2044, description: Sets the MTU of the default partition's broadcast group.}
+      subnet_manager_m_key: {type: str, required: true, no_log: true, description: The management key as 16 hexadecimal digits.}
       subnet_manager_options: {type: dict, default: {}, description: Further lines for opensm.conf.}
       subnet_manager_packages: {type: list, elements: str, default: [opensm, infiniband-diags], description: Packages to install.}

@@ -1,4 +1,10 @@
 ---
+- name: Refuse an M_Key that OpenSM would take for none
+  ansible.builtin.assert:
+    that: subnet_manager_m_key is regex('^(?!0+$)[0-9a-fA-F]{16}$')
+    fail_msg: The secret infiniband_m_key must be 16 hexadecimal digits, and not zero.
+    quiet: true
+
 # Installing the package would start it on every port, with no settings and beside whatever runs already.
 - name: Keep the packaged service from starting
   rackwright_config:
@@ -38,7 +44,8 @@
     name: opensm-{{ item.name }}
     files:
       - path: /etc/opensm/{{ item.name }}/opensm.conf
-        content: "{{ lookup('ansible.builtin.template', 'opensm.conf.j2') }}"
+        mode: "0600"
+        secret_content: "{{ lookup('ansible.builtin.template', 'opensm.conf.j2') }}"
       - path: /etc/opensm/{{ item.name }}/roots.conf
         content: "{{ item.files['roots.conf'] }}"
       - path: /etc/opensm/{{ item.name }}/compute-nodes.conf
