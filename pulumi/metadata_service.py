@@ -1,4 +1,4 @@
-"""The metadata service, by its chart. Volumes and lineage are in S3 and PostgreSQL, and its pod holds nothing."""
+"""The metadata service, by its chart. Volumes and lineage are in S3 and PostgreSQL, and its pods hold nothing."""
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -11,7 +11,7 @@ from rackwright.plan import door
 from rackwright.plan.s3 import METADATA
 
 NAME = "metadata"
-METADATA_URL = f"http://{NAME}.{NAME}.svc:8750"
+METADATA_URL = f"https://{NAME}.{NAME}.svc:8750"
 
 
 class Metadata(Component):
@@ -24,6 +24,8 @@ class Metadata(Component):
             "database": f"postgresql://{backing.database}",
             "store": f"s3://{METADATA}",
             "secret": NAME,
+            "tlsSecret": "tls",
+            "replicas": backing.replicas,
             "caConfigMap": "site-ca",
             "tokensConfigMap": "tokens",
             "env": backing.environment | ({"RWMETA_OUTSIDE_S3_URL": outside} if outside else {}),

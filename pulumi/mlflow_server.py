@@ -20,7 +20,7 @@ from rackwright.plan.names import fqdn
 from rackwright.plan.s3 import MLFLOW
 
 NAME, PORT = "mlflow", 5000
-TRACKING_URI = f"http://{NAME}.{NAME}.svc:{PORT}"
+TRACKING_URI = f"https://{NAME}.{NAME}.svc:{PORT}"
 
 
 class Mlflow(Component):
@@ -28,6 +28,7 @@ class Mlflow(Component):
         super().__init__(NAME, provider)
         backing = Backing(self, site, NAME)
         settings = backing.environment | {
+            "MLFLOW_BACKEND_STORE_URI": f"postgresql://{backing.database}",
             "MLFLOW_DISABLE_TELEMETRY": "true",
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             "RACKWRIGHT_TOKENS_FILE": "/etc/tokens/tokens.json",
@@ -41,12 +42,12 @@ class Mlflow(Component):
             "localhost",
             "127.0.0.1",
         )
-        health = {"http_get": {"path": "/health", "port": PORT}, "timeout_seconds": 10}
+        health = {"http_get": {"path": "/health", "port": PORT, "scheme": "HTTPS"}, "timeout_seconds": 10}
         container = {
             "image": site.images[NAME],
-            "command": ["mlflow", "server", "--host=0.0.0.0", f"--port={PORT}", "--workers=1"],
+            "command": ["python", "-m", "mlflow_gate", "server", "--host=0.0.0.0", f"--port={PORT}", "--workers=1"],
             "args": [
-                f"--backend-store-uri=postgresql+psycopg2://{backing.database}",
+                "--uvicorn-opts=--ssl-certfile=/etc/tls/tls.crt --ssl-keyfile=/etc/tls/tls.key",
                 f"--artifacts-destination=s3://{MLFLOW}",
                 f"--allowed-hosts={outside},{','.join(f'{name}:*' for name in (outside, *names))}",
                 f"--cors-allowed-origins=https://{outside}",
@@ -59,6 +60,7 @@ class Mlflow(Component):
             "volume_mounts": [
                 {"name": "site-ca", "mount_path": "/etc/site", "read_only": True},
                 {"name": "tokens", "mount_path": "/etc/tokens", "read_only": True},
+                {"name": "tls", "mount_path": "/etc/tls", "read_only": True},
             ],
             "resources": {"requests": {"cpu": "100m", "memory": "512Mi"}},
             "startup_probe": {**health, "period_seconds": 2, "failure_threshold": 300},
@@ -69,10 +71,14 @@ class Mlflow(Component):
             NAME,
             container,
             annotations=backing.annotations,
-            volumes=[{"name": name, "config_map": {"name": name}} for name in ("site-ca", "tokens")],
+            volumes=[
+                *({"name": name, "config_map": {"name": name}} for name in ("site-ca", "tokens")),
+                {"name": "tls", "secret": {"secret_name": "tls"}},
+            ],
             enable_service_links=False,  # One would be MLFLOW_PORT, which MLflow takes for its own.
             **on_control_planes(NAME) | {"tolerations": [*CONTROL_PLANE_TOLERATIONS, *MOVES_SOON]},
         )
+        spec["replicas"] = backing.replicas
         self.add(Deployment, NAME, backing.namespace, spec=spec, after=[*backing.parts, dns.service])
         self.add(
             Service,

@@ -4,6 +4,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 import yaml
 from kueue import QUEUED, Kueue, send_to
+from network_policy import isolate
 from pulumi_kubernetes.apps.v1 import DaemonSet
 from pulumi_kubernetes.core.v1 import Namespace, Service
 from site_part import (
@@ -21,7 +22,8 @@ from site_part import (
 
 from rackwright.paths import content_root
 from rackwright.plan import kubernetes
-from rackwright.plan.kubernetes import ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, Share
+from rackwright.plan.kubernetes import ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER, Share
+from rackwright.pods.isolation import NETWORK
 
 _ECHO = f"""\
 import signal, socketserver, sys
@@ -37,7 +39,9 @@ socketserver.ThreadingTCPServer(("", {ECHO_PORT}), Echo).serve_forever(poll_inte
 class Probes(Component):
     def __init__(self, site: Site, provider: k8s.Provider, kueue: Kueue) -> None:
         super().__init__("validation", provider)
-        namespace = self.add(Namespace, VALIDATION, labels=RESTRICTED)
+        own, other = {NETWORK: VALIDATION}, {NETWORK: VALIDATION_OTHER}
+        namespace = self.add(Namespace, VALIDATION, labels=RESTRICTED | own)
+        isolate(self, namespace, own)
         container = {
             "image": site.images["probe"],
             "command": ["python", "-c", _ECHO],
@@ -47,8 +51,14 @@ class Probes(Component):
         spec["update_strategy"] = {"rolling_update": {"max_unavailable": "100%"}}
         self.add(DaemonSet, "echo", namespace, annotations=NO_WAIT, spec=spec)
 
+        elsewhere = self.add(Namespace, VALIDATION_OTHER, labels=RESTRICTED | other)
+        isolate(self, elsewhere, other)
+        spec = workload("echo", container, node_selector=CONTROL_PLANE, tolerations=[{"operator": "Exists"}])
+        self.add(DaemonSet, "echo", elsewhere, annotations=NO_WAIT, spec=spec)
+
         # Its jobs take no GPU, so they can run on a cluster that is full.
-        jobs = self.add(Namespace, VALIDATION_JOBS, labels=RESTRICTED | QUEUED)
+        jobs = self.add(Namespace, VALIDATION_JOBS, labels=RESTRICTED | QUEUED | own)
+        isolate(self, jobs, own)
         only = {"kubernetes.io/metadata.name": VALIDATION_JOBS}
         send_to(kueue.queue(self, VALIDATION_JOBS, only, lambda _: Share(0, None)), self, jobs)
         spec = {"cluster_ip": "None", "selector": {"app.kubernetes.io/name": GANG}, "publish_not_ready_addresses": True}

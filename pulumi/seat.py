@@ -9,13 +9,14 @@ from typing import Any
 from kueue import QUEUED, send_to
 from metadata_service import METADATA_URL
 from mlflow_server import TRACKING_URI
+from network_policy import isolate_team
 from ownership import GROUPS, MEMBER, OWNER, TEAM, UID, Ownership
 from pulumi_kubernetes.core.v1 import ConfigMap, Namespace, ResourceQuota, Secret, Service, ServiceAccount
 from pulumi_kubernetes.rbac.v1 import RoleBinding
 from shared_storage import claim, volume
 from site_part import NO_WAIT, RBAC, RESTRICTED, Component, Fields, Site
 
-from rackwright.plan import kubernetes, people
+from rackwright.plan import door, kubernetes, people
 from rackwright.plan.people import Seat
 
 WORKFLOWS = "workflows"
@@ -51,6 +52,7 @@ def furnish(owner: Component, site: Site, seat: Seat, queue: Any, ownership: Own
     namespace = owner.add(Namespace, seat.namespace, labels=labels, annotations=notes, after=volumes, holds_data=lasts)
     for name in folders:
         claim(owner, namespace, name, read_only=name == "datasets", protected=lasts)
+    isolate_team(owner, site, namespace, seat.team)
     send_to(queue, owner, namespace)
     _grant(owner, site, seat, namespace, ownership)
 
@@ -69,6 +71,8 @@ def _variables(site: Site, seat: Seat) -> dict[str, str]:
     variables = site.s3_environment() | {
         "S3_BUCKET": f"team-{seat.team}",
         "MLFLOW_TRACKING_URI": TRACKING_URI,
+        "MLFLOW_TRACKING_SERVER_CERT_PATH": "/etc/site/ca.crt",
+        "INFERENCE_URL": door.urls(site.plan).get("inference", ""),
         "USER": seat.owner,
         "OWNER_UID": str(seat.uid),
         "OWNER_GID": str(seat.team_gid),

@@ -26,7 +26,7 @@ CONTROL_PLANE_TOLERATIONS = [{"key": key, "operator": "Exists"} for key in CONTR
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 NOBODY = 65534
 RBAC = "rbac.authorization.k8s.io"
-# For a service of one pod, which would otherwise stay on a dead node for five minutes.
+# For a service's pod, which would otherwise stay on a dead node for five minutes.
 MOVES_SOON = [
     {"key": f"node.kubernetes.io/{state}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 10}
     for state in ("unreachable", "not-ready")
@@ -43,7 +43,7 @@ class Site:
     @classmethod
     def of(cls, plan: Plan) -> "Site":
         assert plan.s3
-        names = ["ca_certificate", "kubernetes_ca", secrets.PEOPLE, *secrets.DATABASES.values()]
+        names = [*secrets.CA, "kubernetes_ca", secrets.PEOPLE, *secrets.DATABASES.values()]
         names += [user.secret for user in plan.s3.users if user.secret != "s3_validation"]
         found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
         images = catalogue.references(plan) | catalogue.own_references(plan)
@@ -59,6 +59,13 @@ class Site:
 
     def secret(self, name: str) -> pulumi.Output[str]:
         return pulumi.Output.secret(self._secrets[name])
+
+    def server_certificate(self, service: str) -> dict[str, pulumi.Output[str]]:
+        """Return the data of a TLS secret for the Service of this name and namespace. A new password renews it."""
+        names = [f"{service}.{service}.svc", f"{service}.{service}.svc.cluster.local", f"{service}.{service}"]
+        password = self._secrets[secrets.DATABASES[service]]
+        made = pki.derive_server(self.ca_certificate, self._secrets["ca_key"], password, names)
+        return dict(zip(("tls.crt", "tls.key"), map(pulumi.Output.secret, made), strict=True))
 
     def s3_key(self, name: str) -> dict[str, pulumi.Output[str]]:
         access, _, secret = secrets.with_access_key(self.plan, name, self._secrets[name]).partition(":")
@@ -159,6 +166,7 @@ def on_control_planes(name: str) -> Fields:
     """Fields of a pod that runs beside the API, and on another node than its replicas."""
     apart = {"max_skew": 1, "topology_key": "kubernetes.io/hostname", "when_unsatisfiable": "ScheduleAnyway"}
     apart["label_selector"] = {"match_labels": {"app.kubernetes.io/name": name}}
+    apart["match_label_keys"] = ["pod-template-hash"]  # Or the pods that a rollout replaces would count.
     return {
         "node_selector": CONTROL_PLANE,
         "tolerations": CONTROL_PLANE_TOLERATIONS,

@@ -6,6 +6,9 @@ database: ""
 store: ""
 # A Secret with PGPASSWORD, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 secret: ""
+# A Secret with tls.crt and tls.key, for the Service's name.
+tlsSecret: ""
+replicas: 1
 # A ConfigMap with ca.crt, which is mounted at /etc/site and trusted in place of the public authorities.
 caConfigMap: ""
 # A ConfigMap with tokens.json, for RWMETA_TOKENS_FILE.

@@ -29,3 +29,7 @@
         kubernetes_secrets: "{{ site_kubernetes_secrets }}"
         kubernetes_issuers: "{{ site_issuers }}"
         kubernetes_homes: "{{ site_homes }}"
+    - role: pod_isolation
+      vars:
+        pod_isolation_control_plane: "{{ kubernetes_run.lead }}"
+      when: pod_network_routed

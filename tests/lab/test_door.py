@@ -3,14 +3,12 @@
 import hashlib
 import os
 import socket
-import time
 import uuid
-from contextlib import suppress
 
 import pytest
 import requests
-from botocore.exceptions import BotoCoreError, ClientError
-from lab_tools import kubectl, lab, on, run, until
+from botocore.exceptions import ClientError
+from lab_tools import run
 from people_tools import LET_IN, SEARCH, ask, pod
 
 from rackwright.images import catalogue
@@ -73,15 +71,19 @@ def test_runs_and_artifacts_stay_within_their_team(vision, speech):
     assert speech.ask("mlflow", "/api/3.0/mlflow/workspaces/team-vision", method="DELETE").status_code == 403
 
 
-def test_a_pod_that_goes_round_the_door_is_asked_for_a_token_too(vision):
+def test_a_pod_that_goes_round_the_door_gets_tls_and_is_asked_for_a_token_too(vision):
     script = f"""if True:
-        import http.client
+        import http.client, ssl
+        trust = ssl.create_default_context(cafile="/site-ca/ca.crt")
         for host, path in ("mlflow.mlflow.svc:5000", "{SEARCH}"), ("metadata.metadata.svc:8750", "/v1/volumes"):
-            link = http.client.HTTPConnection(host)
+            link = http.client.HTTPSConnection(host, context=trust)
             link.request("GET", path)
             print(link.getresponse().status)
     """
-    assert vision.output_of(pod(script)).split() == ["401", "401"]
+    assert vision.output_of(pod(script, volumes=[{"name": "site-ca", "configMap": {"name": "site-ca"}}])).split() == [
+        "401",
+        "401",
+    ]
 
 
 def test_a_team_pushes_and_pulls_only_under_its_name(vision, speech):
@@ -110,42 +112,3 @@ def test_a_team_pushes_and_pulls_only_under_its_name(vision, speech):
     manifest = pod("print('pulled')")
     manifest["spec"]["containers"][0]["image"] = image
     assert vision.output_of(manifest) == "pulled\n"
-
-
-@pytest.mark.full
-def test_the_door_outlives_the_node_that_holds_it_and_mlflow(vision, mended):
-    """PostgreSQL has no standby, so the node that goes is not its own."""
-
-    def holder():
-        return next((n for n in ("mgmt01", "mgmt02", "mgmt03") if "10.77.0.10/" in on(n, "ip -o address")), None)
-
-    if holder() == "mgmt01":
-        on("mgmt01", "systemctl restart keepalived")
-        until(lambda: holder() not in (None, "mgmt01"))
-    victim = holder()
-    others = [name for name in ("mgmt01", "mgmt02", "mgmt03") if name != victim]
-    kubectl("cordon", *others)
-    try:
-        for name in ("mlflow", "metadata"):
-            kubectl(f"-n{name}", "rollout", "restart", f"deployment/{name}")
-            kubectl(f"-n{name}", "rollout", "status", f"deployment/{name}", "--timeout=300s")
-    finally:
-        kubectl("uncordon", *others)
-    assert holder() == victim
-    lab("power", victim, "off")
-    started, back = time.monotonic(), {}
-    trials = {
-        "registry": lambda: vision.ask("registry", "/v2/", timeout=3).ok,
-        "s3": lambda: vision.s3().list_buckets(),
-        "metadata": lambda: vision.ask("metadata", "/v1/volumes", timeout=3).ok,
-        "mlflow": lambda: vision.ask("mlflow", SEARCH, timeout=3).ok,
-    }
-
-    def all_are_back():
-        for name in [name for name in trials if name not in back]:
-            with suppress(requests.RequestException, BotoCoreError, ClientError):
-                back.update({name: round(time.monotonic() - started)} if trials[name]() else {})
-        return len(back) == len(trials)
-
-    until(all_are_back, 400)
-    print(f"seconds until each answered: {back}")

@@ -11,6 +11,7 @@
 {{- $_ := set $maps "tokens" . }}
 {{- end }}
 volumes:
+  - {name: tls, secret: {secretName: {{ quote .Values.tlsSecret }}}}
   {{- range $folder, $name := $maps }}
   - {name: {{ $folder }}, configMap: {name: {{ quote $name }}}}
   {{- end }}
@@ -28,6 +29,7 @@ containers:
       - {name: {{ quote $name }}, value: {{ $value | replace "$" "$$" | toJson }}}
       {{- end }}
     volumeMounts:
+      - {name: tls, mountPath: /etc/tls, readOnly: true}
       {{- range $folder, $name := $maps }}
       - {name: {{ $folder }}, mountPath: /etc/{{ $folder }}, readOnly: true}
       {{- end }}

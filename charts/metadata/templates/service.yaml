@@ -4,6 +4,7 @@ metadata:
   name: {{ quote .Release.Name }}
   namespace: {{ .Release.Namespace }}
 spec:
+  replicas: {{ int .Values.replicas }}
   selector:
     matchLabels: {app.kubernetes.io/name: {{ quote .Release.Name }}}
   template:
@@ -11,10 +12,16 @@ spec:
       labels: {app.kubernetes.io/name: {{ quote .Release.Name }}}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app.kubernetes.io/name: {{ quote .Release.Name }}}}
+          matchLabelKeys: [pod-template-hash]
       {{- include "metadata.pod" . | nindent 6 }}
-          command: [rwmeta, serve, --host=0.0.0.0]
+          command: [rwmeta, serve, --host=0.0.0.0, --tls-certificate=/etc/tls/tls.crt, --tls-key=/etc/tls/tls.key]
           readinessProbe:
-            httpGet: {path: /healthz, port: 8750}
+            httpGet: {path: /healthz, port: 8750, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
 ---
@@ -25,4 +32,4 @@ metadata:
   namespace: {{ .Release.Namespace }}
 spec:
   selector: {app.kubernetes.io/name: {{ quote .Release.Name }}}
-  ports: [{name: http, port: 8750}]
+  ports: [{name: https, port: 8750}]

@@ -20,6 +20,7 @@
     files:
       - {path: /etc/rackwright/door/own.pem, mode: "0600", secret: true, secret_content: "{{ door_own_certificate }}"}
       - {path: /etc/rackwright/door/ca.crt, content: "{{ door_ca_certificate }}"}
+      - {path: /etc/rackwright/door/certificates.list, content: "{{ lookup('ansible.builtin.template', 'certificates.list.j2') }}"}
       - {path: /etc/rackwright/door/teams.map, content: "{{ lookup('ansible.builtin.template', 'teams.map.j2') }}"}
       - {path: /etc/rackwright/door/owners.map, content: "{{ lookup('ansible.builtin.template', 'owners.map.j2') }}"}
       - path: /etc/rackwright/door/registry.map

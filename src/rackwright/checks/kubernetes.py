@@ -94,9 +94,14 @@ def traffic(plan: Plan, evidence: Evidence, host: str) -> Result:
 
 def fences(plan: Plan, evidence: Evidence, host: str) -> Result:
     _ready_node(evidence, host)
-    if reached := found(evidence, f"pod-traffic/{host}")["unfenced"]:
+    entry = found(evidence, f"pod-traffic/{host}")
+    if reached := entry["unfenced"]:
         return failed("kubernetes.fence", f"its pods reach {', '.join(reached)}")
-    return passed("its pods do not reach what is fenced off")
+    if "other_teams_tried" not in entry:  # The evidence is of a release that did not try.
+        return passed("its pods do not reach the nodes' own services. Other teams' pods were not tried")
+    if not entry["other_teams_tried"]:
+        raise CannotCheckError("no pod runs that stands for another team's", "kubernetes.no_pod")
+    return passed("its pods reach neither the nodes' own services nor another team's pods")
 
 
 def gang(plan: Plan, evidence: Evidence, _: str) -> Result:

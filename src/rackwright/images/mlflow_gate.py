@@ -6,6 +6,9 @@ import hashlib
 import json
 import os
 import re
+import socket
+import threading
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -86,3 +89,28 @@ def create() -> Gate:
     from mlflow.server.fastapi_app import app
 
     return Gate(app, json.loads(Path(os.environ["RACKWRIGHT_TOKENS_FILE"]).read_text()))
+
+
+def _unlock_when_serving(connection: Any) -> None:
+    while True:
+        with socket.socket() as probe:
+            if not probe.connect_ex(("127.0.0.1", 5000)):
+                connection.close()
+                return
+        time.sleep(1)
+
+
+def serve() -> None:
+    """Run `mlflow`, but not beside another pod that is starting: both would make the tables of an empty database."""
+    import psycopg2
+    from mlflow.cli import cli
+
+    connection = psycopg2.connect(os.environ["MLFLOW_BACKEND_STORE_URI"])
+    connection.autocommit = True
+    connection.cursor().execute("SELECT pg_advisory_lock(5000)")
+    threading.Thread(target=_unlock_when_serving, args=[connection], daemon=True).start()
+    cli()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,38 @@
+#!/usr/bin/python
+"""Kubernetes objects that the hosts need before Pulumi runs."""
+
+import json
+from typing import Any
+
+from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils.rackwright_node import Work, main, run
+
+DOCUMENTATION = """
+module: rackwright_kubectl_apply
+short_description: Apply objects with kubectl, on a control plane
+options:
+  objects: {description: Their manifests., type: list, elements: dict, required: true}
+"""
+
+ARGUMENTS = {"objects": {"type": "list", "elements": "dict", "required": True}}
+
+
+def _kubectl(manifest: dict[str, Any], *arguments: str) -> str:
+    command = ["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments, "--filename=-"]
+    return str(run(command, stdin=json.dumps(manifest)).stdout)
+
+
+def converge(params: dict[str, Any], work: Work) -> None:
+    for manifest in params["objects"]:
+        stored = _kubectl(manifest, "get", "--ignore-not-found", "--output=json") if given.ADMIN.exists() else ""
+        found = json.loads(stored or "{}") | {"metadata": manifest["metadata"]}
+        before, after = (
+            json.dumps({key: one.get(key) for key in manifest}, sort_keys=True) for one in (found, manifest)
+        )
+        name = f"{manifest['kind']} {manifest['metadata']['name']}"
+        if before != after and work.change(name, before if stored else "", after):
+            _kubectl(manifest, "apply")
+
+
+if __name__ == "__main__":
+    main(ARGUMENTS, converge)

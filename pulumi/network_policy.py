@@ -1,0 +1,34 @@
+"""Who may connect to a namespace's pods. On the routed pod network, rackwright.pods.isolation enforces the same."""
+
+from typing import Any
+
+from pulumi_kubernetes.networking.v1 import NetworkPolicy
+from site_part import Component, Fields, Site
+
+from rackwright.plan import kubernetes
+from rackwright.pods.isolation import METRICS_PORT, MODEL_LABEL, MODEL_PORTS, TEAM
+
+
+def _allow(owner: Component, name: str, namespace: Any, pods: Fields, *rules: Fields) -> None:
+    spec = {"pod_selector": pods, "policy_types": ["Ingress"], "ingress": list(rules)}
+    owner.add(NetworkPolicy, name, namespace, spec=spec)
+
+
+def _from_namespaces(labels: dict[str, str]) -> Fields:
+    return {"from_": [{"namespace_selector": {"match_labels": labels}}]}
+
+
+def isolate(owner: Component, namespace: Any, labels: dict[str, str]) -> None:
+    """Let only the namespaces with these labels in."""
+    _allow(owner, "from-alike", namespace, {}, _from_namespaces(labels))
+
+
+def isolate_team(owner: Component, site: Site, namespace: Any, team: str) -> None:
+    """Triton knows no tokens, so a model takes queries only from the proxy that has checked one."""
+    (key, value), own = MODEL_LABEL, _from_namespaces({TEAM: team})
+    planes = kubernetes.control_planes(site.plan)
+    proxies = {"from_": [{"ip_block": {"cidr": f"{host.addresses['management']}/32"}} for host in planes]}
+    others = {"match_expressions": [{"key": key, "operator": "NotIn", "values": [value]}]}
+    _allow(owner, "from-the-team", namespace, others, own)
+    _allow(owner, "model-metrics", namespace, {"match_labels": {key: value}}, own | {"ports": [{"port": METRICS_PORT}]})
+    _allow(owner, "from-the-proxy", namespace, {}, proxies | {"ports": [{"port": port} for port in MODEL_PORTS]})
