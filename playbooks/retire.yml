@@ -20,11 +20,11 @@
       run_once: true
 
     # Each try waits for a minute.
-    - name: Wait for their jobs, and delete them from Kubernetes  # noqa: run-once[task]
+    - name: Wait for their jobs  # noqa: run-once[task]
       rackwright_drain:
         nodes: "{{ retire_named.names }}"
-        cause: retirement
-        state: deleted
+        cause: retired
+        state: emptied
       register: retire_drain
       until: retire_drain.jobs | default([]) | length == 0
       retries: "{{ retire_wait_minutes | default(1440) }}"
@@ -58,11 +58,34 @@
     - name: Leave Kubernetes
       rackwright_kubeadm:
         step: leave
+      register: retire_left
 
-# This comes before the rest, while the other nodes still know the retired ones' names.
-- name: Storage Scale
-  ansible.builtin.import_playbook: storage.yml
-- name: Converge
+# Their kubelets have stopped, so none registers again.
+- name: Delete the nodes from Kubernetes
+  hosts: state_in_service
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Stop if one of them may still run a job  # noqa: run-once[task]
+      ansible.builtin.assert:
+        that: groups.retire_hosts | map('extract', hostvars) | map(attribute='retire_left', default={'failed': true}) | select('failed') | list == []
+        fail_msg: A node has not left Kubernetes. Mend what its failed task says, or switch it off, and run this again.
+        quiet: true
+      run_once: true
+
+    - name: Delete them  # noqa: run-once[task]
+      rackwright_drain:
+        nodes: "{{ retire_named.names }}"
+        cause: retired
+        state: deleted
+      delegate_to: "{{ retire_named.lead or inventory_hostname }}"
+      run_once: true
+      when: retire_named.lead != ''
+
+- name: Converge, and take the nodes out of Storage Scale
   ansible.builtin.import_playbook: ../site.yml
+  vars:
+    scale_leaving: "{{ retire_named.names | default([]) }}"
 - name: Partitions
   ansible.builtin.import_playbook: steps/partitions.yml

@@ -106,13 +106,13 @@ class World:
         wanted |= {"owner": given["scale_owner_layout"], "key": key, "secrets": secrets}
         return stages.layout(self.ess, wanted, apply)
 
-    def converge(self, plan, apply=True):
+    def converge(self, plan, apply=True, leaving=()):
         """Return the commands. The warnings, the diff and what is pending stay as attributes."""
         ready = [host.name for host in plan.in_service() if not self.box(host.name).is_off]
         given, blank = variables.group_variables(plan)["layer_storage"], [h for h in ready if not self.box(h).member]
         admins = [name for name in given["scale_admins"] if name in ready]
         lead = self.box(next((name for name in admins if name not in blank), admins[0]))
-        wanted = {"cluster": variables.client_cluster(plan), "ready": ready, "blank": blank}
+        wanted = {"cluster": variables.client_cluster(plan), "ready": ready, "blank": blank, "leaving": leaving}
         steps = [stages.cluster(lead, wanted, apply)]
         steps.append(self.layout(plan, steps[0][1]["ansible_facts"]["rackwright_scale_key"], apply))
         key = steps[1][1]["ansible_facts"]["rackwright_scale_key"]

@@ -12,7 +12,7 @@ from rackwright import report
 from rackwright.checks import CHECKS
 from rackwright.checks.check import SITE, Evidence, Result, Status
 from rackwright.checks.monitoring import cleared
-from rackwright.collect import collect, folder, levels, monitoring
+from rackwright.collect import collect, folder, kubernetes, levels, monitoring
 from rackwright.collect.scope import Scope, parse_nodes
 from rackwright.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
@@ -126,6 +126,12 @@ def _return_nodes(run: Run, level: str) -> None:
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
+    if level != "quick" and (nodes := cleared(run.evidence, owed, run.results, "arriving")):
+        try:
+            kubernetes.admit(run.plan, nodes)
+            run.summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")
+        except RackwrightError as error:
+            run.summary.insert(-1, f"New, and still cordoned: {', '.join(nodes)}: {error}")
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

@@ -43,6 +43,7 @@
   gather_facts: false
   become: true
   tasks:
+    # A node joins cordoned. This is for one that had joined before.
     - name: Keep jobs off them  # noqa: run-once[task]
       rackwright_drain:
         nodes: "{{ ansible_play_hosts }}"

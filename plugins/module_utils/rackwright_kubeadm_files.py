@@ -18,6 +18,8 @@ PORT = 6443
 ADMIN = Path("/etc/kubernetes/admin.conf")
 OWN_API = (f"--kubeconfig={ADMIN}", f"--server=https://127.0.0.1:{PORT}", "--tls-server-name=kubernetes")
 """For kubectl. The shared address may be with a node that is half in the cluster."""
+KUBELET_CA = ("kubelet-certificate-authority", str(PKI / "ca.crt"))
+"""The option without which the API server takes any certificate from a kubelet."""
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 
 
@@ -63,6 +65,7 @@ def founding(node: Document, cluster: Document) -> list[Document]:
                     authentication_config=str(AUTHENTICATION),
                     # Without the second, whoever can make a Service can draw any address's traffic to it.
                     enable_admission_plugins="NodeRestriction,DenyServiceExternalIPs",
+                    **dict([KUBELET_CA]),
                 ),
             },
             "controllerManager": {"extraArgs": _arguments(allocate_node_cidrs="false")},  # The plan does.

@@ -1,7 +1,9 @@
 #!/usr/bin/python
-"""Stops Kubernetes' API for a restore, and starts it again."""
+"""Stops Kubernetes' API for a restore, starts it again, and gives it the options that kubeadm has not."""
 
+import json
 import os
+import re
 import signal
 import socket
 import time
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils import rackwright_etcd as etcd
+from ansible.module_utils import rackwright_files as files
 from ansible.module_utils import rackwright_kubeadm_files as given
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
@@ -21,15 +24,16 @@ options:
   step:
     description: >-
       C(ask) refuses a node that cannot be restored into, and returns C(stopped). C(reread) is for every node,
-      since a watch that is ahead of a new etcd's revision hears of no change.
+      since a watch that is ahead of a new etcd's revision hears of no change. C(configure) makes the API server
+      verify the kubelets, if its cluster was founded without that.
     type: str
     required: true
-    choices: [ask, stop, start, reread]
+    choices: [ask, stop, start, reread, configure]
   absent: {description: The addresses of control planes that must not be serving., type: list, elements: str}
 """
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["ask", "stop", "start", "reread"]},
+    "step": {"type": "str", "required": True, "choices": ["ask", "stop", "start", "reread", "configure"]},
     "absent": {"type": "list", "elements": "str", "default": []},
 }
 MANIFESTS = Path("/etc/kubernetes/manifests")
@@ -84,8 +88,46 @@ def start(params: dict[str, Any], work: Work) -> None:
         for file in given.STOPPED.iterdir():
             file.replace(MANIFESTS / file.name)
         given.STOPPED.rmdir()
-        ready = ["kubectl", *given.OWN_API, "--request-timeout=5s", "get", "--raw=/readyz"]
-        _wait(lambda: not run(ready, check=False).returncode, "The API server is not ready")
+        _wait_until_ready()
+
+
+def _wait_until_ready() -> None:
+    ready = ["kubectl", *given.OWN_API, "--request-timeout=5s", "get", "--raw=/readyz"]
+    _wait(lambda: not run(ready, check=False).returncode, "The API server is not ready")
+
+
+def _patched(document: str, path: str, value: object) -> str:
+    """Return the YAML with a value added to a list. kubectl does that without asking the API."""
+    patch = json.dumps([{"op": "add", "path": f"{path}/-", "value": value}])
+    command = ["kubectl", "patch", "--local", "--filename=-", "--type=json", f"--patch={patch}", "--output=yaml"]
+    return str(run(command, stdin=document).stdout)
+
+
+def configure(params: dict[str, Any], work: Work) -> None:
+    """kubeadm writes the manifests anew from its ConfigMap at an upgrade or a join, so that gets the option too."""
+    manifest, (option, value) = MANIFESTS / "kube-apiserver.yaml", given.KUBELET_CA
+    if not manifest.exists():
+        return
+    kubectl = ["kubectl", *given.OWN_API, "--request-timeout=60s", "--namespace=kube-system"]
+    stored = run([*kubectl, "get", "configmap/kubeadm-config", "--output=jsonpath={.data.ClusterConfiguration}"]).stdout
+    if not re.search(rf"\b{option}\b", stored):
+        wanted = _patched(stored, "/apiServer/extraArgs", {"name": option, "value": value})
+        if work.change("kubeadm-config", stored, wanted):
+            run(
+                [
+                    *kubectl,
+                    "patch",
+                    "configmap/kubeadm-config",
+                    "-p",
+                    json.dumps({"data": {"ClusterConfiguration": wanted}}),
+                ]
+            )
+    if f"--{option}=" not in (text := manifest.read_text()):
+        wanted = _patched(text, "/spec/containers/0/command", f"--{option}={value}")
+        before = set(_processes(("kube-apiserver",)))
+        if files.ensure(work, manifest, files.File(wanted.encode(), 0o600)) and not work.check_mode:
+            _wait(lambda: before.isdisjoint(_processes(("kube-apiserver",))), "The old API server still runs")
+            _wait_until_ready()
 
 
 def reread(params: dict[str, Any], work: Work) -> None:
@@ -107,7 +149,7 @@ def reread(params: dict[str, Any], work: Work) -> None:
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    {"ask": ask, "stop": stop, "start": start, "reread": reread}[params["step"]](params, work)
+    {"ask": ask, "stop": stop, "start": start, "reread": reread, "configure": configure}[params["step"]](params, work)
 
 
 if __name__ == "__main__":

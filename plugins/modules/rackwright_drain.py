@@ -5,6 +5,7 @@ import json
 import time
 from typing import Any
 
+from ansible.module_utils import rackwright_cordons as cordons
 from ansible.module_utils import rackwright_kubeadm_files as given
 from ansible.module_utils.rackwright_node import Work, main, run
 
@@ -18,18 +19,21 @@ options:
   nodes: {description: Their names., type: list, elements: str, required: true}
   cause: {description: It is noted on each node., type: str, required: true}
   state:
-    description: What they are to be. One is C(deleted) from the API once it is drained or dead.
+    description: What they are to be. One is C(emptied) once it is drained or dead. It is then C(deleted) from the API.
     type: str
-    choices: [cordoned, drained, deleted, released]
+    choices: [cordoned, drained, emptied, deleted, released]
     default: drained
 """
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "str", "required": True},
     "cause": {"type": "str", "required": True},
-    "state": {"type": "str", "choices": ["cordoned", "drained", "deleted", "released"], "default": "drained"},
+    "state": {
+        "type": "str",
+        "choices": ["cordoned", "drained", "emptied", "deleted", "released"],
+        "default": "drained",
+    },
 }
-NOTE = "rackwright/drained-for"
 _NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
 _LIVE = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
 
@@ -54,14 +58,8 @@ def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
 
 def _is_heard(node: dict[str, Any]) -> bool:
     """The pods of a dead node never end."""
-    return any(entry["type"] == "Ready" and entry["status"] != "Unknown" for entry in node["status"]["conditions"])
-
-
-def _cordon(name: str, cause: str | None, work: Work) -> None:
-    states = ("in service", "cordoned")
-    if work.change(f"node {name}", *(states if cause else reversed(states))):
-        patch = {"metadata": {"annotations": {NOTE: cause}}, "spec": {"unschedulable": bool(cause)}}
-        _kubectl("patch", "node", name, "--type=merge", f"--patch={json.dumps(patch)}")
+    conditions = node["status"].get("conditions", ())
+    return any(entry["type"] == "Ready" and entry["status"] != "Unknown" for entry in conditions)
 
 
 def _empty(names: list[str]) -> list[str]:
@@ -80,12 +78,12 @@ def converge(params: dict[str, Any], work: Work) -> None:
     state, drains = params["state"], params["state"] != "released"
     for name, node in nodes.items():
         if drains and not node["spec"].get("unschedulable"):
-            _cordon(name, params["cause"], work)
-        elif not drains and node["metadata"].get("annotations", {}).get(NOTE) == params["cause"]:
-            _cordon(name, None, work)
-    names = [name for name, node in nodes.items() if state == "drained" or (state == "deleted" and _is_heard(node))]
+            cordons.cordon(name, params["cause"], work)
+        elif not drains and cordons.cause_of(node) == params["cause"]:
+            cordons.cordon(name, None, work)
+    names = [name for name, node in nodes.items() if state == "drained" or (state == "emptied" and _is_heard(node))]
     left = _empty(names) if names and not work.check_mode else []
-    if state == "deleted" and nodes and not left and work.change("nodes", "\n".join(nodes), ""):
+    if state == "deleted" and nodes and work.change("nodes", "\n".join(nodes), ""):
         _kubectl("delete", "nodes", "--", *nodes)
     work.results.update(jobs=left, msg=f"These still run: {', '.join(left)}" if left else "")
 

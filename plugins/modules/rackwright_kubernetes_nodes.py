@@ -6,6 +6,7 @@ import time
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
+from ansible.module_utils import rackwright_cordons as cordons
 from ansible.module_utils import rackwright_etcd as etcd
 from ansible.module_utils import rackwright_kubeadm_files as given
 from ansible.module_utils import rackwright_kubernetes_version as versions
@@ -13,7 +14,7 @@ from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
 module: rackwright_kubernetes_nodes
-short_description: Invite nodes into Kubernetes, and keep their labels and pod subnets
+short_description: Invite nodes into Kubernetes, and keep their labels, pod subnets and cordons
 description:
   - It runs on a control plane. Labels that it is not given stay.
 options:
@@ -22,12 +23,16 @@ options:
     type: list
     elements: str
     default: []
+  held: {description: Those that join cordoned if there are teams., type: list, elements: str, default: []}
+  cordoned: {description: The state of each node that is out of service., type: dict, default: {}}
   token: {description: What they will join with., type: str}
   nodes: {description: Each with its name and labels and pod_subnet., type: list, elements: dict, default: []}
 """
 
 ARGUMENTS = {
     "invited": {"type": "list", "elements": "str", "default": []},
+    "held": {"type": "list", "elements": "str", "default": []},
+    "cordoned": {"type": "dict", "default": {}},
     "token": {"type": "str", "no_log": True},
     "nodes": {"type": "list", "elements": "dict", "default": []},
 }
@@ -37,7 +42,18 @@ def _kubectl(*arguments: str, stdin: str = "") -> str:
     return str(run(["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments], stdin=stdin).stdout)
 
 
-def invite(names: list[str], token: str, work: Work) -> None:
+def _hold(names: list[str], work: Work) -> None:
+    """Make the nodes before their kubelets do, so that there is no moment in which a job could get one."""
+    if not (names and _kubectl("get", "namespaces", "--selector=rackwright/team", "--output=name")):
+        return
+    nodes = [{"apiVersion": "v1", "kind": "Node", **cordons.fields("arrival")} for _ in names]
+    for node, name in zip(nodes, names, strict=True):
+        node["metadata"] |= {"name": name, "labels": {"kubernetes.io/os": "linux"}}
+    _kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
+    work.warnings.append(f"{', '.join(names)} will be cordoned until a validation of it passes.")
+
+
+def invite(names: list[str], held: list[str], token: str, work: Work) -> None:
     if version := versions.awaited():
         raise RefusalError(
             f"No node can join with Kubernetes {version} before the control planes have it. "
@@ -46,6 +62,7 @@ def invite(names: list[str], token: str, work: Work) -> None:
     if not work.change("nodes that may join", "", "\n".join(names)):
         return
     _kubectl("delete", "nodes", "--ignore-not-found", "--", *names)
+    _hold(held, work)
     identifier, secret = given.token_of(token).split(".")
     fields = {"token-id": identifier, "token-secret": secret, "usage-bootstrap-authentication": "true"}
     fields["auth-extra-groups"] = "system:bootstrappers:kubeadm:default-node-token"
@@ -69,8 +86,16 @@ def _nodes(names: set[str], patience_s: int) -> dict[str, Any]:
         time.sleep(1)
 
 
-def describe(wanted: list[dict[str, Any]], work: Work) -> None:
-    nodes = _nodes({entry["name"] for entry in wanted}, 0 if work.check_mode else 120) if given.ADMIN.exists() else {}
+def follow_states(nodes: dict[str, Any], cordoned: dict[str, str], work: Work) -> None:
+    """A node that was cordoned for another cause keeps it, and so stays cordoned when it is back in service."""
+    for name, node in nodes.items():
+        if name in cordoned and not node["spec"].get("unschedulable"):
+            cordons.cordon(name, cordoned[name], work)
+        elif name not in cordoned and cordons.cause_of(node) in ("maintenance", "retired"):
+            cordons.cordon(name, None, work)
+
+
+def describe(wanted: list[dict[str, Any]], nodes: dict[str, Any], work: Work) -> None:
     for name, labels, subnet in ((entry["name"], entry["labels"], entry["pod_subnet"]) for entry in wanted):
         node = nodes.get(name, {"metadata": {}, "spec": {}})
         found = {**node["metadata"].get("labels", {}), "podCIDR": node["spec"].get("podCIDR")}
@@ -85,9 +110,12 @@ def converge(params: dict[str, Any], work: Work) -> None:
     if not (given.ADMIN.exists() or work.check_mode):
         raise RefusalError("This control plane is in no cluster. The first run must be for all control planes at once.")
     if params["invited"]:
-        invite(params["invited"], params["token"], work)
+        invite(params["invited"], params["held"], params["token"], work)
     if params["nodes"]:
-        describe(params["nodes"], work)
+        names = {entry["name"] for entry in params["nodes"]}
+        nodes = _nodes(names, 0 if work.check_mode else 120) if given.ADMIN.exists() else {}
+        describe(params["nodes"], nodes, work)
+        follow_states(nodes, params["cordoned"], work)
 
 
 if __name__ == "__main__":

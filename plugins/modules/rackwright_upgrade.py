@@ -2,6 +2,7 @@
 """A node's own steps in a rolling upgrade."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from ansible.module_utils import rackwright_awaited as awaited
 from ansible.module_utils import rackwright_gpus as gpus
 from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils import rackwright_pending as pending
-from ansible.module_utils.rackwright_node import STATE, RefusalError, Work, main
+from ansible.module_utils.rackwright_node import STATE, Work, main
 
 DOCUMENTATION = """
 module: rackwright_upgrade
@@ -29,6 +30,7 @@ ARGUMENTS = {
     "step": {"type": "str", "required": True, "choices": ["survey", "idle", "install", "begin", "end"]},
     "cause": {"type": "str", "choices": ["reboot", "restart"]},
 }
+_GPU_DAEMONS = ("nv-hostengine", "dcgm-exporter", "nvidia-cuda-mps")  # The kernel keeps 15 characters of a name.
 MARKS = STATE / "upgrading"
 """A pending change lapses before its node is validated. By these the next run knows what is left to do."""
 
@@ -39,14 +41,27 @@ def survey(params: dict[str, Any], work: Work) -> None:
     work.results["kubernetes"] = {"running": versions.running(), "next": versions.awaited()}
 
 
+def _uses_cuda(process: Path) -> bool:
+    """Every CUDA context maps this device."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        is_daemon = (process / "comm").read_text(errors="replace").strip() in _GPU_DAEMONS
+        return not is_daemon and b" /dev/nvidia-uvm\n" in (process / "maps").read_bytes()
+    return False
+
+
+def is_busy(processes: Path = Path("/proc")) -> bool:
+    """A node whose nvidia-smi fails is the one that most needs its reboot or retirement, so the kernel is asked."""
+    try:
+        return bool(gpus.is_busy())
+    except gpus.GpuError:
+        return any(map(_uses_cuda, processes.glob("[0-9]*")))
+
+
 def idle(params: dict[str, Any], work: Work) -> None:
     """Kubernetes does not know of a job that was started over SSH or by another scheduler."""
     deadline, has_driver = time.monotonic() + 60, Path("/sys/module/nvidia").exists()
-    try:
-        while (busy := has_driver and not work.check_mode and gpus.is_busy()) and time.monotonic() < deadline:
-            time.sleep(5)
-    except gpus.GpuError as error:
-        raise RefusalError(f"Whether a job runs here is not known, because {error}") from error
+    while (busy := has_driver and not work.check_mode and is_busy()) and time.monotonic() < deadline:
+        time.sleep(5)
     work.results.update(busy=busy, msg="A process still uses a GPU." if busy else "")
 
 

@@ -4,10 +4,12 @@ import json
 import time
 
 import pytest
+import requests
 from lab_tools import converge, kubectl, lab, on, until, validate
+from monitoring_tools import cordoned, query
 from sites import lab_copy
 
-from rackwright.lab import home
+from rackwright.lab import access, home
 from rackwright.plan import kubernetes
 
 PLANES = ("mgmt01", "mgmt02", "mgmt03")
@@ -55,6 +57,47 @@ def test_the_registry_and_the_database_take_no_stranger():
     assert "no pg_hba.conf entry" in on("mgmt01", connect.format("dbname=postgres"), check=False)
 
 
+def test_the_password_that_nodes_hold_cannot_push():
+    login = on("gpu01", "grep -om1 'Basic [^\"]*' /etc/containerd/certs.d/registry.lab.test:5000/hosts.toml")
+
+    def status(port, method, path):
+        url = f"https://mgmt02.lab.test:{port}/v2/rackwright/probe/{path}"
+        return requests.request(method, url, headers={"Authorization": login}, verify=access.CA, timeout=30).status_code
+
+    assert status(5000, "GET", "tags/list") == 200
+    assert [status(port, "POST", "blobs/uploads/") for port in (5000, 5001)] == [405, 401]
+    assert status(5000, "DELETE", f"manifests/sha256:{'0' * 64}") == 405
+
+
+def test_every_api_server_refuses_a_kubelet_with_another_certificate():
+    def answers():
+        asked = ("get", "--raw=/api/v1/nodes/gpu03/proxy/healthz")
+        return {kubectl(f"--server=https://10.77.0.1{n}:6443", *asked, check=False).stdout for n in (1, 2, 3)}
+
+    own = "/etc/rackwright/kubernetes/kubelet-server"
+    assert answers() == {"ok"}
+    forge = f"openssl req -x509 -key {own}.key -subj /CN=gpu03 -addext subjectAltName=IP:10.77.0.23 -out {own}.crt"
+    on("gpu03", f"cp {own}.crt /run/kept.crt; {forge}; systemctl restart kubelet")
+    try:
+        until(lambda: all("unknown authority" in answer for answer in answers()), 60)
+    finally:
+        on("gpu03", f"cp /run/kept.crt {own}.crt; systemctl restart kubelet")
+        until(lambda: answers() == {"ok"}, 60)
+
+
+@pytest.mark.full
+def test_a_node_in_maintenance_is_cordoned_and_watched_until_it_is_back(tmp_path):
+    site = lab_copy(tmp_path / "site", lambda site: site.update(nodes={"gpu03": {"state": "maintenance"}}))
+    run_there = ("--limit=mgmt01", "--tags=kubernetes,monitoring")
+    try:
+        converge(*run_there, site=site)
+        assert cordoned() == ["gpu03"]
+        until(lambda: query('up{instance="gpu03", state="maintenance"} == 1'))
+    finally:
+        converge(*run_there)
+    assert cordoned() == []
+
+
 @pytest.mark.full
 def test_the_api_goes_on_without_a_control_plane_which_rejoins_by_itself(tmp_path, mended):
     lost = holder()
@@ -86,7 +129,9 @@ def test_a_join_that_was_cut_off_is_done_again(tmp_path, mended, name):
     assert name in converge(f"--limit={name}", playbook=PLAYBOOK).changed
     lab("mend")
     assert kubectl("get", "namespace", "kube-system", "-ojsonpath={.metadata.uid}").stdout == cluster
-    assert validate(tmp_path, "-k", "test_kubernetes")[::2] == (0, set())
+    assert cordoned() == ([name] if name == "gpu02" else [])
+    assert validate(tmp_path, f"--nodes={name}")[::2] == (0, set())
+    assert cordoned() == []
 
 
 @pytest.mark.full

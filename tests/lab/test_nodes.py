@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lab_tools import converge, delete_in_foreman, kubectl, lab, on, until, validate
+from lab_tools import converge, delete_in_foreman, kubectl, lab, on, validate
 from monitoring_tools import cordoned
 from people_tools import Person
 from sites import lab_copy, with_spare
@@ -90,7 +90,8 @@ def delivered():
 
 def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, delivered):
     site = with_spare(tmp_path / "more")
-    converge("-eadd_nodes=spare01", "-eadd_level=quick", site=site, playbook="playbooks/add.yml")
+    added = converge("-eadd_nodes=spare01", "-eadd_level=quick", site=site, playbook="playbooks/add.yml")
+    assert added.says("spare01 will be cordoned until a validation of it passes")
     assert ("spare01" in members(), cordoned()) == (True, [])
 
     def retire(site, **more):
@@ -100,16 +101,20 @@ def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, deliver
     site = lab_copy(tmp_path / "fewer", lambda site: site["groups"]["spare"].update(state="retired"))
     vision = Person("vision-dev", tmp_path)
     with vision.job_on("spare01"), ThreadPoolExecutor(1) as pool:
+        assert converge("--tags=base,storage,kubernetes", "--limit=role_management", site=site).says(
+            "Run playbooks/retire.yml"
+        )
+        assert (on("spare01", "mountpoint /shared"), cordoned()) == ("/shared is a mountpoint", ["spare01"])
+        on("spare01", "ln -sf /usr/bin/false $(command -v nvidia-smi)")
         running = pool.submit(retire, site)
         try:
-            until(lambda: cordoned() == ["spare01"] or running.done(), 120, 2)
-            time.sleep(20)
+            time.sleep(40)
             assert vision.job_phase() == "Running"
         finally:
             vision.end_job()
         running.result()
     assert "spare01" not in members()
-    assert not re.search("spare01", on("mgmt01", "/usr/lpp/mmfs/bin/mmlscluster -Y; cat /etc/hosts"))
+    assert not re.search("spare01", on("mgmt01", "/usr/lpp/mmfs/bin/mmlscluster -Y"))
     assert on("spare01", "systemctl is-enabled kubelet", check=False) == "disabled"
     assert on("spare01", "mountpoint /shared", check=False) == "/shared is not a mountpoint"
     lab("power", "spare01", "off")

@@ -67,8 +67,6 @@ def test_with_nothing_pending_nothing_happens_and_a_check_changes_nothing():
     before = boots()
     assert upgrade().changed == {}
     assert list(upgrade("--check", "-eupgrade_reboot=true", "--limit=gpu01,mgmt02").changed) == ["gpu01", "mgmt02"]
-    refused = upgrade("-eupgrade_reboot=true", check=False)
-    assert (refused.says("PostgreSQL stops while mgmt01 reboots"), refused.changed) == (True, {})
     assert (rebooted(before), cordoned()) == ([], [])
 
 

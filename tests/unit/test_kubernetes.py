@@ -5,7 +5,9 @@ import json
 
 import bcrypt
 import pytest
+import rackwright_kubernetes_nodes
 from ansible.errors import AnsibleFilterError
+from ansible.module_utils.rackwright_node import Work
 from cryptography import x509
 from evidence import SITE, healthy
 from rackwright_bcrypt import hashed
@@ -50,7 +52,6 @@ def changed(*pairs):
         ("layers: {", "layers: {registry: off, ", "needs the registry layer"),
         ("gid: 3001", "gid: 3001, gpus: 33", "promised 33 GPUs, and the site has 32"),
         ("gid: 3001", "gid: 3001, folder: projects/blue", "lies within"),
-        ("users:", "nodes: {mgmt1: {state: retired}}\nusers:", "PostgreSQL's node mgmt1"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):
@@ -120,7 +121,25 @@ def test_a_split_gpu_is_offered_as_its_instances(tmp_path):
 def test_the_pagepool_is_reserved_and_the_api_does_not_wait_for_the_file_system():
     variables = make_inventory(make_plan(load_site(ROOT / "inventory/lab"))).group_variables
     assert variables["layer_kubernetes"]["kubernetes_reserved_gib"] == 1 + 1
-    assert variables["role_management"] == {"scale_holds_kubelet": False}
+    assert variables["role_management"]["scale_holds_kubelet"] is False
+
+
+def test_a_derived_certificate_is_the_same_each_time_and_changes_with_its_secret():
+    authority = pki.new_authority("small")
+    certificate, key = pki.derive_server(*authority, "one", ["mlflow.mlflow.svc"])
+    assert (certificate, key) == pki.derive_server(*authority, "one", ["mlflow.mlflow.svc"])
+    assert key != pki.derive_server(*authority, "two", ["mlflow.mlflow.svc"])[1]
+    assert pki.renewal_reason(certificate, authority[0], pki.public_key(key), ["mlflow.mlflow.svc"]) is None
+
+
+def test_nodes_out_of_service_are_cordoned_and_return_only_from_that_cordon():
+    def node(cause, cordoned=True):
+        return {"metadata": {"annotations": {"rackwright/drained-for": cause}}, "spec": {"unschedulable": cordoned}}
+
+    nodes = {"sick": node(None, False), "back": node("maintenance"), "own": node(None), "new": node("arrival")}
+    rackwright_kubernetes_nodes.follow_states(nodes, {"sick": "maintenance", "own": "retired"}, work := Work(True))
+    changes = {diff["after_header"]: diff["after"] for diff in work.diffs}
+    assert changes == {"node sick": "cordoned\n", "node back": "in service\n"}
 
 
 PLANES = ["a", "b", "c"]

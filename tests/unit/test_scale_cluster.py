@@ -98,7 +98,7 @@ def test_a_sites_own_setting_holds_in_every_class(tmp_path, world):
     assert (world.converge(changed), list(world.pending)) == ([], [*NODES[4:], *NODES[:4]])
 
 
-def test_a_retired_node_leaves_and_one_that_is_only_undescribed_stays(tmp_path, world):
+def test_a_retired_node_leaves_once_its_jobs_have_ended_and_one_that_is_only_undescribed_stays(tmp_path, world):
     def change(site):
         site["nodes"] = {"gpu02": {"state": "retired"}, "gpu03": {"state": "maintenance"}}
 
@@ -107,7 +107,10 @@ def test_a_retired_node_leaves_and_one_that_is_only_undescribed_stays(tmp_path, 
     assert [node["host"] for node in cluster["nodes"] if node["retired"]] == ["gpu02"]
     world.box("mgmt01").files["nodes"] = "other.lab.test"
     world.box("mgmt01").run("mmaddnode", "-N", "nodes")
-    assert world.converge(changed) == [f"{word} -N gpu02.ipoib.lab.test" for word in ("mmshutdown", "mmdelnode")]
+    assert (world.converge(changed), "gpu02" in world.mounted()) == ([], True)
+    assert "retire.yml -e retire_nodes=gpu02" in world.warnings[-1]
+    commands = world.converge(changed, leaving=["gpu02"])
+    assert commands == [f"{word} -N gpu02.ipoib.lab.test" for word in ("mmshutdown", "mmdelnode")]
     assert world.warnings == ["Not described, and left in the cluster: other.lab.test. Retire what is gone."]
     assert "gpu03" in world.mounted()
 

@@ -1,6 +1,7 @@
 import pytest
 import rackwright_drain as drain
 import rackwright_preflight as preflight
+import rackwright_upgrade
 from sites import lab_copy
 
 from rackwright.errors import UsageError
@@ -51,7 +52,8 @@ def test_one_worker_is_the_canary_and_servers_come_last(plan):
     ordered = order(plan, surveys(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
     assert turns(ordered) == {"gpu02": "first", "gpu04": "workers", "mgmt02": "servers"}
     witnesses = {(witness["host"], witness["service"]) for witness in ordered["nodes"]["mgmt02"]["witnesses"]}
-    both = {(host, service) for host in ("mgmt01", "mgmt03") for service in ("kubernetes", "scale", "minio.service")}
+    services = ("kubernetes", "scale", "minio.service", "postgresql")
+    both = {(host, service) for host in ("mgmt01", "mgmt03") for service in services}
     assert witnesses == both | {("mgmt01", OPENSM)}
 
 
@@ -61,10 +63,27 @@ def test_a_node_that_failed_comes_first_and_is_not_rebooted_again(plan):
     assert not ordered["nodes"]["gpu03"]["reboot"]
 
 
-def test_a_service_with_no_standby_stops_only_if_its_node_is_named(plan):
-    with pytest.raises(UsageError, match=r"PostgreSQL stops while mgmt01 reboots.*upgrade_outage=mgmt01"):
-        order(plan, surveys(), reboot=True)
-    assert len(turns(order(plan, surveys(), reboot=True, outage=["mgmt01"]))) == 7
+def test_a_service_with_no_standby_stops_only_if_its_node_is_named(plan, tmp_path):
+    assert len(turns(order(plan, surveys(), reboot=True))) == 7
+    site = lab_copy(tmp_path / "one", lambda site: site["infiniband"].update(subnet_managers="mgmt01"))
+    with pytest.raises(UsageError, match=r"manager of compute stops while mgmt01 reboots.*upgrade_outage=mgmt01"):
+        order(make_plan(load_site(site)), surveys(), reboot=True)
+    assert len(turns(order(make_plan(load_site(site)), surveys(), reboot=True, outage=["mgmt01"]))) == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "mapped", "busy"),
+    [("python", "nvidia-uvm", True), ("nv-hostengine", "nvidia-uvm", False), ("python", "null", False)],
+)
+def test_when_nvidia_smi_fails_a_node_is_busy_only_while_a_job_has_a_cuda_context(
+    tmp_path, monkeypatch, name, mapped, busy
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "7").mkdir()
+    (tmp_path / "8").mkdir()  # It has just ended.
+    (tmp_path / "7/comm").write_text(f"{name}\n")
+    (tmp_path / "7/maps").write_text(f"205200000-205400000 rw-s 205200000 00:05 981        /dev/{mapped}\n")
+    assert rackwright_upgrade.is_busy(tmp_path) is busy
 
 
 def test_naming_a_node_does_not_waive_a_quorum(tmp_path):

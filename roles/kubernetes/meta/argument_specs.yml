@@ -22,6 +22,7 @@ argument_specs:
         description: >-
           ca, etcd_ca and front_proxy_ca, each a certificate and its key in PEM; service_account_key in PEM; and
           encryption_key, any long random text. Only a control plane gets the keys, when it joins.
+      kubernetes_cordoned: {type: dict, default: {}, description: The nodes that take no job. Each has the state C(maintenance) or C(retired).}
       kubernetes_labels: {type: dict, default: {}, description: This node's labels.}
       kubernetes_reserved_gib: {type: int, default: 8, description: Memory that pods cannot have.}
       kubernetes_kubelet_settings: {type: dict, default: {}, description: Of KubeletConfiguration. A key's first dot goes one level down.}
@@ -35,9 +36,9 @@ argument_specs:
       kubernetes_closed_ports:
         type: list
         elements: int
-        default: [22, 111, 179, 1191, 2049, 2379, 2380, 2381, 9094, 9100, 9400, 10250]
+        default: [22, 111, 179, 1191, 2049, 2379, 2380, 2381, 2479, 2480, 5001, 8008, 9094, 9100, 9400, 10250]
         description: By default SSH, NFS, BGP, Storage Scale, etcd and the kubelet, which all trust a node's address or are only for nodes.
       kubernetes_conda_mirror: {type: str, default: "", description: Where the controller fetches what downloads.json pins. By default conda-forge.}
-      kubernetes_node_packages: {type: list, elements: str, default: [conntrack, ethtool, nftables], description: Packages for every node.}
+      kubernetes_node_packages: {type: list, elements: str, default: [conntrack, ethtool, nftables, openssl], description: Packages for every node.}
       kubernetes_control_packages:
-        {type: list, elements: str, default: [curl, keepalived, openssl, procps], description: Packages for the control planes.}
+        {type: list, elements: str, default: [curl, keepalived, procps], description: Packages for the control planes.}

@@ -18,6 +18,7 @@
 - name: Forget what the nodes were before, and let the token in for an hour  # noqa: run-once[task]
   rackwright_kubernetes_nodes:
     invited: "{{ kubernetes_run.joining | reject('eq', kubernetes_run.founder) }}"
+    held: "{{ [] if kubernetes_run.founder else kubernetes_run.joining | reject('in', kubernetes_control_planes) }}"
     token: "{{ kubernetes_token }}"
   run_once: true
   delegate_to: "{{ kubernetes_run.lead }}"

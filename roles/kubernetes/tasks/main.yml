@@ -17,9 +17,16 @@
   ansible.builtin.import_tasks: join.yml
   when: kubernetes_run.joining | length > 0
 
-- name: Give the nodes their labels and pod subnets  # noqa: run-once[task]
+- name: Have each API server verify the kubelets, one at a time
+  rackwright_api:
+    step: configure
+  throttle: 1
+  when: kubernetes_is_control_plane
+
+- name: Give the nodes their labels and pod subnets, and cordon those that are out of service  # noqa: run-once[task]
   rackwright_kubernetes_nodes:
     nodes: "{{ ansible_play_hosts | map('extract', hostvars, ['kubernetes_state', 'node']) }}"
+    cordoned: "{{ kubernetes_cordoned }}"
   run_once: true
   delegate_to: "{{ kubernetes_run.lead }}"
 

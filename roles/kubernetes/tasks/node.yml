@@ -23,7 +23,15 @@
     mode: "0755"
   loop: "{{ kubernetes_programs + (['kubectl'] if kubernetes_is_control_plane else []) }}"
 
-# Pods keep running through its restart.
+- name: Give the kubelet a certificate that the API server can verify
+  rackwright_certificate:
+    path: "{{ kubernetes_kubelet.tlsCertFile }}"
+    key_path: "{{ kubernetes_kubelet.tlsPrivateKeyFile }}"
+    names: ["{{ inventory_hostname }}", "{{ kubernetes_node_address }}"]
+    ca_certificate: "{{ kubernetes_secrets.ca | rackwright_certificate_of }}"
+    ca_key: "{{ kubernetes_secrets.ca }}"
+
+# Pods keep running through its restart. It reads a renewed certificate by itself.
 - name: Configure the kubelet
   rackwright_config:
     name: kubelet

@@ -22,3 +22,5 @@ kubernetes_kubelet:
   systemReserved: {memory: "{{ kubernetes_reserved_gib }}Gi"}
   mergeDefaultEvictionSettings: true
   serializeImagePulls: false
+  tlsCertFile: /etc/rackwright/kubernetes/kubelet-server.crt
+  tlsPrivateKeyFile: /etc/rackwright/kubernetes/kubelet-server.key

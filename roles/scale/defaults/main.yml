@@ -6,3 +6,4 @@ scale_settings: {}
 scale_folders: []
 scale_holds_kubelet: true
 scale_homes: []
+scale_leaving: []

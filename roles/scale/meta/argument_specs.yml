@@ -19,6 +19,7 @@ argument_specs:
       scale_ssh_public_key: {type: str, required: true, description: Its public half.}
       scale_known_hosts: {type: str, required: true, description: The nodes' host keys under those names.}
       scale_mount: &mount {type: path, required: true, description: Where the file system is mounted.}
+      scale_leaving: {type: list, elements: str, default: [], description: The retired hosts whose jobs have ended. Only they are removed.}
       scale_state_url: {type: str, default: "", description: Where to keep a copy of the cluster's public key.}
   mount:
     short_description: The remote mount

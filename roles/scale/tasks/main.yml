@@ -28,6 +28,7 @@
       cluster: "{{ scale_cluster }}"
       ready: "{{ ansible_play_hosts }}"
       blank: "{{ scale_blank }}"
+      leaving: "{{ scale_leaving }}"
       state_url: "{{ scale_state_url }}"
   run_once: true
   delegate_to: "{{ scale_lead }}"

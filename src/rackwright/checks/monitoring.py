@@ -12,12 +12,14 @@ def _units(kind: str, code: str, sound: str, plan: Plan, evidence: Evidence, hos
     return failed(code, "; ".join(troubles)) if troubles else passed(sound)
 
 
-def cleared(evidence: Evidence, owed: Collection[tuple[str, str]], results: Collection[Result]) -> list[str]:
-    """Of a run that passed: the nodes cordoned for a fault, if none of their owed (check, part) was left out."""
+def cleared(
+    evidence: Evidence, owed: Collection[tuple[str, str]], results: Collection[Result], mark: str = "cordoned_for"
+) -> list[str]:
+    """Of a run that passed: the nodes with this mark, if none of their owed (check, part) was left out."""
     left_out = {part for _, part in set(owed) - {(result.check, result.part) for result in results}}
     nodes = evidence.get("kubernetes", {}).get("nodes", {})
     judged = {result.part for result in results} - left_out
-    return sorted(name for name, node in nodes.items() if node.get("cordoned_for") and name in judged)
+    return sorted(name for name, node in nodes.items() if node.get(mark) and name in judged)
 
 
 CHECKS = [

@@ -8,12 +8,12 @@ from typing import Any
 
 from rackwright import pki
 from rackwright.collect.collector import Collector
-from rackwright.collect.remote import in_parallel
+from rackwright.collect.remote import Remote, in_parallel
 from rackwright.deploy import trust
 from rackwright.errors import RackwrightError
 from rackwright.images import catalogue
 from rackwright.plan import Plan, door, kubernetes
-from rackwright.plan.kubernetes import CLIENTS, ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS
+from rackwright.plan.kubernetes import CLIENTS, ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER
 from rackwright.plan.names import fqdn
 from rackwright.state.secrets import DOOR
 
@@ -53,6 +53,15 @@ def nodes(collector: Collector) -> dict[str, Any]:
     return {"kubernetes": ask(collector, "kubernetes", "nodes", 90)}
 
 
+def admit(plan: Plan, hosts: list[str]) -> None:
+    """Uncordon nodes that joined cordoned."""
+    remote, answer = Remote(plan.site), {"error": "no management node is in service"}
+    for host in (host for host in plan.in_service() if host.role == "management"):
+        if "error" not in (answer := remote.probe(host.name, "kubernetes", 90, action="admit", hosts=hosts)):
+            return
+    raise RackwrightError(answer["error"])
+
+
 def jobs(collector: Collector) -> dict[str, str]:
     """A pod with a GPU on each node that has one. While the API is down, only the nodes themselves can tell."""
     with suppress(RackwrightError):
@@ -71,7 +80,8 @@ def _fenced(plan: Plan, host: str) -> dict[str, tuple[str, int]]:
 def traffic(collector: Collector) -> dict[str, Any]:
     known = collector.gathered["kubernetes"].get("nodes", {})
     hosts = [host for host in collector.facts if not collector.obstacle(host) and known.get(host, {}).get("ready")]
-    arguments = {"namespace": VALIDATION, "hosts": hosts, "script": _IN_POD.read_text(), "port": ECHO_PORT}
+    arguments = {"namespace": VALIDATION, "other": VALIDATION_OTHER, "hosts": hosts, "port": ECHO_PORT}
+    arguments |= {"script": _IN_POD.read_text(), "planes": [h.name for h in kubernetes.control_planes(collector.plan)]}
     fenced = {host: _fenced(collector.plan, host) for host in hosts}
     answer = ask(collector, "kubernetes", "traffic", 240 + len(hosts), fenced=fenced, **arguments)
     return {f"pod-traffic/{host}": entry for host, entry in answer.get("hosts", {}).items()} or {"pod-traffic": answer}

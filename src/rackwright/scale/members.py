@@ -81,8 +81,13 @@ def _license(changes: Changes, shell: Shell, nodes: list[Member], exists: bool) 
             changes.add("mmchlicense", kind, "--accept", "-N", _names(due))
 
 
-def differences(shell: Shell, wanted: ClientCluster, ready: Collection[str], blank: Collection[str]) -> Changes:
-    """``ready`` are the hosts that have the software in this run, and ``blank`` those of them with no cluster."""
+def differences(
+    shell: Shell, wanted: ClientCluster, ready: Collection[str], blank: Collection[str], leaving: Collection[str] = ()
+) -> Changes:
+    """``ready`` are the hosts that have the software in this run, and ``blank`` those of them with no cluster.
+
+    A retired node may still run jobs, and is removed only if it is among ``leaving``.
+    """
     changes, found = Changes(), shell.tables("mmlscluster")
     rows = {row["daemonNodeName"]: row for row in found.get("clusterNode", [])}
     exists, kept = bool(rows), [node for node in wanted.nodes if not node.retired]
@@ -127,7 +132,12 @@ def differences(shell: Shell, wanted: ClientCluster, ready: Collection[str], bla
             raise ScaleError(f"there is no quorum. Bring up more of {', '.join(voters)}, and include them in the run.")
         changes.commands.append(Command(("mmstartup", "-N", _names(stopped)), starts=tuple(stopped)))
     _move_quorum(changes, voters, quorum + [name for name in voters if name in strangers], active)
-    if leavers := [node.daemon_name for node in wanted.nodes if node.retired and node.daemon_name in rows]:
+    retired = [node for node in wanted.nodes if node.retired and node.daemon_name in rows]
+    if staying := ",".join(node.host for node in retired if node.host not in leaving):
+        changes.warnings.append(
+            f"Retired, and still in Storage Scale. Run playbooks/retire.yml -e retire_nodes={staying}"
+        )
+    if leavers := [node.daemon_name for node in retired if node.host in leaving]:
         if still_up := [name for name in leavers if name in active]:
             changes.add("mmshutdown", "-N", _names(still_up))
         changes.add("mmdelnode", "-N", _names(leavers))

@@ -30,7 +30,7 @@ def _typed(kind: Any, value: Any) -> Any:
 def cluster(shell: Shell, wanted: Variables, apply: bool) -> Outcome:
     """On an admin node of the clients."""
     described = _typed(members.ClientCluster, wanted["cluster"])
-    changes = members.differences(shell, described, wanted["ready"], wanted["blank"])
+    changes = members.differences(shell, described, wanted["ready"], wanted["blank"], wanted.get("leaving", ()))
     if apply:
         shell.apply(changes)
     key = remote.own_key(shell)

@@ -9,6 +9,7 @@ from typing import Any
 
 CAUSE, VALIDATED = "rackwright/cordoned-for", "rackwright/validated"
 """The annotations of a node that monitoring has cordoned."""
+_DRAINED = "rackwright/drained-for"
 _PEERS = 3
 _PATIENCE_S = 90
 
@@ -58,15 +59,17 @@ def _echo_pods(namespace: str, hosts: list[str]) -> dict[str, dict[str, Any]]:
 
 def nodes() -> dict[str, Any]:
     def described(node: dict[str, Any]) -> dict[str, Any]:
+        offered = node["status"].get("allocatable", {})  # A node that is invited has none until it joins.
         return {
             "ready": holds(node, "Ready"),
             "reason": _condition(node, "Ready").get("message", ""),
             "cordoned": node["spec"].get("unschedulable", False),
             "cordoned_for": node["metadata"].get("annotations", {}).get(CAUSE, ""),
+            "arriving": node["metadata"].get("annotations", {}).get(_DRAINED) == "arrival",
             "labels": {
                 key: value for key, value in node["metadata"]["labels"].items() if key.startswith("rackwright/")
             },
-            "devices": {key: int(value) for key, value in node["status"]["allocatable"].items() if value.isdecimal()},
+            "devices": {key: int(value) for key, value in offered.items() if value.isdecimal()},
         }
 
     return {"nodes": {node["metadata"]["name"]: described(node) for node in items("nodes")}}
@@ -77,10 +80,20 @@ def vouch(hosts: list[str]) -> dict[str, Any]:
     return {}
 
 
-def traffic(namespace: str, hosts: list[str], script: str, port: int, fenced: dict[str, Any]) -> dict[str, Any]:
+def admit(hosts: list[str]) -> dict[str, Any]:
+    patch = json.dumps({"metadata": {"annotations": {_DRAINED: None}}, "spec": {"unschedulable": False}})
+    kubectl("patch", "nodes", *hosts, "--type=merge", f"--patch={patch}")
+    return {}
+
+
+def traffic(
+    namespace: str, other: str, hosts: list[str], planes: list[str], script: str, port: int, fenced: dict[str, Any]
+) -> dict[str, Any]:
     """Each pod talks to the next few in a ring, so the work grows with the nodes and not with their pairs."""
     pods = _echo_pods(namespace, hosts)
     ring = list(pods)
+    strangers = _echo_pods(other, [host for host in planes if host in pods]).values()
+    apart = {f"another team's pod on {pod['spec']['nodeName']}": (pod["status"]["podIP"], port) for pod in strangers}
 
     def talk(host: str) -> Any:
         if host not in pods:
@@ -88,8 +101,9 @@ def traffic(namespace: str, hosts: list[str], script: str, port: int, fenced: di
         place = ring.index(host)
         peers = {peer: pods[peer]["status"]["podIP"] for peer in (ring[place + 1 :] + ring[:place])[:_PEERS]}
         try:
-            arguments = {"peers": peers, "port": port, "fenced": fenced[host]}
-            return _in_pod(namespace, pods[host]["metadata"]["name"], script, "traffic", 60, **arguments)
+            arguments = {"peers": peers, "port": port, "fenced": fenced[host] | apart}
+            found = _in_pod(namespace, pods[host]["metadata"]["name"], script, "traffic", 60, **arguments)
+            return found | {"other_teams_tried": len(apart)}
         except KubectlError as error:
             return {"error": f"cannot run anything in its echo pod: {error}", "code": "kubernetes.no_pod"}
 
@@ -129,7 +143,7 @@ def inference(namespace: str, host: str, script: str, **load: Any) -> Any:
 
 def main(action: str, **arguments: Any) -> Any:
     actions: dict[str, Callable[..., Any]] = {"nodes": nodes, "traffic": traffic, "gang": gang, "inference": inference}
-    actions["vouch"] = vouch
+    actions |= {"vouch": vouch, "admit": admit}
     try:
         return actions[action](**arguments)
     except KubectlError as error:
