@@ -17,6 +17,7 @@ from rackwright.processes import Process
 
 pytestmark = pytest.mark.full
 
+RELEASED = "8d6c6a05f311b6028e8d96d194285f9356b05b3a"
 # What a user's shell has: nothing of the toolchain.
 PLAIN = {
     key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "ANSIBLE", "RACKWRIGHT_CONTENT"))
@@ -82,6 +83,16 @@ def test_runs_killed_half_way_are_finished_from_another_clone(tmp_path):
     run(clone(tmp_path / "second") / "scripts/rackwright", "lab", "up", cwd=tmp_path, env=PLAIN)
     assert secrets() == made
     assert converge().changed == {}
+
+
+def test_a_lab_of_the_last_release_converges_with_all_that_users_stored(tmp_path):
+    old, script = tmp_path / "released", ROOT / "tests/lifecycle/stored_work.py"
+    run("git", "-c", f"safe.directory={ROOT}/.git", "clone", "--quiet", "--no-checkout", ROOT, old)
+    run("git", "checkout", "--quiet", RELEASED, cwd=old)
+    for checkout, step in ((old, "make"), (ROOT, "check")):
+        run("scripts/rwmeta", "--help", cwd=checkout, env=PLAIN)  # The lab has no way out for its install.
+        run("scripts/rackwright", "lab", "up", cwd=checkout, env=PLAIN, check=False)
+        run("scripts/rackwright", "lab", "exec", "--", "python", script, step, tmp_path, cwd=checkout, env=PLAIN)
 
 
 def test_down_clears_a_lab_whose_boot_was_killed(tmp_path):
