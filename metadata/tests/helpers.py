@@ -1,9 +1,12 @@
+import shutil
 import subprocess
 import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
+import psycopg
 import urllib3
 from blake3 import blake3
 
@@ -54,6 +57,26 @@ class Site:
             (store.root / name).write_bytes(other)
         else:
             assert urllib3.request("PUT", store.write_locations({name: len(other)})[0], body=other).status == 200
+
+
+def as_administrator(database, *statements):
+    """Run SQL on the server of a PostgreSQL database. `{name}` stands for that database's name."""
+    url = database.engine.url
+    server = url.set(drivername="postgresql", database="postgres").render_as_string(hide_password=False)
+    with psycopg.connect(server, autocommit=True) as connection:
+        for statement in statements:
+            connection.execute(statement.format(name=url.database))
+
+
+def back_up(database):
+    """Copy a database, and return a function that puts the copy in its place."""
+    database.engine.dispose()
+    copy = f"c{uuid.uuid4().hex}"
+    if database.engine.name == "sqlite":
+        return partial(shutil.copy, shutil.copy(database.engine.url.database, copy), database.engine.url.database)
+    as_administrator(database, f"CREATE DATABASE {copy} TEMPLATE {{name}}")
+    steps = ["DROP DATABASE {name} WITH (FORCE)", f"CREATE DATABASE {{name}} TEMPLATE {copy}"]
+    return partial(as_administrator, database, *steps)
 
 
 def digest(content):

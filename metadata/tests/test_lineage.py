@@ -89,6 +89,7 @@ def test_a_database_of_the_first_schema_gives_the_same_stale_tasks(either):
     with either.backend.database.writing() as db:
         db.execute(sa.text("DROP TABLE followed"))
         db.execute(sa.text("DROP INDEX ix_tasks_build_id"))
+        db.execute(sa.text("ALTER TABLE blobs DROP COLUMN unused_since"))
         db.execute(sa.text("UPDATE alembic_version SET version_num = '0001'"))
     either.backend.database.migrate()
     assert (red.stale(), workflows(before)) == (before, ["detection", "prediction", "a-planning"])

@@ -90,7 +90,7 @@ def test_a_token_ends_when_it_is_revoked_and_is_not_stored(laptop):
         assert laptop.tokens["red"] not in str(db.execute(sa.text("SELECT * FROM tokens")).all())
     with pytest.raises(Conflict):
         tokens.add(database, "red", "red-ci")
-    tokens.revoke(database, "red", "red-ci")
+    tokens.revoke(database, laptop.backend.store, "red", "red-ci")
     with pytest.raises(Denied):
         list(laptop.red.volumes())
     assert [holder.team for holder in tokens.holders(database)] == ["blue"]

@@ -60,6 +60,7 @@ def test_a_download_renews_its_urls_on_every_page(cluster, monkeypatch):
 
 def test_a_revoked_token_gets_no_new_url(cluster, monkeypatch):
     put(cluster.red, "drives", b"private")
-    expired(monkeypatch, api.Page[api.StoredFile], lambda: tokens.revoke(cluster.backend.database, "red", "red-ci"))
+    database, store = cluster.backend.database, cluster.backend.store
+    expired(monkeypatch, api.Page[api.StoredFile], lambda: tokens.revoke(database, store, "red", "red-ci"))
     with pytest.raises(Denied):
         fetched(cluster.red, "drives")

@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+RECORDS = "_records"
+"""The service's own folder in a store. No team's name can start with an underscore."""
+
 
 def home() -> Path:
     """The laptop's database and blobs, and any client's working files."""

@@ -64,10 +64,10 @@ def add_token(run: Run) -> None:
 @group.command("revoke-token", *HOLDER)
 def revoke_token(run: Run) -> None:
     """End a token."""
-    database = _backend().database
+    backend = _backend()
     from rwmeta.service import tokens
 
-    tokens.revoke(database, run.team, run.name)
+    tokens.revoke(backend.database, backend.store, run.team, run.name)
     run.show({"team": run.team, "name": run.name}, "Revoked.")
 
 
@@ -87,4 +87,7 @@ def collect_garbage(run: Run) -> None:
     from rwmeta.service.collect import collect
 
     taken = collect(backend)
-    run.show(taken, f"Removed {taken.versions:,} versions and {taken.blobs:,} blobs ({taken.size_bytes:,} bytes).")
+    lines = [f"Removed {taken.versions:,} versions and {taken.blobs:,} blobs ({taken.size_bytes:,} bytes)."]
+    if taken.blobs_kept_for_backups:
+        lines.append(f"Kept {taken.blobs_kept_for_backups:,} unused blobs that a backup may list.")
+    run.show(taken, *lines)

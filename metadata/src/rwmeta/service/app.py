@@ -76,8 +76,7 @@ def create_app(backend: Backend, identify: Callable[[str], Identity] | None = No
 
     @app.get("/healthz", tags=["service"])
     def health() -> str:
-        with backend.database.reading() as db:
-            db.execute(sa.select(1))
+        app.state.backend.catch_up()
         return "ok"
 
     @app.get("/metrics", tags=["service"])

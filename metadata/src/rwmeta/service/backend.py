@@ -1,32 +1,50 @@
 """The database and the store, as the environment names them."""
 
 import os
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from rwmeta import places
 from rwmeta.errors import Invalid, RwmetaError
+from rwmeta.service import tokens
 from rwmeta.service.database import Database
 from rwmeta.service.stores import Store, open_store
 
 
-@dataclass(frozen=True)
+@dataclass
 class Backend:
     database: Database
     store: Store
     outside: Store | None = None
     """The same store, with the addresses for callers who come through a proxy."""
+    _checked: str | None = None
+    _checking: threading.Lock = field(default_factory=threading.Lock)
+
+    def catch_up(self) -> None:
+        """Migrate a database that is new to this process, and apply the store's records to it.
+
+        Every request starts here, so a restore needs no restart.
+        """
+        identity = self.database.identity()
+        if identity is not None and identity == self._checked:
+            return
+        with self._checking:
+            self.database.migrate()
+            tokens.revoke_again(self.database, self.store)
+            self._checked = identity
 
 
 def open_backend(database_url: str | sa.URL, store: str, outside_url: str | None = None) -> Backend:
     database = Database(database_url)
+    backend = Backend(database, open_store(store), open_store(store, outside_url) if outside_url else None)
     try:
-        database.migrate()
+        backend.catch_up()
     except sa.exc.DBAPIError as error:
         raise RwmetaError(f"cannot open the database {database.engine.url}: {error.orig}") from error
-    return Backend(database, open_store(store), open_store(store, outside_url) if outside_url else None)
+    return backend
 
 
 def laptop_backend(home: Path) -> Backend:

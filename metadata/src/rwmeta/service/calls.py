@@ -70,6 +70,7 @@ def _caller(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> Caller:
     state = request.app.state
+    state.backend.catch_up()
     identity = state.identify(bearer.credentials if bearer else "")
     outside = state.backend.outside if "x-forwarded-proto" in request.headers else None
     return Caller(state.backend.database, outside or state.backend.store, identity.team, identity.name)

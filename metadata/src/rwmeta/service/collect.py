@@ -7,8 +7,10 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from rwmeta import limits
+from rwmeta.errors import Invalid
 from rwmeta.places import blob_name
 from rwmeta.service.backend import Backend
+from rwmeta.service.database import Database
 from rwmeta.service.tables import blobs, files, inputs, outputs, versions, volumes
 
 BATCH = 200  # Writers wait while one batch of blobs is deleted.
@@ -21,6 +23,27 @@ class Collected:
     versions: int = 0
     blobs: int = 0
     size_bytes: int = 0
+    blobs_kept_for_backups: int = 0
+
+
+def _time_setting(database: Database, name: str) -> datetime | None:
+    if (text := database.setting(name)) is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise Invalid(f"the database's setting {name} is {text!r}, not a time like 2026-01-31T02:00:00Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _in_no_backup(database: Database) -> sa.ColumnElement[bool]:
+    """Return the condition for an unused blob that no kept backup lists."""
+    oldest = _time_setting(database, "rwmeta.oldest_backup")
+    if oldest is None:
+        return sa.true()
+    # A restored database does not know what the backups that are newer than itself list.
+    restored = _time_setting(database, "rwmeta.restored_at")
+    return sa.false() if restored and restored >= oldest else blobs.c.unused_since < oldest
 
 
 def _expired(before: datetime) -> sa.Select[int]:
@@ -52,6 +75,7 @@ def _unused_blobs(backend: Backend) -> Iterator[list[tuple[str, str]]]:
 
 def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)) -> Collected:
     """Candidates are found with no lock, and each is judged again while no writer runs."""
+    backend.catch_up()
     database, before, taken = backend.database, datetime.now(UTC) - hold, Collected()
     with database.reading() as db:
         candidates = db.scalars(_expired(before)).all()
@@ -62,13 +86,17 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
                 db.execute(versions.delete().filter_by(id=version))
                 taken.versions += 1
     for batch in _unused_blobs(backend):
-        # First the blobs stop counting as stored, for good: a kill after their deletion must not leave a row that
-        # tells the next upload to skip them.
+        # First the blobs stop counting as stored, for good: neither a kill after their deletion nor a backup may
+        # leave a row that tells the next upload to skip them.
+        unused = _KEY.in_(batch) & _UNUSED
         with database.writing(alone=True) as db:
-            db.execute(blobs.update().where(_KEY.in_(batch), _UNUSED).values(stored=False))
+            newly = blobs.update().where(unused, blobs.c.unused_since.is_(None))
+            db.execute(newly.values(stored=False, unused_since=datetime.now(UTC)))
         with database.writing(alone=True) as db:
-            gone = db.execute(blobs.delete().where(_KEY.in_(batch), _UNUSED, ~blobs.c.stored).returning(blobs)).all()
+            marked = unused & blobs.c.unused_since.is_not(None)
+            gone = db.execute(blobs.delete().where(marked, _in_no_backup(database)).returning(blobs)).all()
             backend.store.delete([blob_name(blob.team, blob.digest) for blob in gone])
+            taken.blobs_kept_for_backups += db.scalar(sa.select(sa.func.count()).where(marked)) or 0
         taken.blobs += len(gone)
         taken.size_bytes += sum(blob.size for blob in gone)
     backend.store.sweep(before)

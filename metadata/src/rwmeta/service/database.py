@@ -1,7 +1,7 @@
 """Transactions that behave alike on PostgreSQL and SQLite."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0002"
+REVISION = "0003"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 
@@ -55,13 +55,44 @@ class Database:
             return
         if found and found > REVISION:
             raise Invalid(f"the database has schema {found}, from a later release. This one knows up to {REVISION}")
-        from alembic import command, config
-
-        settings = config.Config()
-        settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         with self.writing(alone=True) as connection:
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
+            upgrade(connection, REVISION)
+
+    def identity(self) -> str | None:
+        """Return a value that any restore changes, or None on SQLite, which has no such value.
+
+        A restored dump has new tables, and a restored data folder has a server that was started anew.
+        """
+        if self._sqlite:
+            return None
+        query = (
+            "SELECT concat_ws(' ', oid, to_regclass('tokens')::oid, pg_postmaster_start_time()) "
+            "FROM pg_database WHERE datname = current_database()"
+        )
+        with self.reading() as connection:
+            return str(connection.scalar(sa.text(query)))
+
+    def setting(self, name: str) -> str | None:
+        """Return what ALTER DATABASE has set. Only a new connection sees the present value."""
+        if self._sqlite:
+            return None
+        pool = self.engine.pool.recreate()
+        try:
+            with closing(pool.connect()) as connection:
+                cursor = connection.cursor()
+                cursor.execute("SELECT current_setting(%s, true)", [name])
+                return cursor.fetchall()[0][0] or None
+        finally:
+            pool.dispose()
+
+
+def upgrade(connection: sa.Connection, revision: str) -> None:
+    from alembic import command, config
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    settings.attributes["connection"] = connection
+    command.upgrade(settings, revision)
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:

@@ -19,6 +19,7 @@ from obstore.exceptions import BaseError
 
 from rwmeta import limits
 from rwmeta.errors import Invalid, RwmetaError
+from rwmeta.places import RECORDS
 
 URL_LIFE = timedelta(minutes=10)
 """So long can a client go on after its token has ended. S3 checks it only as a request starts."""
@@ -121,3 +122,12 @@ class S3Store:
                     self._client.abort_multipart_upload(
                         Bucket=self._bucket, Key=upload["Key"], UploadId=upload["UploadId"]
                     )
+
+    def write_record(self, kind: str, name: str, content: bytes) -> None:
+        with _reaching():
+            obstore.put(self._objects, f"{self._prefix}{RECORDS}/{kind}/{name}", content, use_multipart=False)
+
+    def records(self, kind: str) -> list[str]:
+        with _reaching():
+            found = obstore.list(self._objects, f"{self._prefix}{RECORDS}/{kind}/").collect()
+        return [record["path"].rpartition("/")[2] for record in found]

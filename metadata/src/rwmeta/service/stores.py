@@ -1,4 +1,4 @@
-"""Where blobs live. Clients move the bytes; the service only names places and looks at them."""
+"""Where blobs live, and the records that outlive the database. Clients move the blobs' bytes."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -6,7 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
+from rwmeta.client.blobs import write
 from rwmeta.errors import needs_extra
+from rwmeta.places import RECORDS
 
 
 class Store(Protocol):
@@ -22,6 +24,12 @@ class Store(Protocol):
 
     def sweep(self, before: datetime) -> None:
         """Remove the pieces that killed writers left."""
+
+    def write_record(self, kind: str, name: str, content: bytes) -> None:
+        """Keep a fact that must outlive a restore of the database."""
+
+    def records(self, kind: str) -> list[str]:
+        """The names of the records of one kind."""
 
 
 class FolderStore:
@@ -48,6 +56,15 @@ class FolderStore:
             with suppress(FileNotFoundError):
                 if piece.stat().st_ctime < before.timestamp():
                     piece.unlink()
+
+    def write_record(self, kind: str, name: str, content: bytes) -> None:
+        write([content], self.root / RECORDS / kind / name, self.root / RECORDS / "incoming", 0o444, as_blob=True)
+
+    def records(self, kind: str) -> list[str]:
+        try:
+            return [path.name for path in (self.root / RECORDS / kind).iterdir()]
+        except FileNotFoundError:
+            return []
 
 
 def open_store(place: str, clients_url: str | None = None) -> Store:

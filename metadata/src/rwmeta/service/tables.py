@@ -82,7 +82,8 @@ blobs = sa.Table(
     _required("team", primary_key=True),
     _required("digest", primary_key=True),
     _required("size", sa.BigInteger),
-    _required("stored", sa.Boolean),  # False while it is awaited, damaged or being collected.
+    _required("stored", sa.Boolean),  # False while it is awaited, damaged or unused.
+    sa.Column("unused_since", Moment),  # When collect first found no version that lists it. Null if it is stored.
 )
 files = sa.Table(
     "files",

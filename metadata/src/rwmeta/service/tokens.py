@@ -1,4 +1,4 @@
-"""Per-team tokens. Only their digests are stored."""
+"""Per-team tokens. Only their digests are stored. A revocation is recorded in the store too, to outlive a restore."""
 
 import hashlib
 import secrets
@@ -12,7 +12,10 @@ from rwmeta.api import Identity
 from rwmeta.errors import Conflict, Denied, Invalid, NotFound
 from rwmeta.fields import explain
 from rwmeta.service.database import Database
+from rwmeta.service.stores import Store
 from rwmeta.service.tables import tokens
+
+_REVOKED = "revoked-tokens"
 
 
 def _digest(token: str) -> str:
@@ -29,10 +32,21 @@ def add(database: Database, team: str, name: str) -> str:
     return token
 
 
-def revoke(database: Database, team: str, name: str) -> None:
+def revoke(database: Database, store: Store, team: str, name: str) -> None:
     with database.writing() as db:
-        if not db.execute(tokens.delete().filter_by(team=team, name=name)).rowcount:
+        digest = db.scalar(tokens.delete().filter_by(team=team, name=name).returning(tokens.c.sha256))
+        if digest is None:
             raise NotFound(f"team {team} has no token named {name}")
+        store.write_record(_REVOKED, digest, Identity(team=team, name=name).model_dump_json().encode())
+
+
+def revoke_again(database: Database, store: Store) -> None:
+    """Remove the revoked tokens that a restore has brought back."""
+    with database.reading() as db:
+        known = set(db.scalars(sa.select(tokens.c.sha256)))
+    if returned := known.intersection(store.records(_REVOKED)):
+        with database.writing() as db:
+            db.execute(tokens.delete().where(tokens.c.sha256.in_(returned)))
 
 
 def holders(database: Database) -> list[Identity]:

@@ -102,7 +102,8 @@ def confirm_blobs(call: Call, name: Name, number: Number, sent: api.Digests) -> 
         for row, size in zip(rows, call.store.sizes([blob_name(call.team, row.digest) for row in rows]), strict=True):
             if size != row.size:
                 raise Conflict(f"blob {row.digest} should have {row.size} bytes, and the store has {size or 'none'}")
-        db.execute(blobs.update().where(_blobs(db, call, [row.digest for row in rows])).values(stored=True))
+        arrived = blobs.update().where(_blobs(db, call, [row.digest for row in rows]))
+        db.execute(arrived.values(stored=True, unused_since=None))
 
 
 def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":

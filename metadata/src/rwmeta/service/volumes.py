@@ -108,4 +108,4 @@ def report_findings(call: Call, findings: api.Findings) -> None:
         used = sa.exists().where(files.c.team == blobs.c.team, files.c.digest == blobs.c.digest)
         for digests, stored in ((findings.damaged, False), (findings.sound, True)):
             own = blobs.update().where(blobs.c.team == call.team, blobs.c.digest.in_(digests), used)
-            db.execute(own.values(stored=stored))
+            db.execute(own.values(stored=stored, unused_since=None))
