@@ -31,5 +31,5 @@
         kubernetes_homes: "{{ site_homes }}"
     - role: pod_isolation
       vars:
-        pod_isolation_control_plane: "{{ kubernetes_run.lead }}"
+        pod_isolation_control_plane: "{{ kubernetes_run.lead | default(inventory_hostname) }}"  # --tags may skip the role above.
       when: pod_network_routed
