@@ -41,7 +41,7 @@ SELECT json_build_object(
   'owners', (SELECT json_object_agg(rolname, rolpassword) FROM pg_authid),
   'databases', (SELECT json_agg(datname) FROM pg_database))
 """
-_SEE = "See `journalctl -u patroni` and `patronictl list`"
+_SEE = "See `journalctl -u patroni` and `patronictl -c /etc/patroni/config.yml list`"
 
 
 def verifier(name: str, password: str) -> str:
