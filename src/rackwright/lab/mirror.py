@@ -6,11 +6,13 @@ from pathlib import Path
 
 from rackwright.bundle import apt
 from rackwright.bundle.packages import role_packages
-from rackwright.lab import home, image
+from rackwright.errors import RackwrightError
+from rackwright.lab import access, home, image
 from rackwright.lab.foreman.package import INSTALLER
 from rackwright.lab.gpu import packages as gpu_packages
-from rackwright.lab.package import Package
+from rackwright.lab.package import DESCRIPTION, Package
 from rackwright.lab.scale import packages as scale_packages
+from rackwright.site.roster import Node
 from rackwright.toolchain import downloads
 from rackwright.toolchain.cache import cached
 from rackwright.toolchain.install import CONTROLLER
@@ -45,6 +47,23 @@ def build(root: Path) -> None:
         if len(entries) == 1 and name not in ("go", "glibc", *CONTROLLER):  # The programs that nodes get.
             links.update({Path("conda", entry.subdir, entry.file): downloads.fetch(entry) for entry in entries})
     lay_out(links)
+
+
+def renew_stand_ins(host: Node) -> None:
+    """Reinstall the stand-ins that a node got from another revision of the lab. Their versions are the makers'."""
+    build, mark = (home.MIRROR / "stand-ins").resolve().name, "/var/lib/lab-stand-ins"
+    script = f"""
+        test "$(cat {mark} 2>/dev/null)" != {build} || exit 0
+        names=$(dpkg-query -Wf '${{db:Status-Status}} ${{Package}}=${{Version}} ${{Description}}\\n' |
+          awk '$1 != "config-files" && /{DESCRIPTION}/ {{print $2}}')
+        if [ -n "$names" ]; then
+          apt-get -qq update && apt-get clean || exit
+          apt-get -qq install --reinstall --fix-broken --allow-change-held-packages \\
+            -oDpkg::Options::=--force-overwrite $names || exit
+        fi
+        echo {build} >{mark}"""
+    if (done := access.on_node(host, script)).returncode:
+        raise RackwrightError(f"cannot renew the stand-ins on {host.name}: {(done.stdout + done.stderr)[-1000:]}")
 
 
 def lay_out(links: dict[Path, Path]) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from rackwright.lab.home import run
 
+DESCRIPTION = "A stand-in, for the lab only"
+
 
 def lay_out(root: Path, files: dict[str, str]) -> None:
     for path, text in files.items():
@@ -26,7 +28,7 @@ class Package:
 
     def build(self, folder: Path) -> None:
         control = {"Package": self.name, "Version": f"{self.version}-1", "Architecture": "all"}
-        control |= {"Maintainer": "Rackwright", "Description": "A stand-in, for the lab only"}
+        control |= {"Maintainer": "Rackwright", "Description": DESCRIPTION}
         control |= {"Depends": ", ".join(self.depends)} if self.depends else {}
         control |= {"Conflicts": ", ".join(self.conflicts)} if self.conflicts else {}
         files = {

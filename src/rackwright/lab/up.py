@@ -62,6 +62,8 @@ def _boot(stages: Stages) -> None:
     fabric.prepare()
     hub.start()
     nodes.power_on(home.running_hosts())
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(mirror.renew_stand_ins, home.plan().in_service()))
 
 
 def _deploy() -> None:
