@@ -1,4 +1,7 @@
 import json
+import resource
+import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -7,7 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sites import ROOT, SMALL, cli_json, edited, plan_of, write_site
 
+from rackwright.cli import describe
 from rackwright.cli.main import main
+from rackwright.cli.plan_text import SECTIONS
+from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.plan.export import plan_json
 from rackwright.plan.inventory import hosts_file, make_inventory
@@ -149,3 +155,42 @@ def test_an_invalid_site_exits_2_with_its_problems_as_json(tmp_path, capsys):
     status, answer = cli_json(capsys, "plan", write_site(tmp_path, edited("domain", "domian")))
     assert (status, answer["ok"], answer["problems"][0]["line"]) == (2, False, 3)
     assert cli_json(capsys, "check", tmp_path / "nowhere")[0] == 2
+
+
+def test_a_failed_init_names_the_file_and_leaves_nothing(tmp_path):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))  # cluster.yml fits, and the schema does not.
+
+    command = [sys.executable, "-B", "-m", "rackwright", "init", tmp_path]
+    failed = subprocess.run(command, preexec_fn=fill_disk, capture_output=True, text=True, check=False)
+    assert (failed.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert f"cannot write {tmp_path}/.cluster.schema.json: File too large" in failed.stderr
+    assert main(["init", str(tmp_path)]) == 0
+
+
+def test_what_a_killed_import_left_blocks_no_retry_and_another_file_does(tmp_path):
+    (tmp_path / "cables.csv").write_text("left")
+    with pytest.raises(UsageError, match=r"cables\.csv: File exists"):
+        describe.write_site(tmp_path, {"cables.csv": "other", "cluster.yml": SMALL})
+    describe.write_site(tmp_path, {"cables.csv": "left", "cluster.yml": SMALL})
+    assert (tmp_path / "cluster.yml").read_text() == SMALL
+
+
+def test_the_plan_opens_with_a_summary_and_the_targets_and_is_made_of_its_sections(tmp_path, capsys):
+    def printed(*options):
+        assert main(["plan", str(write_site(tmp_path)), *options]) == 0
+        return capsys.readouterr().out
+
+    summary, targets, *_ = (whole := printed()).split("\n\n")
+    assert summary.split("\n")[:2] == ["Site small: 7 hosts", "  hosts     3 box, 4 dgx-h100"]
+    assert printed("--section", "Targets") == f"{targets}\n"
+    assert targets.startswith("Targets\n")
+    assert "\n".join(printed(f"--section={name}") for name in SECTIONS) == whole
+
+
+def test_the_sections_of_the_json_plan_make_up_the_whole(tmp_path, capsys):
+    parts = {name: cli_json(capsys, "plan", write_site(tmp_path), f"--section={name}")[1] for name in SECTIONS}
+    assert list(parts["targets"]) == ["format", "site", "targets"]
+    assert {key: value for part in parts.values() for key, value in part.items()} == cli_json(capsys, "plan", tmp_path)[
+        1
+    ]

@@ -13,13 +13,13 @@ EIGHT = "roce:\n  rails: [" + ", ".join(f"10.77.{n}.0/24" for n in range(8)) + "
 
 
 def test_a_node_has_its_offset_on_each_rail_and_no_infiniband_layer(tmp_path):
-    routed = "[10.77.10.0/24, {cidr: 10.77.11.0/24, gateway: 10.77.11.1}]"
+    routed = "[{cidr: 10.77.10.0/24, gateway: 10.77.10.1}, {cidr: 10.77.11.0/24, gateway: 10.77.11.1}]"
     inventory = make_inventory(plan_of(tmp_path, edited(RAILS, routed, text=ROCE)))
     assert inventory.host_variables["gpu02"]["roce_rails"] == [
-        {"pci": "0000:18:00.0", "address": "10.77.10.102/24", "subnet": "10.77.10.0/24"},
+        {"pci": "0000:18:00.0", "address": "10.77.10.102/24", "subnet": "10.77.10.0/24", "gateway": "10.77.10.1"},
         {"pci": "0000:9a:00.0", "address": "10.77.11.102/24", "subnet": "10.77.11.0/24", "gateway": "10.77.11.1"},
     ]
-    shared = {"roce_mtu": 4200, "roce_traffic_class": 106, "roce_pfc": True, "roce_routed": False}
+    shared = {"roce_mtu": 4200, "roce_traffic_class": 106, "roce_pfc": True, "roce_routed": True}
     assert inventory.group_variables["layer_roce"] == shared
     assert inventory.groups["layer_roce"] == ["mgmt1", "gpu01", "gpu02"]
     assert not any(inventory.groups[f"layer_{name}"] for name in ("infiniband", "subnet_manager", "switches"))
@@ -50,6 +50,17 @@ def test_the_target_allows_for_the_headers_at_the_sites_mtu(tmp_path, mtu, gbits
     assert plan.targets["rail"].value == pytest.approx(gbits_s, abs=0.05)
 
 
+def test_unmarked_traffic_is_allowed_without_pfc(tmp_path):
+    plan = plan_of(tmp_path, edited(RAILS, f"{RAILS}\n  dscp: 0\n  pfc: false", text=ROCE))
+    variables = make_inventory(plan).group_variables["layer_roce"]
+    assert variables == {"roce_mtu": 4200, "roce_traffic_class": 2, "roce_pfc": False, "roce_routed": False}
+
+
+def test_rails_that_others_set_up_are_described_as_they_are(tmp_path):
+    text = edited(RAILS, f"{RAILS}\n  dscp: 0\n  mtu: 4096", text=ROCE) + "layers: {roce: external}\n"
+    assert plan_of(tmp_path, text).targets["rail"].value == pytest.approx(365.4, abs=0.05)
+
+
 def test_a_site_may_set_its_own_targets(tmp_path):
     targets = plan_of(tmp_path, ROCE + "targets: {rail_gbits_s: 0.02, rail_latency_us: 20000}\n").targets
     assert (targets["rail"].value, targets["rail_latency"].value) == (0.02, 20000)
@@ -75,6 +86,10 @@ def test_the_plan_tells_the_network_team(tmp_path):
         ("10.77.11.0/24", "{cidr: 10.77.11.0/24, gateway: 10.77.11.120}", "among those that group gpu reserves"),
         ("10.77.11.0/24", "{cidr: 10.77.11.0/24, gatway: 10.77.11.1}", "unknown key 'gatway'"),
         (', pci: "0000:9a:00.0"', "", "no PCI address of its own"),
+        ("10.77.11.0/24", "{cidr: 10.77.11.0/24, gateway: 10.77.11.1}", "rail 0 has no gateway, and rail 1 has one"),
+        (RAILS, f"{RAILS}\n  mtu: 4096", "RDMA packets would hold only 2048"),
+        (RAILS, f"{RAILS}\n  dscp: 0", "PFC would pause that too"),
+        (RAILS, f"{RAILS}\n  dscp: 3", "DSCP 3 has priority 0"),
         ("400GbE", "300GbE", "cannot be"),
         ("use: compute", "use: storage", "storage ports run InfiniBand"),
         (f"roce:\n  rails: {RAILS}\n", "", "the site has no roce section"),

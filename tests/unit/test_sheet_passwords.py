@@ -1,7 +1,9 @@
 """Passwords in the vendor's sheet are refused, can be moved to the vault, and never reach a support bundle."""
 
+import openpyxl
 import pytest
-from sites import SMALL, write_site
+from sites import SMALL, edited, write_site
+from workbooks import parts_of, patch, workbook
 
 from rackwright.errors import UsageError
 from rackwright.plan import make_plan
@@ -78,7 +80,7 @@ def test_moved_passwords_reach_provisioning_and_the_rest_of_the_sheet_stays(tmp_
     ]
     site = load_site(folder)
     assert for_provisioning(make_plan(site), site.secrets_path, vault.read)["delivered"]["gpu01"] == 'a;b"c'
-    assert move_to_vault(str(folder), password_file)[1] == []
+    assert move_to_vault(str(folder), password_file).secrets == []
 
 
 @pytest.mark.parametrize(
@@ -118,3 +120,62 @@ def test_a_support_bundle_gets_only_the_known_columns(tmp_path):
     sheet = "The login is hunter2\nNode;Notes;Serial\ngpu01;hunter2;S1\n# hunter2\ngpu02\n"
     (folder / "Nodes.CSV").write_text(sheet, encoding="utf-16")
     assert shareable_tables(load_site(folder)) == {"nodes.csv": "Node,Serial\r\ngpu01,S1\r\ngpu02,\r\n"}
+
+
+def test_a_site_past_the_limit_is_refused_before_its_nodes_are_listed(tmp_path, password_file):
+    text = edited("gpu[01-04]", "gpu[1-16000]", "mgmt[1-3]", "mgmt[1-16000]")
+    with pytest.raises(InvalidSiteError, match="more than the limit of 16384"):
+        move_to_vault(str(write_site(tmp_path / "site", text, DELIVERED)), password_file)
+
+
+def test_a_workbooks_passwords_are_moved_and_no_part_of_the_file_keeps_one(tmp_path, password_file):
+    folder = write_site(tmp_path / "site")
+    book = workbook(
+        Servers=[["name", "serial", "Password (BMC)"], ["gpu01", "=D2", "p@hunter1"], ["gpu02", "S2", 123456]],
+        Hidden="name,iLO password,Note\ngpu03,hunter3,=1+1\ngpu04,,kept",
+    )
+    book["Servers"]["C2"].hyperlink = "mailto:p@hunter1"
+    book["Hidden"].merge_cells("B2:B3")
+    book["Hidden"].sheet_state = "hidden"
+    book.save(file := folder / "nodes.xlsx")
+    patch(file, b'<c r="B2"><f>D2</f><v />', b'<c r="B2" t="str"><f>D2</f><v>S1</v>')
+    with pytest.raises(InvalidSiteError, match=r"(?s)\[Hidden\]:1: the column 'iLO password'.*\[Servers\]:1: the col"):
+        load_site(folder)
+    assert move_to_vault(str(folder), password_file).sheets == [file]
+    passwords = {"gpu01": "p@hunter1", "gpu02": "123456", "gpu03": "hunter3", "gpu04": "hunter3"}
+    stored = Vault(password_file).read(folder / "secrets.yml")
+    assert stored == {f"bmc_delivered_password_{name}": password for name, password in passwords.items()}
+    assert [name for name, part in parts_of(file).items() if b"hunter" in part or b"123456" in part] == []
+    assert [node.serial for node in load_site(folder).nodes[3:5]] == ["S1", "S2"]
+    assert [cell.value for cell in openpyxl.load_workbook(file)["Hidden"]["C"]] == ["Note", "=1+1", "kept"]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "says"),
+    [
+        ({"Servers": "name,BMC password\ngpu01,#REF!"}, "nodes.xlsx:2: this password is damaged"),
+        ({"Servers": "name,BMC password\ngpu01,=A2"}, "saved without its value"),
+        ({"Servers": "name,serial\ngpu01,S1", "Logins": "S/N,Password\nS1,hunter2"}, "`ansible-vault edit`"),
+    ],
+)
+def test_a_workbook_whose_passwords_cannot_all_be_moved_is_left_alone(tmp_path, password_file, sheets, says):
+    workbook(**sheets).save(write_site(folder := tmp_path / "site") / "nodes.xlsx")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    with pytest.raises(InvalidSiteError, match=says):
+        move_to_vault(str(folder), password_file)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_passwords_are_also_moved_from_a_workbook_beside_the_csv_file(tmp_path, password_file):
+    folder = write_site(tmp_path / "site", SMALL, "name,serial\ngpu01,S1\n")
+    workbook(Servers="name,serial,BMC password\ngpu01,S1,hunter2").save(folder / "nodes.xlsx")
+    with pytest.raises(InvalidSiteError, match="holds passwords in clear"):
+        load_site(folder)
+    assert move_to_vault(str(folder), password_file).secrets == ["bmc_delivered_password_gpu01"]
+    assert load_site(folder).nodes[3].serial == "S1"
+
+
+def test_a_support_bundle_gets_a_workbooks_known_columns_as_text(tmp_path):
+    book = workbook(Cover="hunter2", Servers="Node,Notes,Serial\ngpu01,hunter2,@S1", Racks="name,rack\ngpu02,r1")
+    book.save(write_site(tmp_path) / "nodes.xlsx")
+    assert shareable_tables(load_site(tmp_path)) == {"nodes.csv": "Node,Serial,rack\r\ngpu01,'@S1,\r\ngpu02,,r1\r\n"}

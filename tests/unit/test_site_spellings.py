@@ -102,7 +102,7 @@ def test_mac_spellings(text):
         ("SN001", '"SN001', 2, "unclosed quote"),
         ("serial", "seriel", 1, "Did you mean 'serial'?"),
         ("mac", "eth0 MAC", 1, "Did you mean 'mac'?"),
-        ("bmc_address", "iDRAC IP", 1, "Did you mean 'bmc_address'?"),
+        ("bmc_address", "IP of the iDRAC", 1, "Did you mean 'bmc_address'?"),
         ("serial", "MAC address", 1, "both give the mac"),
         ("name,mac,bmc_address,rack,serial\n", "", 1, "no header"),
     ],

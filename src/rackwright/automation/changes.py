@@ -96,7 +96,8 @@ def _of_site(old: Path, new: Path, files: list[str]) -> list[str]:
         lines = list(between(make_plan(load_site(old)), plan))
     except InvalidSiteError:
         lines = ["Its description had problems before, so the two cannot be compared."]
-    others = [file for file in files if file not in (DESCRIPTION, "nodes.csv", "cables.csv")]
+    compared = (DESCRIPTION, "nodes.csv", "nodes.xlsx", "cables.csv", "cables.xlsx")
+    others = [file for file in files if file.lower() not in compared]
     return lines + [f"files changed: {_some(others)}"] * bool(others)
 
 

@@ -36,14 +36,16 @@ def secrets_init(options: argparse.Namespace) -> int:
 
 
 def secrets_import(options: argparse.Namespace) -> int:
-    """move the passwords in nodes.csv to the vault, and empty their cells"""
+    """move the passwords in nodes.csv or nodes.xlsx to the vault, and empty their cells"""
     from rackwright.state.sheet_passwords import move_to_vault
 
-    path, moved = move_to_vault(options.site, options.vault_password_file)
+    path, moved, rewritten = move_to_vault(options.site, options.vault_password_file)
+    workbooks = [file for file in rewritten if file.suffix.lower() == ".xlsx"]
     lines = [
-        f"Moved to {path}: {', '.join(moved)}" if moved else "nodes.csv has no column of passwords.",
+        f"Moved to {path}: {', '.join(moved)}" if moved else "The sheet has no column of passwords.",
+        *(f"{file} now has values in place of formulas, and no pictures or pivot tables." for file in workbooks),
         *["Provisioning uses no sheet_* secret."] * any(name.startswith("sheet_") for name in moved),
-        *["If nodes.csv was ever committed, Git's history still holds them: change those passwords."] * bool(moved),
+        *["If the sheet was ever committed, Git's history still holds them: change those passwords."] * bool(moved),
         "Columns are found by their headings. Look through the sheet's title and notes for other passwords.",
     ]
     report(options, {"ok": True, "file": str(path), "moved": moved}, "\n".join(lines))

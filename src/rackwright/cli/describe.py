@@ -3,10 +3,12 @@
 import argparse
 import json
 import re
+import sys
+import tempfile
 from pathlib import Path
 
 from rackwright.cli.output import Commands, add_command, report
-from rackwright.cli.plan_text import plan_text
+from rackwright.cli.plan_text import SECTIONS, plan_text, section_json
 from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.plan.export import plan_json
@@ -14,8 +16,8 @@ from rackwright.site import load_site
 from rackwright.site.hardware import shipped_names, shipped_profile
 from rackwright.site.load import DESCRIPTION
 from rackwright.site.model import Cluster
-from rackwright.site.problems import suggest
 from rackwright.site.starter import MAX_NODES, SCHEMA_FILE, starter
+from rackwright.site.unsupported import remedy_for
 from rackwright.site.warnings import unalerted
 
 
@@ -25,7 +27,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--profile", default="dgx-h100", type=str.lower, help="the GPU servers (default: %(default)s)")
     parser.add_argument("--nodes", default=8, type=int, help="how many of them (default: %(default)s)")
     add_command(commands, "check", check, site=True)
-    add_command(commands, "plan", plan, site=True)
+    parser = add_command(commands, "plan", plan, site=True)
+    names = ", ".join(SECTIONS)
+    parser.add_argument("--section", metavar="NAME", type=str.lower, choices=SECTIONS, help=f"print only one: {names}")
     add_command(commands, "schema", schema)
 
 
@@ -40,22 +44,34 @@ def site_name(folder: Path) -> str:
 
 
 def write_site(folder: Path, files: dict[str, str]) -> None:
-    """Write a new site's files, and the schema for editors. Nothing that is there is replaced."""
+    """Write a new site's files, and the schema for editors. Nothing is replaced, and a failure blocks no retry."""
+    target = folder
+    texts = dict(sorted({SCHEMA_FILE: _schema_text() + "\n", **files}.items(), key=lambda item: item[0] == DESCRIPTION))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if taken := [path for path in folder.iterdir() if path.name.lower() in files]:
-            raise UsageError(f"cannot write {min(taken)}: File exists")
-        for name, text in {**files, SCHEMA_FILE: _schema_text() + "\n"}.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        for target in sorted(path for path in folder.iterdir() if path.name.lower() in files):
+            # A killed run may have left the other files. cluster.yml comes last.
+            is_leftover = target.name in files.keys() - {DESCRIPTION}
+            if not (is_leftover and target.read_bytes() == texts[target.name].encode()):
+                raise UsageError(f"cannot write {target}: File exists")
+        target = folder / DESCRIPTION
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
+            for name in reversed(texts):
+                target = folder / name
+                Path(drafts, name).write_text(texts[name], encoding="utf-8")
+            for name in texts:
+                target = folder / name
+                Path(drafts, name).replace(target)
     except OSError as error:
-        raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+        raise UsageError(f"cannot write {target}: {error.strerror}") from error
 
 
 def init(options: argparse.Namespace) -> int:
     """write a new site, with networks and fabric sized for its nodes"""
     profiles = [name for name in shipped_names() if shipped_profile(name).gpus]
     if options.profile not in profiles:
-        raise UsageError(f"no GPU server has the profile {options.profile!r}. {suggest(options.profile, profiles)}")
+        remedy = remedy_for("profile", options.profile, profiles)
+        raise UsageError(f"no GPU server has the profile {options.profile!r}. {remedy}")
     if not 1 <= options.nodes <= MAX_NODES:
         raise UsageError(f"--nodes must be between 1 and {MAX_NODES}")
     folder: Path = options.folder
@@ -71,7 +87,7 @@ def init(options: argparse.Namespace) -> int:
 def check(options: argparse.Namespace) -> int:
     """report every problem in a site's description"""
     site = load_site(options.site)
-    warnings = unalerted(site)
+    warnings = [*map(str, site.unread), *unalerted(site)]
     summary = {"ok": True, "site": site.cluster.name, "nodes": len(site.nodes), "problems": [], "warnings": warnings}
     lines = [f"{site.cluster.name}: {len(site.nodes)} nodes, no problems", *(f"Warning: {text}" for text in warnings)]
     report(options, summary, "\n".join(lines))
@@ -80,8 +96,11 @@ def check(options: argparse.Namespace) -> int:
 
 def plan(options: argparse.Namespace) -> int:
     """show what follows from the description, and what the network team must provide"""
-    derived = plan_json(make_plan(load_site(options.site)))
-    report(options, derived, "" if options.json else plan_text(derived))
+    site = load_site(options.site)
+    for warning in site.unread:
+        print(f"Warning: {warning}", file=sys.stderr)
+    derived = plan_json(make_plan(site))
+    report(options, section_json(derived, options.section), "" if options.json else plan_text(derived, options.section))
     return 0
 
 

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from rackwright.cli import (
     automation,
@@ -53,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except InvalidSiteError as error:
         if as_json:
-            print_json({"ok": False, "problems": [asdict(problem) for problem in error.problems]})
+            print_json({"ok": False, "problems": [problem.as_json() for problem in error.problems]})
         else:
             count = len(error.problems)
             print(f"{error}\n{count} problem{'s' * (count != 1)}", file=sys.stderr)

@@ -1,48 +1,79 @@
 """The plan, laid out for reading."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from rackwright.cli.output import table
 from rackwright.plan.target import UNITS
 
+PlanJson = dict[str, Any]
 
-def plan_text(plan: dict[str, Any]) -> str:
-    networks = [name for name in ("management", "bmc", "data", "ipoib") if name in plan["networks"]]
-    hosts = [["name", "profile", "state", "rack", *networks, "pods", "mac"]]
-    for host in plan["hosts"]:
-        addresses = [host["addresses"].get(name) for name in networks]
-        hosts.append(
-            [host["name"], host["profile"], host["state"], host["rack"], *addresses, host["pod_subnet"], host["mac"]]
-        )
-    targets = [
+
+def _counted(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in counts.items())
+
+
+def _summary(plan: PlanJson) -> dict[str, str]:
+    hosts = plan["hosts"]
+    rows = {
+        "hosts": _counted(Counter(host["profile"] for host in hosts)),
+        "states": _counted(Counter(host["state"] for host in hosts)),
+        "racks": len({host["rack"] for host in hosts} - {None}),
+        "networks": ", ".join(f"{name} {network['cidr']}" for name, network in plan["networks"].items()),
+        "InfiniBand": plan["cables"] and f"{len(plan['switches'])} switches, {len(plan['cables'])} cables",
+        "RoCE rails": len(plan["network_team"]["roce"]),
+        "versions": ", ".join(f"{name} {version}" for name, version in plan["versions"].items()),
+    }
+    return {f"Site {plan['site']}: {len(hosts)} hosts": table(row for row in rows.items() if row[1])}
+
+
+def _targets(plan: PlanJson) -> dict[str, str]:
+    rows = (
         [t["name"], f"{t[f'target_{unit}']:g} {shown}", t["source"]]
         for t in plan["targets"]
         for unit, shown in UNITS.items()
         if f"target_{unit}" in t
-    ]
+    )
+    return {"Targets": table(rows)}
+
+
+def _hosts(plan: PlanJson) -> dict[str, str]:
+    networks = [name for name in ("management", "bmc", "data", "ipoib") if name in plan["networks"]]
+    rows = [["name", "profile", "state", "rack", *networks, "pods", "mac"]]
+    for host in plan["hosts"]:
+        addresses = [host["addresses"].get(name) for name in networks]
+        rows.append(
+            [host["name"], host["profile"], host["state"], host["rack"], *addresses, host["pod_subnet"], host["mac"]]
+        )
+    rails = table([host["name"], *host["rails"]] for host in plan["hosts"] if host["rails"])
+    return {"Hosts": table(rows)} | ({"RoCE rails": rails} if rails else {})
+
+
+def _fabrics(plan: PlanJson) -> dict[str, str]:
+    shape = [_fabric(plan["fabric"])] if plan["fabric"] else []
+    return {"Fabric": "\n".join([*shape, *map(_counts, plan["fabrics"])])}
+
+
+def _s3(plan: PlanJson) -> dict[str, str]:
+    return {"S3": f"  {plan['s3']['endpoint']}: {', '.join(plan['s3']['buckets'])}" if plan["s3"] else ""}
+
+
+def _network_team(plan: PlanJson) -> dict[str, str]:
     asked = plan["network_team"]
-    sections = {
-        "Layers": table(plan["layers"].items()),
-        "Hosts": table(hosts),
-        "Fabric": "\n".join([*([_fabric(plan["fabric"])] if plan["fabric"] else []), *map(_counts, plan["fabrics"])]),
-        "Cables": table(cable.values() for cable in plan["cables"]),
-        "S3": f"  {plan['s3']['endpoint']}: {', '.join(plan['s3']['buckets'])}" if plan["s3"] else "",
-        "Targets": table(targets),
-        "From the network team: VLANs": table(_vlan(vlan) for vlan in asked["vlans"]),
-        "From the network team: routes": table(
+    parts = {
+        "VLANs": table(_vlan(vlan) for vlan in asked["vlans"]),
+        "routes": table(
             [f"from {r['from']}", f"to {r['to']}", f"gateway {r['gateway'] or 'none'}", f"for {r['for']}"]
             for r in asked["routes"]
         ),
-        "From the network team: DHCP relay": table(
+        "DHCP relay": table(
             [f"from the {relay['network']} network to {', '.join(relay['to'])}"] for relay in asked["dhcp_relay"]
         ),
-        "From the network team: DNS": table([f"{record['name']}.", "A", record["address"]] for record in asked["dns"]),
+        **({"RoCE": _roce(asked["roce"])} if asked["roce"] else {}),
+        "DNS": table([f"{record['name']}.", "A", record["address"]] for record in asked["dns"]),
     }
-    if asked["roce"]:
-        sections["RoCE rails"] = table([host["name"], *host["rails"]] for host in plan["hosts"] if host["rails"])
-        sections["From the network team: RoCE"] = _roce(asked["roce"])
-    body = "\n\n".join(f"{title}\n{text or '  none'}" for title, text in sections.items())
-    return f"Site {plan['site']}: {len(plan['hosts'])} hosts\n\n{body}"
+    return {f"From the network team: {title}": text for title, text in parts.items()}
 
 
 def _fabric(fabric: dict[str, Any]) -> str:
@@ -86,3 +117,31 @@ def _vlan(vlan: dict[str, Any]) -> list[str]:
     if vlan["lacp_fallback"]:
         ports += " with fallback to single ports, for PXE"
     return [vlan["network"], f"VLAN {vlan['vlan'] or 'of its own'}", vlan["cidr"], f"MTU {vlan['mtu']}", ports]
+
+
+class Section(NamedTuple):
+    texts: Callable[[PlanJson], dict[str, str]]
+    """Its parts by their titles."""
+    keys: tuple[str, ...]
+    """What it is in the JSON."""
+
+
+SECTIONS = {
+    "summary": Section(_summary, ("versions", "networks", "fabrics")),
+    "targets": Section(_targets, ("targets",)),
+    "layers": Section(lambda plan: {"Layers": table(plan["layers"].items())}, ("layers",)),
+    "fabric": Section(_fabrics, ("fabric", "fabrics", "switches")),
+    "s3": Section(_s3, ("s3",)),
+    "hosts": Section(_hosts, ("hosts",)),
+    "cables": Section(lambda plan: {"Cables": table(cable.values() for cable in plan["cables"])}, ("cables",)),
+    "network": Section(_network_team, ("network_team",)),
+}
+
+
+def plan_text(plan: PlanJson, section: str | None = None) -> str:
+    parts = (part for name in ([section] if section else SECTIONS) for part in SECTIONS[name].texts(plan).items())
+    return "\n\n".join(f"{title}\n{text or '  none'}" for title, text in parts)
+
+
+def section_json(plan: PlanJson, section: str | None) -> PlanJson:
+    return {key: plan[key] for key in ("format", "site", *SECTIONS[section].keys)} if section else plan

@@ -6,7 +6,7 @@ from typing import NamedTuple
 _ADAPTER = re.compile(
     r"([a-z0-9][\w-]{0,62})(?:\.[\w.-]*)?(?: +([a-z][\w.-]{0,30}\d))?(?: +([0-9a-f]{4}:[0-9a-f:.]{7}))?", re.I | re.A
 )
-_SWITCH = re.compile(r"(?:MF0;)?([a-z0-9][\w-]{0,62})(?::.*)?", re.I | re.A)
+_SWITCH = re.compile(r"(?:MF0;)?([a-z0-9][\w.-]{0,62})(?::.*)?", re.I | re.A)
 # What a host is called before it has a name of its own.
 _NOBODY = {"localhost", "ubuntu", "debian", "none", "unknown", "dgx"}
 

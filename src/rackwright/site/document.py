@@ -30,8 +30,8 @@ class Document:
             place = place[:-1]
         return self.lines.get(place, 1)
 
-    def problem(self, place: Place, message: str, remedy: str) -> Problem:
-        return Problem(self.file, self.line(place), message, remedy)
+    def problem(self, place: Place, message: str, remedy: str, kind: str = "") -> Problem:
+        return Problem(self.file, self.line(place), message, remedy, kind)
 
 
 def parse(text: str, file: str) -> Document:

@@ -39,6 +39,8 @@ def matching(pattern: str, expected: str) -> AfterValidator:
 
 def _is_range(value: str) -> str:
     parse_range(value)
+    if "." in value:
+        raise ValueError("expected names without dots: a node's domain is the site's")
     return value
 
 
@@ -129,7 +131,9 @@ RackRange = Annotated[
 ]
 _NAME_OR_RANGE = matching(r"[a-z0-9][a-z0-9_,: \[\]-]{0,200}", "a name or a range")
 Members = Annotated[AnyCase[str], _NAME_OR_RANGE, AfterValidator(_is_name_or_range)]
-SwitchRange = Members
+SwitchRange = Annotated[
+    AnyCase[str], matching(r"[a-z0-9][a-z0-9_.,: \[\]-]{0,200}", "a name or a range"), AfterValidator(_is_name_or_range)
+]
 Adapter = Annotated[str, matching(ADAPTER, "a device name, such as mlx5_0")]
 Guid = Annotated[int, BeforeValidator(parse_guid), editors_allow({"type": "string"})]
 PartitionKey = Annotated[int, BeforeValidator(_partition_key), editors_allow({"type": "string"})]

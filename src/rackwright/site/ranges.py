@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 MAX_NAMES = 16_384
-_RANGE = re.compile(r"([a-z][a-z0-9-]{0,40}?)(?:\[([0-9, :-]+)\]([a-z0-9-]{0,14}[a-z0-9])?|([0-9]{1,6}))")
+_RANGE = re.compile(r"([a-z][a-z0-9.-]{0,40}?)(?:\[([0-9, :-]+)\]([a-z0-9.-]{0,14}[a-z0-9])?|([0-9]{1,6}))")
 _SPAN = re.compile(r"([0-9]{1,6})(?:[-:]([0-9]{1,6}))?")
 
 

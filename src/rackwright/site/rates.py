@@ -40,5 +40,7 @@ def parse_rate(text: str) -> LinkRate:
     """Take NDR, HDR100 or 4xEDR, or raise ValueError with the remedy."""
     match = re.fullmatch(r"(?:(1|2|4|8|12)x)?(\w+)", re.sub(r"[\s_-]", "", text.lower()))
     if not match or match[2] not in (*LANE_GBITS_S, *_HALVES):
+        if match and re.fullmatch("[gl]dr", match[2]):
+            raise ValueError("That speed is unsupported. Rackwright knows those from SDR to XDR")
         raise ValueError("Expected a speed such as EDR, HDR100, NDR or 2xNDR")
     return LinkRate(int(match[1] or (2 if match[2] in _HALVES else 4)), _HALVES.get(match[2], match[2]))

@@ -12,7 +12,7 @@ from rackwright.site.rates import ETHERNET_GBITS_S, EthernetSpeed, ethernet_spel
 
 # The kernel's iboe_get_mtu() takes this much off an interface's MTU: GRH, UDP, BTH, XRC, atomic header and ICRC.
 _RESERVED_BYTES = 40 + 8 + 12 + 4 + 28 + 4
-_PATH_MTUS = (256, 512, 1024, 2048, 4096)
+PATH_MTUS = (256, 512, 1024, 2048, 4096)
 _ECN_CAPABLE = 0b10
 
 
@@ -21,7 +21,7 @@ class Rail(Section):
 
     cidr: f.Cidr
     gateway: IPv4Address | None = None
-    """The router that leads to the other rails."""
+    """The router that leads to the other rails. Give it for every rail, or for none."""
 
 
 _RailOrSubnet = Annotated[
@@ -37,7 +37,7 @@ class Roce(Section):
     rails: Annotated[f.OneOrMore[_RailOrSubnet], Field(min_length=1, max_length=64)]
     """One subnet for each compute port, in rail order. A node has its usual offset in each."""
     mtu: Annotated[int, Field(ge=1280, le=9216)] = 4200
-    """4200 holds RDMA's largest packet, of 4096 bytes."""
+    """Of the Ethernet interface. 4200 holds RDMA's largest packet, of 4096 bytes."""
     speed: Annotated[EthernetSpeed, BeforeValidator(ethernet_spelling), f.editors_allow({"type": "integer"})] | None = (
         None
     )
@@ -59,7 +59,7 @@ class Roce(Section):
     @property
     def path_mtu(self) -> int:
         """The payload of one RDMA packet."""
-        return max(size for size in _PATH_MTUS if size <= self.mtu - _RESERVED_BYTES)
+        return max(size for size in PATH_MTUS if size <= self.mtu - _RESERVED_BYTES)
 
     @property
     def is_routed(self) -> bool:

@@ -61,7 +61,7 @@ def build_roster(cluster: Cluster, sheet: Iterable[Row]) -> list[Node]:
         for number in members.numbers:
             name, position = members.name(number), number - group.first_number
             slot = group.offset + position
-            row = rows.get(name) or Row(0, name)
+            row = rows.get(name) or Row(name)
             addresses = {key: net.cidr[slot] for key, net in networks.items() if 0 < slot < net.cidr.num_addresses}
             if row.bmc_address:
                 addresses["bmc"] = row.bmc_address

@@ -4,6 +4,7 @@ What does not fit is then mended or left out, so that the rules can still judge 
 one run of ``check`` reports everything.
 """
 
+import re
 import typing
 from typing import Any
 
@@ -13,6 +14,7 @@ from pydantic_core import ErrorDetails
 from rackwright.site.document import Document
 from rackwright.site.model import FORMAT, Cluster
 from rackwright.site.problems import InvalidSiteError, Place, Problem, closest, suggest
+from rackwright.site.unsupported import remedy_for
 
 _PLACEHOLDERS = {"format": FORMAT, "name": "x", "domain": "x", "state_url": "/x", "networks": {}, "groups": {}}
 
@@ -85,7 +87,7 @@ def _rename_or_drop(document: Document, place: Place) -> Problem:
         container[meant] = value
         document.lines[(*place[:-1], meant)] = document.line(place)
     where = f" in {_dotted(place[:-1])}" if place[:-1] else ""
-    return document.problem(place, f"unknown key {key[:80]!r}{where}", suggest(key, known))
+    return document.problem(place, f"unknown key {key[:80]!r}{where}", suggest(key, known), f"unknown key {key}")
 
 
 def _keys_at(annotation: Any, place: Place) -> list[str]:
@@ -102,17 +104,21 @@ def _keys_at(annotation: Any, place: Place) -> list[str]:
 def _describe(document: Document, place: Place, error: ErrorDetails) -> Problem:
     if error["type"] == "missing":
         example = f" with the value {FORMAT}" if place == ("format",) else ""
-        return document.problem(place, f"{_dotted(place)} is missing", f"Add the key '{place[-1]}'{example}.")
+        remedy = f"Add the key '{place[-1]}'{example}."
+        return document.problem(place, f"{_dotted(place)} is missing", remedy, kind=remedy)
     value = error["input"]
     shown = repr(value[:80]) if isinstance(value, str) else "empty" if value is None else "a list or a mapping"
+    key = next(step for step in reversed(place) if isinstance(step, str))
     if error["type"] == "literal_error":
-        remedy = suggest(str(value), error["ctx"]["expected"].split("'")[1::2])
+        remedy = remedy_for(key, str(value), error["ctx"]["expected"].split("'")[1::2])
+    elif re.fullmatch(r"[0-9a-f:]*::[0-9a-f:]*(/\d+)?", str(value)[:80].lower()) and "IPv4" in error["msg"]:
+        remedy = "IPv6 is unsupported. Use IPv4."
     elif error["type"] in ("model_type", "dict_type"):
         remedy = "Expected keys and values, indented under it."
     else:
         cause = error["msg"].removeprefix("Value error, ").replace("Input should", "It should")
         remedy = f"{cause[0].upper()}{cause[1:]}."
-    return document.problem(place, f"{_dotted(place)} cannot be {shown}", remedy)
+    return document.problem(place, f"{_dotted(place)} cannot be {shown}", remedy, kind=f"{place[0]}: {remedy}")
 
 
 def _dotted(place: Place) -> str:

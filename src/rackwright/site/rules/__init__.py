@@ -4,6 +4,7 @@ from rackwright.site.problems import Problem
 from rackwright.site.rules import (
     access,
     addresses,
+    agreement,
     automation,
     fabric,
     gpu,
@@ -18,5 +19,6 @@ from rackwright.site.rules.subject import Subject
 
 
 def find_problems(subject: Subject) -> list[Problem]:
-    modules = (addresses, nodes, fabric, roce, gpu, layers, storage, provisioning, kubernetes, access, automation)
+    basics = (addresses, nodes, agreement, fabric, roce)
+    modules = (*basics, gpu, layers, storage, provisioning, kubernetes, access, automation)
     return [problem for module in modules for rule in module.RULES for problem in rule(subject)]

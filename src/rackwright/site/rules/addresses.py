@@ -84,7 +84,8 @@ def given_addresses(subject: Subject) -> Iterator[Problem]:
     known = {node.name for node in subject.nodes}
     for row in subject.rows:
         if row.bmc_address and row.name in known:
-            typed[row.name, "bmc"] = row.bmc_address, subject.sheet_file, row.line
+            source = row.sources["bmc_address"]
+            typed[row.name, "bmc"] = row.bmc_address, source.file, source.line
     for names, settings in cluster.nodes.items():
         for key, address in settings.addresses.items():
             place: Place = ("nodes", names, "addresses", key)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rackwright.site.fabric import LEVELS, site_trees
 from rackwright.site.infiniband import DEFAULT_PARTITION
-from rackwright.site.problems import Problem, suggest
+from rackwright.site.problems import Problem, Suggestions, suggest
 from rackwright.site.ranges import expand
 from rackwright.site.rules.subject import Subject
 
@@ -58,11 +58,11 @@ def switches(subject: Subject) -> Iterator[Problem]:
     holders: dict[object, str] = {network.gateway: "the gateway" for network in cluster.networks.values()}
     holders |= {address: node.name for node in subject.nodes for address in node.addresses.values()}
     settings = cluster.infiniband.each_switch()
+    meant = Suggestions(known, "`rackwright plan` lists the switches.")
     for entry in cluster.infiniband.switches:
         place, names = ("infiniband", "switches", entry), expand(entry)
         if (unknown := [name for name in names if name not in known]) and (known or not subject.written("fabric")):
-            remedy = suggest(unknown[0], known, "`rackwright plan` lists the switches.")
-            yield subject.problem(place, f"the fabric has no switch {unknown[0]}", remedy)
+            yield subject.problem(place, f"the fabric has no switch {unknown[0]}", meant.remedy(unknown[0]))
         for name in names:
             for kind, value in (("address", settings[name].address), ("GUID", settings[name].guid)):
                 if value is not None and holders.setdefault(value, name) != name:

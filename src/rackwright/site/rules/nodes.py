@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from rackwright.site.problems import Problem, suggest
+from rackwright.site.problems import Problem
 from rackwright.site.ranges import expand, parse_range
 from rackwright.site.rules.subject import Subject
-from rackwright.site.sheet import Row
+from rackwright.site.unsupported import remedy_for
 
 _RESERVED_GROUPS = ("all", "ungrouped", "localhost")
 _RESERVED_PREFIXES = ("role_", "rack_", "profile_", "state_", "layer_")
@@ -23,7 +23,7 @@ def groups(subject: Subject) -> Iterator[Problem]:
             yield subject.problem(place, f"the inventory itself uses group names like '{name}'", "Rename the group.")
         if group.profile not in cluster.profile_names():
             if not subject.written("profiles", group.profile):
-                remedy = suggest(group.profile, cluster.profile_names())
+                remedy = remedy_for("profile", group.profile, cluster.profile_names())
                 yield subject.problem((*place, "profile"), f"unknown profile '{group.profile}'", remedy)
         elif cluster.hardware(group).appliance != (group.role == "storage"):
             message = f"role '{group.role}' does not suit profile '{group.profile}'"
@@ -84,19 +84,22 @@ def control_planes(subject: Subject) -> Iterator[Problem]:
 def sheet(subject: Subject) -> Iterator[Problem]:
     known = {node.name for node in subject.nodes} if subject.all_groups_valid() else None
     declared = _racks(subject)
-    seen: dict[tuple[str, str], Row] = {}
+    seen: dict[tuple[str, str], tuple[str, int]] = {}
     for row in subject.rows:
         if known is not None and row.name not in known:
             remedy = "Compare it with the ranges in cluster.yml, leading zeros included, or remove the row."
-            yield subject.row_problem(row, f"no group has the node {row.name[:80]!r}", remedy)
+            yield row.problem("name", f"no group has the node {row.name[:80]!r}", remedy, "unknown node")
         if row.rack and row.rack not in declared:
-            yield subject.row_problem(row, f"unknown rack {row.rack[:80]!r}", "Add it to 'racks' in cluster.yml.")
-        for kind, value in (("name", row.name), ("MAC", row.mac), ("MAC", row.bmc_mac), ("serial", row.serial)):
-            if value and (first := seen.get((kind, value))):
-                message = f"duplicate {kind} {value}: {first.name} has it on line {first.line}"
-                yield subject.row_problem(row, message, "Compare both with the servers' labels.")
-            elif value:
-                seen[kind, value] = row
+            message = f"unknown rack {row.rack[:80]!r}"
+            yield row.problem("rack", message, "Add it to 'racks' in cluster.yml.", "unknown rack")
+        for column, kind in (("mac", "MAC"), ("bmc_mac", "MAC"), ("serial", "serial")):
+            if not (value := getattr(row, column)):
+                continue
+            if first := seen.get((kind, value)):
+                message = f"duplicate {kind} {value[:80]}: {first[0][:80]} has it on line {first[1]}"
+                yield row.problem(column, message, "Compare both with the servers' labels.", f"duplicate {kind}")
+            else:
+                seen[kind, value] = row.name, row.sources[column].line
 
 
 RULES = (groups, racks, names, control_planes, sheet)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from rackwright.site.problems import Problem
+from rackwright.site.roce import PATH_MTUS
 from rackwright.site.rules.subject import Subject
 
 
@@ -68,6 +69,39 @@ def subnets(subject: Subject) -> Iterator[Problem]:
                 yield subject.problem(place, message, "Move the gateway or the group's offset.")
 
 
+def gateways(subject: Subject) -> Iterator[Problem]:
+    roce = subject.cluster.roce
+    if not roce or not _all_rails_valid(subject):
+        return
+    # A gateway that is written and invalid has been reported.
+    given = [subject.written("roce", "rails", n, "gateway") or bool(rail.gateway) for n, rail in enumerate(roce.rails)]
+    if any(given) and not all(given):
+        yield subject.problem(
+            ("roce", "rails", given.index(False)),
+            f"rail {given.index(False)} has no gateway, and rail {given.index(True)} has one",
+            "Give every rail its gateway, or none: NCCL and UCX cross between all rails or between none.",
+        )
+
+
+def packets(subject: Subject) -> Iterator[Problem]:
+    """Refuse settings that work badly. An external layer is described as it is."""
+    roce = subject.cluster.roce
+    if not roce or subject.cluster.layers.roce != "managed":
+        return
+    if roce.mtu in PATH_MTUS:
+        yield subject.problem(
+            ("roce", "mtu"),
+            f"an Ethernet MTU of {roce.mtu} has no room for headers, so RDMA packets would hold only {roce.path_mtu}",
+            "Use 4200 or more, for packets of 4096 bytes.",
+        )
+    if roce.pfc and roce.priority == 0:
+        yield subject.problem(
+            ("roce", "dscp"),
+            f"DSCP {roce.dscp} has priority 0, as all unmarked traffic has, so PFC would pause that too",
+            "Use 26, or the switches' own value from 8 up. For lossy RoCE, set 'pfc: false'.",
+        )
+
+
 def pods(subject: Subject) -> Iterator[Problem]:
     """Refuse pods that would train over TCP: a GID belongs to an interface, and our pods get none on the rails."""
     cluster = subject.cluster
@@ -79,4 +113,4 @@ def pods(subject: Subject) -> Iterator[Problem]:
         )
 
 
-RULES = (ethernet_rates, ports, subnets, pods)
+RULES = (ethernet_rates, ports, subnets, gateways, packets, pods)

@@ -15,15 +15,11 @@ class Subject:
     cluster: Cluster
     nodes: list[Node]
     document: Document
-    sheet_file: str
     rows: list[Row]
     cables: CableList | None = None
 
     def problem(self, place: Place, message: str, remedy: str) -> Problem:
         return self.document.problem(place, message, remedy)
-
-    def row_problem(self, row: Row, message: str, remedy: str) -> Problem:
-        return Problem(self.sheet_file, row.line, message, remedy)
 
     def written(self, *place: str | int) -> bool:
         """Whether the file has this key. If it does and the model lacks it, that is reported already."""

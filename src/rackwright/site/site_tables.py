@@ -1,0 +1,67 @@
+"""Chooses and reads the tables in a site's folder.
+
+Of a CSV file and a workbook with the same name, the CSV file is used. The workbook must not contradict it.
+"""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from rackwright.site import cables, sheet
+from rackwright.site.cable_rows import CONTRADICTIONS, cables_of
+from rackwright.site.model import Cluster
+from rackwright.site.problems import InvalidSiteError, Problem
+from rackwright.site.roster import Node
+from rackwright.site.tables.unread import sheets_in
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Found(Generic[T]):
+    content: T | None = None
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def read_nodes(folder: Path, names: Container[str]) -> Found[list[sheet.Row]]:
+    try:
+        readings = [sheet.read_sheet(file, names) for file in sheet.TABLE.files(folder)]
+    except InvalidSiteError as error:
+        return Found(problems=error.problems)
+    if not readings:
+        return Found()
+    used, *others = readings
+    rows, problems = sheet.rows_of(used.entries, names)
+    problems += sheet.disagreements(rows, (entry for other in others for entry in other.entries))
+    passwords = [problem for reading in readings for problem in reading.passwords]
+    return Found(rows, used.problems + problems + passwords, used.warnings)
+
+
+def read_cables(folder: Path, cluster: Cluster, nodes: list[Node]) -> Found[cables.CableList]:
+    try:
+        files = cables.TABLE.files(folder)
+    except InvalidSiteError as error:
+        return Found(problems=error.problems)
+    if not files:
+        return Found()
+    used, *others = readings = [cables.TABLE.read(file) for file in files]
+    listed, problems = cables_of(used.entries, cluster, nodes)
+    if not (used.entries or used.problems):
+        problems.append(Problem(str(files[0]), 1, "there is no cable in it", "List the cables, or remove the file."))
+    for other in others if not problems else ():
+        _, together = cables_of(used.entries + other.entries, cluster, nodes)
+        problems += [problem for problem in together if problem.kind in CONTRADICTIONS]
+    passwords = [problem for reading in readings for problem in reading.passwords]
+    return Found(listed, used.problems + problems + passwords, used.warnings)
+
+
+def unused_sheets(folder: Path) -> list[Problem]:
+    reasons: dict[Path, str | None] = dict.fromkeys(
+        sheets_in(folder), "To use it, save it as nodes.csv, nodes.xlsx, cables.csv or cables.xlsx."
+    )
+    for used, *others in filter(None, (sheet.TABLE.files(folder), cables.TABLE.files(folder))):
+        reasons |= dict.fromkeys(others, f"{used.name} is used in its place. Keep one of the two.")
+        reasons[used] = None
+    return [Problem(str(file), 1, "this file is not used", remedy) for file, remedy in reasons.items() if remedy]
