@@ -69,6 +69,7 @@ PROBLEMS = {
     "gpu03,mlx5_0,,2,HDR": "this row has no to",
     "gpu03,mlx5_0,=cmd(),2,HDR": "Expected a name",
     "left,10,top,3,": "no speed",
+    "left,10,top,3,fast": "Expected a speed",
     "top,1,left,9,EDR": "is 4xEDR here, and 4xHDR on line 4",
     "gpu03,mlx5_0,left,2,XDR": "this cable is 4xXDR, and the profile of gpu03 mlx5_0 says",
     "gpu03,mlx5_0,left,2,GDR": "unsupported",

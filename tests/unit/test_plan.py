@@ -2,6 +2,7 @@ import json
 import resource
 import subprocess
 import sys
+from functools import partial
 
 import jsonschema
 import pytest
@@ -157,18 +158,25 @@ def test_an_invalid_site_exits_2_with_its_problems_as_json(tmp_path, capsys):
     assert cli_json(capsys, "check", tmp_path / "nowhere")[0] == 2
 
 
-def test_a_failed_init_names_the_file_and_leaves_nothing(tmp_path):
-    def fill_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))  # cluster.yml fits, and the schema does not.
-
-    command = [sys.executable, "-B", "-m", "rackwright", "init", tmp_path]
-    failed = subprocess.run(command, preexec_fn=fill_disk, capture_output=True, text=True, check=False)
-    assert (failed.returncode, list(tmp_path.iterdir())) == (2, [])
-    assert f"cannot write {tmp_path}/.cluster.schema.json: File too large" in failed.stderr
-    assert main(["init", str(tmp_path)]) == 0
+def init_with_room_for(size, folder):
+    command = [sys.executable, "-B", "-m", "rackwright", "init", folder]
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+    done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True, check=False)
+    return done.returncode, done.stderr, [file.name for file in folder.iterdir()]
 
 
-def test_what_a_killed_import_left_blocks_no_retry_and_another_file_does(tmp_path):
+def test_a_failed_init_names_the_file_and_leaves_nothing_that_blocks_the_next(tmp_path):
+    assert init_with_room_for(100, tmp_path) == (
+        2,
+        f"rackwright: cannot write {tmp_path}/cluster.yml: File too large\n",
+        [],
+    )
+    status, said, files = init_with_room_for(4096, tmp_path)
+    assert (status, files, main(["check", str(tmp_path)])) == (0, ["cluster.yml"], 0)
+    assert ".cluster.schema.json: File too large. Only editors use it" in said
+
+
+def test_what_a_failed_import_left_blocks_no_retry_and_another_file_does(tmp_path):
     (tmp_path / "cables.csv").write_text("left")
     with pytest.raises(UsageError, match=r"cables\.csv: File exists"):
         describe.write_site(tmp_path, {"cables.csv": "other", "cluster.yml": SMALL})

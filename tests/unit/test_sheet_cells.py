@@ -101,6 +101,7 @@ def test_check_and_plan_name_a_sheet_that_is_not_used(tmp_path, capsys, name):
     [
         *((cell, "1660223000123") for cell in ("1660223000123.0", "1,660,223,000,123", "1.660.223.000.123,00")),
         ("1\N{NARROW NO-BREAK SPACE}660\N{NARROW NO-BREAK SPACE}223", "1660223"),
+        ("1.660223000123E+12", "1660223000123"),
         ("A1\N{ZERO WIDTH SPACE}", "A1"),
         ("\N{LEFT-TO-RIGHT MARK}A\N{EN DASH}1\N{NO-BREAK SPACE}", "A-1"),
         *((cell, None) for cell in ("N/A", "TBD", "-", "nan")),

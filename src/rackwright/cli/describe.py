@@ -43,27 +43,34 @@ def site_name(folder: Path) -> str:
     return name if name and name != "null" else "cluster"
 
 
+def _write_whole(path: Path, text: str) -> None:
+    """Write the file in full or not at all, with the permissions that the user's umask gives."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
+            draft = Path(drafts, path.name)
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
 def write_site(folder: Path, files: dict[str, str]) -> None:
     """Write a new site's files, and the schema for editors. Nothing is replaced, and a failure blocks no retry."""
-    target = folder
-    texts = dict(sorted({SCHEMA_FILE: _schema_text() + "\n", **files}.items(), key=lambda item: item[0] == DESCRIPTION))
+    before_description = [name for name in files if name != DESCRIPTION]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for target in sorted(path for path in folder.iterdir() if path.name.lower() in files):
-            # A killed run may have left the other files. cluster.yml comes last.
-            is_leftover = target.name in files.keys() - {DESCRIPTION}
-            if not (is_leftover and target.read_bytes() == texts[target.name].encode()):
-                raise UsageError(f"cannot write {target}: File exists")
-        target = folder / DESCRIPTION
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
-            for name in reversed(texts):
-                target = folder / name
-                Path(drafts, name).write_text(texts[name], encoding="utf-8")
-            for name in texts:
-                target = folder / name
-                Path(drafts, name).replace(target)
+        for path in sorted(path for path in folder.iterdir() if path.name.lower() in files):
+            is_from_failed_try = path.name in before_description and path.read_bytes() == files[path.name].encode()
+            if not is_from_failed_try:
+                raise UsageError(f"cannot write {path}: File exists")
     except OSError as error:
-        raise UsageError(f"cannot write {target}: {error.strerror}") from error
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    for name in (*before_description, DESCRIPTION):
+        _write_whole(folder / name, files[name])
+    try:
+        _write_whole(folder / SCHEMA_FILE, _schema_text() + "\n")
+    except UsageError as error:
+        print(f"Warning: {error}. Only editors use it, and `rackwright schema` prints it.", file=sys.stderr)
 
 
 def init(options: argparse.Namespace) -> int:

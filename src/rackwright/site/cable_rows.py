@@ -112,6 +112,8 @@ class _Wiring:
                 raise ValueError(message, "Correct one of the rows.", "used port")
             self._used[end] = entry, other
         rate = speed or (rate_a.meet(rate_b) if rate_a and rate_b else rate_a or rate_b)
+        if rate is None and "speed" in entry.cells:
+            return  # Its speed could not be read, which has been reported.
         if rate is None:
             raise ValueError("this cable has no speed", "Add a speed column, with values such as HDR.")
         self._positions[a] = self._positions[b] = len(self.listed.cables)

@@ -57,7 +57,8 @@ def _address(text: str) -> IPv4Address:
     try:
         return IPv4Address(text)
     except ValueError:
-        raise ValueError("Expected an IPv4 address, such as 10.11.0.32. IPv6 is unsupported") from None
+        unsupported = ". IPv6 is unsupported" if "::" in text else ""
+        raise ValueError(f"Expected an IPv4 address, such as 10.11.0.32{unsupported}") from None
 
 
 def _serial(text: str) -> str:

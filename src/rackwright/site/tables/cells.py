@@ -54,6 +54,12 @@ def marked(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
+def without_exponent(cell: str) -> str:
+    """Write 1.234E+3 as 1234. A number that lacks any of its digits stays as it is."""
+    number = re.fullmatch(r"([1-9])[.,](\d+)[Ee]\+(\d\d?)", cell)
+    return number[1] + number[2] if number and len(number[2]) == int(number[3]) < EXACT_DIGITS else cell
+
+
 def damage(cell: str) -> str | None:
     """The remedy, if a spreadsheet has put something else in place of the cell's value."""
     match = _DAMAGED.fullmatch(cell)

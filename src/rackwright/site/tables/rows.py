@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rackwright.site.problems import Problem
-from rackwright.site.tables.cells import damage, is_placeholder, plain
+from rackwright.site.tables.cells import damage, is_placeholder, plain, without_exponent
 from rackwright.site.tables.grid import Grid
 from rackwright.site.tables.headings import Column, Header, is_password
 
@@ -87,6 +87,7 @@ class RowReader:
         return Entry(self._grid.file, self._line, given, values) if is_whole else None
 
     def _parse(self, name: str, cell: str) -> Any:
+        cell = without_exponent(cell)
         if remedy := damage(cell):
             raise ValueError(remedy)
         return self._columns[name].parse(cell)
