@@ -1,6 +1,5 @@
 """Gathers a node's findings on the controller, without secrets, or packs what was gathered."""
 
-import os
 import tarfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +10,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 from rackwright.errors import RackwrightError, UsageError
+from rackwright.files import creating
 from rackwright.plan import make_plan
 from rackwright.redact import redactor
 from rackwright.site import Site, load_site
@@ -67,10 +67,7 @@ def _pack(site: Site, folder: Path, redact: Callable[[str], str], given: dict[st
     name = f"{site.cluster.name}-{given['name']}"
     target = Path(given["to"] or folder.with_name(name))
     try:
-        with (
-            open(target, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as output,
-            tarfile.open(fileobj=output, mode="w:gz") as archive,
-        ):
+        with creating(target, 0o600) as output, tarfile.open(target.name, "w:gz", output) as archive:
             archive.add(folder, name)
     except OSError as error:
         raise UsageError(f"cannot make {target}: {error.strerror}") from None

@@ -25,6 +25,18 @@ def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
     Path(draft.name).replace(path)
 
 
+@contextmanager
+def creating(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """Write a file that must not exist yet. If that fails it is removed, so that it does not block the next try."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+    except BaseException:
+        path.unlink()
+        raise
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     with replacing(path, mode) as draft:
         draft.write(data)

@@ -3,6 +3,7 @@ import resource
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -174,6 +175,13 @@ def test_a_failed_init_names_the_file_and_leaves_nothing_that_blocks_the_next(tm
     status, said, files = init_with_room_for(4096, tmp_path)
     assert (status, files, main(["check", str(tmp_path)])) == (0, ["cluster.yml"], 0)
     assert ".cluster.schema.json: File too large. Only editors use it" in said
+
+
+def test_a_plan_that_cannot_be_saved_gives_a_message(tmp_path):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-B", "-m", "rackwright", "plan", write_site(tmp_path)]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, done.stderr) == (2, "rackwright: cannot write its output: No space left on device\n")
 
 
 def test_what_a_failed_import_left_blocks_no_retry_and_another_file_does(tmp_path):

@@ -132,6 +132,12 @@ def test_a_name_that_is_no_nodes_is_shown_whole(tmp_path):
     assert [problem.message for problem in problems] == [f"no group has the node 'dgx.0{n}'" for n in (1, 2)]
 
 
+def test_empty_columns_do_not_count_against_the_limit(tmp_path):
+    assert read(tmp_path, f"name,serial{',' * 16_000}\ngpu01,S1\n")[0].serial == "S1"
+    (problem,) = problems_of(tmp_path, SMALL, f"name,serial{',x' * 1000}\ngpu01,S1\n")
+    assert problem.message == "this row is past the limit of 1,000 columns"
+
+
 def test_an_empty_file_is_called_empty(tmp_path):
     assert [problem.message for problem in problems_of(tmp_path, SMALL, "")] == ["the file is empty"]
 

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into exit statuses."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -65,5 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(f"rackwright: cannot write {error.filename or 'its output'}: {error.strerror}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try again as it exits.
+        return 2
     except KeyboardInterrupt:
         return 130

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 
 from rackwright.cli.output import Commands, add_command, add_family, report, table
 from rackwright.errors import UsageError
+from rackwright.files import creating
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 
@@ -42,8 +42,8 @@ def credentials(options: argparse.Namespace) -> int:
         raise UsageError(f"{options.site} has no front door: that needs a managed Kubernetes, and layers.door not off")
     document = credentials.of(plan, people.member(plan, options.name))
     try:
-        with open(options.to, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            json.dump(document, file, indent=1)
+        with creating(options.to, 0o600) as file:
+            file.write(json.dumps(document, indent=1).encode())
     except OSError as error:
         raise UsageError(f"cannot make {options.to}: {error.strerror}") from None
     lasts = f" Its kubeconfig lasts until {document['expires'][:10]}." if document["expires"] else ""

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
 from typing import Any, NamedTuple
 
-from rackwright.site.problems import closest
+from rackwright.site.problems import closest, refusal
 from rackwright.site.tables.cells import plain
 from rackwright.site.tables.grid import Grid, Record
 
 HEADER_WITHIN = 50
+_MAX_COLUMNS = 1000
+_SPREADSHEET_COLUMNS = 2**14  # A spreadsheet may save them all, empty.
 BMC = "(?:bmc|ipmi|i?drac|ilo|xcc|cimc)"
 # "Pass" alone is more often the result of a test.
 _PASSWORD = re.compile(
@@ -68,7 +70,12 @@ def _letters(heading: str) -> str:
 def first_records(grid: Grid) -> list[Record]:
     """The rows among which a header can start, without the empty ones."""
     records = takewhile(lambda record: record[0] <= HEADER_WITHIN + 1, grid.records())
-    return [(line, cells) for line, typed in records if any(cells := [plain(cell) for cell in typed])]
+    found = [(line, cells) for line, typed in records if any(cells := [plain(cell) for cell in typed])]
+    for line, cells in found:
+        if len(cells) > _SPREADSHEET_COLUMNS or sum(map(bool, cells)) > _MAX_COLUMNS:
+            message = f"this row is past the limit of {_MAX_COLUMNS:,} columns"
+            raise refusal(grid.file, message, "Give each node or cable a row, and remove unused columns.", line)
+    return found
 
 
 def _under(above: list[str], cells: list[str]) -> list[str]:
