@@ -3,10 +3,12 @@
 import argparse
 import json
 import re
+import sys
+import tempfile
 from pathlib import Path
 
 from rackwright.cli.output import Commands, add_command, report
-from rackwright.cli.plan_text import plan_text
+from rackwright.cli.plan_text import SECTIONS, plan_text, section_json
 from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.plan.export import plan_json
@@ -14,8 +16,8 @@ from rackwright.site import load_site
 from rackwright.site.hardware import shipped_names, shipped_profile
 from rackwright.site.load import DESCRIPTION
 from rackwright.site.model import Cluster
-from rackwright.site.problems import suggest
 from rackwright.site.starter import MAX_NODES, SCHEMA_FILE, starter
+from rackwright.site.unsupported import remedy_for
 from rackwright.site.warnings import unalerted
 
 
@@ -25,7 +27,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--profile", default="dgx-h100", type=str.lower, help="the GPU servers (default: %(default)s)")
     parser.add_argument("--nodes", default=8, type=int, help="how many of them (default: %(default)s)")
     add_command(commands, "check", check, site=True)
-    add_command(commands, "plan", plan, site=True)
+    parser = add_command(commands, "plan", plan, site=True)
+    names = ", ".join(SECTIONS)
+    parser.add_argument("--section", metavar="NAME", type=str.lower, choices=SECTIONS, help=f"print only one: {names}")
     add_command(commands, "schema", schema)
 
 
@@ -39,23 +43,42 @@ def site_name(folder: Path) -> str:
     return name if name and name != "null" else "cluster"
 
 
+def _write_whole(path: Path, text: str) -> None:
+    """Write the file in full or not at all, with the permissions that the user's umask gives."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
+            draft = Path(drafts, path.name)
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
 def write_site(folder: Path, files: dict[str, str]) -> None:
-    """Write a new site's files, and the schema for editors. Nothing that is there is replaced."""
+    """Write a new site's files, and the schema for editors. Nothing is replaced, and a failure blocks no retry."""
+    before_description = [name for name in files if name != DESCRIPTION]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if taken := [path for path in folder.iterdir() if path.name.lower() in files]:
-            raise UsageError(f"cannot write {min(taken)}: File exists")
-        for name, text in {**files, SCHEMA_FILE: _schema_text() + "\n"}.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        for path in sorted(path for path in folder.iterdir() if path.name.lower() in files):
+            is_from_failed_try = path.name in before_description and path.read_bytes() == files[path.name].encode()
+            if not is_from_failed_try:
+                raise UsageError(f"cannot write {path}: File exists")
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    for name in (*before_description, DESCRIPTION):
+        _write_whole(folder / name, files[name])
+    try:
+        _write_whole(folder / SCHEMA_FILE, _schema_text() + "\n")
+    except UsageError as error:
+        print(f"Warning: {error}. Only editors use it, and `rackwright schema` prints it.", file=sys.stderr)
 
 
 def init(options: argparse.Namespace) -> int:
     """write a new site, with networks and fabric sized for its nodes"""
     profiles = [name for name in shipped_names() if shipped_profile(name).gpus]
     if options.profile not in profiles:
-        raise UsageError(f"no GPU server has the profile {options.profile!r}. {suggest(options.profile, profiles)}")
+        remedy = remedy_for("profile", options.profile, profiles)
+        raise UsageError(f"no GPU server has the profile {options.profile!r}. {remedy}")
     if not 1 <= options.nodes <= MAX_NODES:
         raise UsageError(f"--nodes must be between 1 and {MAX_NODES}")
     folder: Path = options.folder
@@ -71,7 +94,7 @@ def init(options: argparse.Namespace) -> int:
 def check(options: argparse.Namespace) -> int:
     """report every problem in a site's description"""
     site = load_site(options.site)
-    warnings = unalerted(site)
+    warnings = [*map(str, site.unread), *unalerted(site)]
     summary = {"ok": True, "site": site.cluster.name, "nodes": len(site.nodes), "problems": [], "warnings": warnings}
     lines = [f"{site.cluster.name}: {len(site.nodes)} nodes, no problems", *(f"Warning: {text}" for text in warnings)]
     report(options, summary, "\n".join(lines))
@@ -80,8 +103,11 @@ def check(options: argparse.Namespace) -> int:
 
 def plan(options: argparse.Namespace) -> int:
     """show what follows from the description, and what the network team must provide"""
-    derived = plan_json(make_plan(load_site(options.site)))
-    report(options, derived, "" if options.json else plan_text(derived))
+    site = load_site(options.site)
+    for warning in site.unread:
+        print(f"Warning: {warning}", file=sys.stderr)
+    derived = plan_json(make_plan(site))
+    report(options, section_json(derived, options.section), "" if options.json else plan_text(derived, options.section))
     return 0
 
 

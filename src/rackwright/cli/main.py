@@ -1,10 +1,10 @@
 """Parses the command line, and turns errors into exit statuses."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from rackwright.cli import (
     automation,
@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except InvalidSiteError as error:
         if as_json:
-            print_json({"ok": False, "problems": [asdict(problem) for problem in error.problems]})
+            print_json({"ok": False, "problems": [problem.as_json() for problem in error.problems]})
         else:
             count = len(error.problems)
             print(f"{error}\n{count} problem{'s' * (count != 1)}", file=sys.stderr)
@@ -66,5 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(f"rackwright: cannot write {error.filename or 'its output'}: {error.strerror}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try again as it exits.
+        return 2
     except KeyboardInterrupt:
         return 130
