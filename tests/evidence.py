@@ -9,6 +9,7 @@ import storage_evidence
 from sites import edited
 
 from rackwright.checks import CHECKS
+from rackwright.collect import STEPS
 
 SITE = edited(
     "  bmc:", "  data: {cidr: 10.0.2.0/24, mtu: 9000, speed_gbits_s: 10}\n  bmc:", "eno1}", "eno1, data: eno2}"
@@ -60,7 +61,7 @@ def _facts(host):
         "serial": host.serial,
         "cpu_cores": 112,
         "memory_gib": 2015,
-        "pci": {f"gpu{n}": {"vendor": "0x10de", "class": "0x030200"} for n in range(8)}
+        "pci": {f"gpu{n}": {"vendor": "0x10de", "class": "0x030200"} for n in range(8) if host.hardware.gpus}
         | {"nvswitch": {"vendor": "0x10de", "class": "0x068000"}}
         | {hca.pci: {"vendor": "0x15b3", "class": "0x020700"} for hca in host.hardware.hcas},
         "links": links,
@@ -73,7 +74,7 @@ def _facts(host):
         "unattended_upgrades": False,
         "unheld_kernels": [],
         "trusted": ["ab"],
-        "tools": {"fio": True, "iperf3": True},
+        "tools": {"fio": True, "iperf3": True, "ib_write_bw": True},
         "s3_server": {"live": True, "certificate_days": 300},
         "hcas": {
             name: {"device": name, "pci": hca.pci, "link_layer": "InfiniBand", "up": True}
@@ -93,7 +94,8 @@ def _facts(host):
 
 
 def healthy(plan):
-    evidence = {"manifest": {"format": 1, "site": "small", "collected": "2026-01-01"}, "ca": {"fingerprint": "ab"}}
+    manifest = {"format": 1, "site": "small", "collected": "2026-01-01", "level": "standard", "steps": list(STEPS)}
+    evidence = {"manifest": manifest, "ca": {"fingerprint": "ab"}}
     for host in plan.in_service():
         evidence[f"facts/{host.name}"] = _facts(host)
         for network in ("management", "data"):
@@ -123,6 +125,12 @@ def healthy(plan):
 
 def judge(plan, evidence):
     return [check.run(plan, evidence, part) for check in CHECKS.values() for part in check.parts(plan)]
+
+
+def as_older(evidence, *without):
+    """As a release stored it that recorded no level, and had no samples and no reading after the loads."""
+    kept = {k: v for k, v in evidence.items() if k.partition("/")[0] not in ("gpus-after", "gpu-samples", *without)}
+    return kept | {"manifest": {key: evidence["manifest"][key] for key in ("format", "site", "collected")}}
 
 
 def put(evidence, place, value):

@@ -10,7 +10,7 @@ from rackwright import report
 from rackwright.checks import CHECKS
 from rackwright.checks.cabling import LINK_ERRORS
 from rackwright.fabric.culprits import Search
-from rackwright.fabric.routes import Part
+from rackwright.fabric.routes import Part, Routes
 from rackwright.lab import bandwidth_model as model
 from rackwright.lab.netfile import Net
 from rackwright.lab.perftest import table
@@ -51,11 +51,27 @@ class Fabric:
             lines += [f"{name}:.{count}" for name, count in counters.items()]
         return {"time": 10 * moment, "output": "\n".join(lines)}
 
+    def _tables(self, addressed):
+        """Shortest paths over the cables as they are. Each LID takes one of them, as a fallback engine routes."""
+        links, tables = self.net.links, {name: bytearray(max(addressed.values()) + 1) for name in self.net.switches}
+        for adapter, lid in addressed.items():
+            reached = [links[adapter][0]]
+            for way in reached:
+                tables[way.device][lid] = way.port
+                onward = [far for near, (far, _) in links.items() if near.device == way.device and far.device in tables]
+                for far in onward[lid % len(onward) :] + onward if onward else ():
+                    reached += [far] * all(far.device != end.device for end in reached)
+        return {name: bytes(table) for name, table in tables.items()}
+
     def _rails(self):
-        """The rounds of the real search, on a model of the fabric as planned, less the cables that are pulled."""
+        """The rounds of the real search, on a model of the fabric as it is cabled."""
         wiring, numbers = self.plan.wiring, lids(self.net)
         addressed = {end: lid for end, lid in numbers.items() if end in self.net.links}
         routes = model.modelled_routes(wiring, addressed)
+        actual = {end: far for end, (far, _) in self.net.links.items()}
+        if not actual.items() <= wiring.peer.items():
+            rates = dict.fromkeys(actual, HDR.gbits_s) | routes.gbits_s
+            routes = Routes(routes.rails, wiring.peer | actual, rates, routes.lids, self._tables(routes.lids))
         search, chance, rounds = Search(routes), random.Random(1), []
         while pairs := search.next_pairs():
             search.record(rates := model.measure(routes, pairs, self.slow, chance))

@@ -1,17 +1,29 @@
 """Made-up output of the GPU tools on a DGX H100, and the ways to spoil it. Each change is to GPU 1."""
 
+import copy
 import json
+from xml.etree import ElementTree
 
 DRIVER = "580.95.05"
 SLOTS = [f"0000:{bus:02x}:00.0" for bus in range(0x1B, 0x23)]
 _LINK = "pci/pci_gpu_link_info"
-_SOUND = {
-    "product_name": "NVIDIA H100",
+SOUND = {
+    "product_name": "NVIDIA H100 80GB HBM3",
     "vbios_version": "96.00.74.00.0D",
     "persistence_mode": "Enabled",
     "performance_state": "P0",
     "ecc_mode/current_ecc": "Enabled",
+    "ecc_errors/volatile/dram_uncorrectable": 0,
+    "remapped_rows/remapped_row_pending": "No",
+    "clocks_event_reasons/clocks_event_reason_hw_slowdown": "Not Active",
+    "temperature/gpu_temp": "31 C",
+    "fb_memory_usage/total": "81559 MiB",
+    "gpu_power_readings/current_power_limit": "700.00 W",
+    "fabric/state": "Completed",
+    "fabric/status": "Success",
     f"{_LINK}/pcie_gen/current_link_gen": 5,
+    f"{_LINK}/pcie_gen/max_link_gen": 5,
+    f"{_LINK}/link_widths/current_link_width": "16x",
 }
 
 
@@ -19,16 +31,19 @@ def said(text, status=0):
     return {"status": status, "text": text}
 
 
-def query(changes=(), without=None):
-    def element(path, value):
-        tag, _, rest = path.partition("/")
-        return f"<{tag}>{element(rest, value) if rest else value}</{tag}>"
-
-    gpus = []
+def query(changes=(), without=None, everywhere=()):
+    """A value of None takes the element away."""
+    root = ElementTree.Element("nvidia_smi_log")
     for index, slot in enumerate(SLOTS):
-        facts = {**_SOUND, "uuid": f"GPU-{index}", **dict(changes if index == 1 else ())}
-        gpus += [f'<gpu id="0000{slot}">{"".join(element(*fact) for fact in facts.items())}</gpu>'] * (index != without)
-    return said(f"<nvidia_smi_log>{''.join(gpus)}</nvidia_smi_log>")
+        facts = {**SOUND, "uuid": f"GPU-{index}", **dict(everywhere), **dict(changes if index == 1 else ())}
+        gpu = ElementTree.Element("gpu", id=f"0000{slot}")
+        for path, value in (fact for fact in facts.items() if fact[1] is not None):
+            element = gpu
+            for tag in path.split("/"):
+                element = ElementTree.SubElement(element, tag) if (found := element.find(tag)) is None else found
+            element.text = str(value)
+        root.extend([gpu] * (index != without))
+    return said(ElementTree.tostring(root, "unicode"))
 
 
 def lspci(width=16, acs="-"):
@@ -51,13 +66,30 @@ def topo(path="NV18"):
     return said("\n".join("\t".join(row) for row in [["", *(row[0] for row in rows)], *rows]))
 
 
-def diag(*statuses):
-    tests = [{"name": "Memory", "results": [{"status": status, "gpu_ids": "1"}]} for status in statuses]
-    return said(json.dumps({"DCGM GPU Diagnostic": {"test_categories": [{"tests": tests}]}}))
+def diagnosis(level=1, **tests):
+    """Each test of DCGM 4 with its status for all GPUs, or with one for each."""
+    categories = []
+    for name, statuses in {"software": "Pass", **tests}.items():
+        each = enumerate([statuses] * 8 if isinstance(statuses, str) else statuses)
+        results = [{"entity_group": "GPU", "entity_id": index, "status": status} for index, status in each]
+        category = "Deployment" if name == "software" else "Hardware"
+        categories.append({"category": category, "tests": [{"name": name, "results": results}]})
+    return said(json.dumps({"DCGM Diagnostic": {"test_categories": categories}})) | {"level": level}
+
+
+def on_gpu_1(status):
+    return ["Pass", status, *["Pass"] * 6]
 
 
 def xid(number):
     return [said(f"NVRM: Xid (PCI:{SLOTS[1][:-2]}): {number}, pid=1")]
+
+
+def samples(reasons=0x4, use=100):
+    """By default each GPU is busy, and at its power limit."""
+    lines = [f"0000{slot.upper()}, 100, 61, {0x4:#018x}" for slot in SLOTS]
+    lines[1] = f"0000{SLOTS[1].upper()}, {use}, 88, {reasons:#018x}"
+    return {"steps": {"nccl": {"lines": dict.fromkeys(lines, 3)}}}
 
 
 def sound(name):
@@ -72,7 +104,8 @@ def sound(name):
         "mig": {},
         **{tool.__name__: tool() for tool in (query, lspci, nvlink, topo)},
     }
-    return {f"gpus/{name}": seen, f"gpu-diag/{name}": diag("Pass")}
+    entries = {"gpus": seen, "gpus-after": copy.deepcopy(seen), "gpu-diag": diagnosis(), "gpu-samples": samples()}
+    return {f"{step}/{name}": entry for step, entry in entries.items()}
 
 
 G = "gpus/gpu01"
@@ -98,7 +131,18 @@ FAULTS = [
     ),
     ((G, "logs"), xid(119), "gpu-xids", "gpu01", "gpu.xid"),
     (QUERY, query({"vbios_version": "96.00.30.00.01"}), "gpu-firmware", "gpu01", "gpu.firmware"),
-    (("gpu-diag/gpu01",), diag("Pass", "Fail"), "gpu-diag", "gpu01", "gpu.diag"),
+    (("gpu-diag/gpu01",), diagnosis(memory=on_gpu_1("Fail")), "gpu-diag", "gpu01", "gpu.diag"),
+    (("gpu-samples/gpu01",), samples(0x48), "gpu-under-load", "gpu01", "gpu.throttled"),
+    (("gpus-after/gpu01", "logs"), xid(48), "gpu-xids", "gpu01", "gpu.xid"),
+    (("gpus-after/gpu01", "query"), query(without=1), "gpu-count", "gpu01", "gpu.missing"),
+    (("gpus-after/gpu01", "nvlink"), nvlink("<inactive>"), "gpu-nvlinks", "gpu01", "gpu.nvlink"),
+    (QUERY, query({"fabric/status": "Insufficient Resources"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_manager"),
+    (QUERY, query({"fabric/health/summary": "Limited Capacity"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_health"),
+    (QUERY, query({"fabric/health/bandwidth": "Degraded"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_health"),
+    (QUERY, query({"product_name": "NVIDIA H200"}), "gpu-model", "gpu01", "gpu.model"),
+    (QUERY, query({"product_name": "NVIDIA H100 PCIe"}), "gpu-model", "gpu01", "gpu.model"),
+    (QUERY, query({"fb_memory_usage/total": "65247 MiB"}), "gpu-model", "gpu01", "gpu.model"),
+    (QUERY, query({"gpu_power_readings/current_power_limit": "500.00 W"}), "gpu-model", "gpu01", "gpu.power_limit"),
     ((G, "nvlink"), nvlink("<inactive>"), "gpu-nvlinks", "gpu01", "gpu.nvlink"),
     ((G, "nvlink"), nvlink("13 GB/s"), "gpu-nvlinks", "gpu01", "gpu.nvlink"),
     ((G, "topo"), topo("SYS"), "gpu-nvlinks", "gpu01", "gpu.nvlink"),
@@ -112,5 +156,6 @@ FALSE_ALARMS = {
     "an error before the last reset": (QUERY, query({"ecc_errors/aggregate/dram_uncorrectable": 3})),
     "the power limit": (QUERY, query({"clocks_event_reasons/clocks_event_reason_sw_power_cap": "Active"})),
     "a program's own fault": ((G, "logs"), xid(13)),
-    "a skipped test": (("gpu-diag/gpu01",), diag("Pass", "Skip")),
+    "a skipped test": (("gpu-diag/gpu01",), diagnosis(3, memory="Pass", targeted_power="Pass", eud="Skip")),
+    "an Xid that NVIDIA says to ignore": ((G, "logs"), xid(63)),
 }

@@ -14,6 +14,7 @@ def sound(plan):
         if host.role == "management":
             layers = ("registry", "postgresql", "kubernetes", "door")
             evidence[f"services/{host.name}"] = {layer: {"failure": None, "certificate_days": 300} for layer in layers}
+            evidence[f"services/{host.name}"]["door"]["statuses"] = {"mlflow.small.test": 401}
     rates = {1: 90, 10: 500, 24: 700, 32: 800}
     levels = [{"clients": n, "requests_s": rate, "p50_ms": 11, "p95_ms": 40} for n, rate in rates.items()]
     return evidence | {

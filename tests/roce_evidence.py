@@ -18,7 +18,7 @@ class Rails:
     def __init__(self, plan, gbits_s=388, noise=0.003, seed=1):
         self.plan, self.gbits_s, self.noise, self.seed = plan, gbits_s, noise, seed
         self.slow, self.latency_us, self.switch_mtu, self.edits, self.answers = {}, {}, {}, {}, {}
-        self.calls = []
+        self.calls, self.lossy, self.rdma_mtu = [], set(), {}
         self.owner = {str(h.addresses["management"]): h.name for h in plan.hosts.values()}
         self.port_at = {str(a.ip): (h.name, n) for h in plan.hosts.values() for n, a in enumerate(h.rails)}
 
@@ -44,7 +44,8 @@ class Rails:
             # As on a Linux bridge, a port's MTU stops only requests that leave by it. At 0 the port is dead.
             source, target = (self.switch_mtu.get(self.port_at[job[key]], mtu) for key in ("source", "target"))
             passes = source > 0 and size <= target
-            return f"1 packets transmitted, {passes:d} received"
+            lost = 3 * any(self.port_at[job[key]] in self.lossy for key in ("source", "target"))
+            return f"25 packets transmitted, {25 - lost if passes else 0} received"
 
         return {"outputs": [{"small": counts(job, 84), "large": counts(job, mtu)} for job in jobs]}
 
@@ -59,7 +60,8 @@ class Rails:
             ends = (host, rail), (self.owner.get(job["server"]), rail)
             rate, us = self._rate(ends, jobs), max(self.latency_us.get(end, 3) for end in ends)
             # The stand-in prints two decimals, and perftest six for a slow link.
-            outputs.append({"ib_write_bw": table("ib_write_bw", 1, 1).replace("196.00", f"{rate:.6f}")})
+            text, mtu = table("ib_write_bw", 1, 1), min(self.rdma_mtu.get(end, 4096) for end in ends)
+            outputs.append({"ib_write_bw": text.replace("4096", str(mtu)).replace("196.00", f"{rate:.6f}")})
             if job["timed"]:
                 outputs[-1]["ib_write_lat"] = table("ib_write_lat", 1, us / 1.5) if us < 1e6 else "Unable to finish"
         return {"outputs": outputs}
@@ -127,6 +129,8 @@ FAULTS = [
     (lambda rails: rails.switch_mtu.update({PORT: 1500}), "roce-paths", PART, "roce.path_mtu"),
     (lambda rails: rails.slow.update({PORT: 300}), "roce-bandwidth", PART, "fabric.slow_rail"),
     (lambda rails: rails.slow.update({PORT: 0}), "roce-bandwidth", PART, "fabric.slow_rail"),
+    (lambda rails: rails.lossy.add(PORT), "roce-paths", PART, "roce.loss"),
+    (lambda rails: rails.rdma_mtu.update({PORT: 1024}), "roce-bandwidth", PART, "fabric.mtu"),
     (_slow_the_node, "roce-bandwidth", "gpu01", "fabric.slow_node"),
     (
         lambda rails: rails.slow.update({(PORT, ("gpu02", 1)): 200}),

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -16,7 +17,7 @@ from rackwright.collect import collect, folder, levels, monitoring
 from rackwright.collect.scope import Scope, parse_nodes
 from rackwright.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
-from rackwright.report import changes, page
+from rackwright.report import changes, coverage, page
 from rackwright.site import InvalidSiteError, Site, load_site
 from rackwright.state import accepted
 
@@ -26,6 +27,7 @@ class Run:
     site: Site
     plan: Plan
     scope: Scope
+    level: str
     reports: Path
     evidence: Evidence = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
@@ -38,11 +40,20 @@ RUN = pytest.StashKey[Run]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("rackwright")
     group.addoption("--site", metavar="SITE", help="the site's folder")
-    group.addoption("--level", choices=levels.LEVELS, default="standard", help="quick puts no load on the cluster")
+    group.addoption("--level", choices=levels.LEVELS, help="default: standard, or that of --evidence")
     group.addoption("--nodes", metavar="NAMES", help="only these, such as gpu03,gpu[10-12], with a few partners")
     group.addoption("--busy-too", action="store_true", help="put load on nodes that run jobs as well")
     group.addoption("--report-dir", metavar="DIR", type=Path, help="default: reports/SITE-TIME")
     group.addoption("--evidence", metavar="DIR", type=Path, help="judge an earlier run's evidence, and touch no host")
+
+
+def _clear(reports: Path) -> None:
+    """However this run ends, an earlier one's verdict must not be taken for its own."""
+    try:
+        for name in ("report.json", "report.html", "junit.xml"):
+            (reports / name).unlink(missing_ok=True)
+    except OSError as error:
+        pytest.exit(f"cannot write to {reports}: {error}", returncode=2)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -50,10 +61,16 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check(name): the check whose results this test holds to a pass")
     if config.option.help:
         return
+    if config.option.report_dir and not config.option.collectonly:
+        _clear(config.option.report_dir)
     if not config.option.site:
         pytest.exit("give the site's folder with --site", returncode=2)
+    saved = config.option.evidence and folder.level_of(config.option.evidence)
+    if saved and saved not in levels.LEVELS:
+        pytest.exit(f"{config.option.evidence} is of the level {saved!r}, which this release lacks", returncode=2)
+    level = config.option.level or saved or "standard"
     try:
-        site = levels.adjusted(load_site(config.option.site), config.option.level)
+        site = levels.adjusted(load_site(config.option.site), level)
     except InvalidSiteError as error:
         pytest.exit(f"the site has problems:\n{error}", returncode=2)
     plan = make_plan(site)
@@ -62,7 +79,7 @@ def pytest_configure(config: pytest.Config) -> None:
     except RackwrightError as error:
         pytest.exit(str(error), returncode=2)
     reports = config.option.report_dir or Path("reports", f"{site.cluster.name}-{time.strftime('%Y%m%d-%H%M%S')}")
-    config.stash[RUN] = Run(site, plan, scope, reports.resolve())
+    config.stash[RUN] = Run(site, plan, scope, level, reports.resolve())
     if not (config.option.xmlpath or config.option.collectonly):
         config.option.xmlpath = str(reports / "junit.xml")
     if config.option.tbstyle == "auto":  # The summary says what is wrong. A traceback would only hide it.
@@ -81,7 +98,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if not (spec := getattr(item, "callspec", None)):
             return True
         run, (check, part) = config.stash[RUN], spec.params["result"]
-        return levels.runs(check, config.option.level) and run.scope.has(run.plan, check, part)
+        return levels.runs(check, run.level) and run.scope.has(run.plan, check, part)
 
     config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
     items[:] = filter(runs, items)
@@ -98,7 +115,7 @@ def pytest_runtestloop(session: pytest.Session) -> None:
     source = config.option.evidence or run.reports / "evidence"
     try:
         if not config.option.evidence:
-            collect(run.site, run.plan, probes, source, config.get_terminal_writer().line, run.scope)
+            collect(run.site, run.plan, probes, source, config.get_terminal_writer().line, run.scope, run.level)
             folder.save(source, {"accepted": accepted.read(run.plan.cluster.state_url)})
         run.evidence = folder.load(source, run.plan.cluster.name)
     except (RackwrightError, OSError) as error:
@@ -118,9 +135,23 @@ def result(request: pytest.FixtureRequest) -> Result:
     return outcome
 
 
-def _return_nodes(run: Run, level: str) -> None:
-    owed = [(name, part) for name, c in CHECKS.items() if levels.runs(c, level) for part in c.parts(run.plan)]
-    if nodes := cleared(run.evidence, owed, run.results):
+def _report(run: Run, is_broken: bool) -> dict[str, Any]:
+    omitted = coverage.of_run(run.plan, run.level, run.results, run.evidence)
+    return report.build(run.results, run.evidence, omitted, is_broken) | {"level": run.level, "nodes": run.scope.nodes}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _verdict_in_junit(request: pytest.FixtureRequest, record_testsuite_property: Callable[..., None]) -> Iterator[None]:
+    yield
+    built = _report(request.config.stash[RUN], is_broken=bool(request.session.testsfailed))
+    for name in ("verdict", "level"):
+        record_testsuite_property(name, built[name])
+    for entry in built["left_out"]:
+        record_testsuite_property("left_out", coverage.describe(entry))
+
+
+def _return_nodes(run: Run) -> None:
+    if nodes := cleared(run.evidence, coverage.owed(run.plan, run.level), run.results):
         try:
             monitoring.vouch_for(run.plan, nodes)
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
@@ -132,22 +163,20 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     run, options = session.config.stash[RUN], session.config.option
     if not run.results:
         return
-    built = report.build(run.results, run.evidence) | {"level": options.level, "nodes": run.scope.nodes}
     # A run that was stopped, or in which a check crashed, accepts nothing.
-    built["ok"] = built["ok"] and session.exitstatus == pytest.ExitCode.OK
+    built = _report(run, is_broken=session.exitstatus != pytest.ExitCode.OK)
     built["changes"] = (last := run.evidence.get("accepted")) and changes.since(last, built)
     run.reports.mkdir(parents=True, exist_ok=True)
     (run.reports / "report.json").write_text(json.dumps(built, indent=1))
     (run.reports / "report.html").write_text(page.html(built, run.plan), encoding="utf-8")
     run.summary = [*report.text(built), f"Report: {run.reports / 'report.html'}"]
-    is_whole = len(run.results) == sum(len(check.parts(run.plan)) for check in CHECKS.values()) and not built["busy"]
-    if built["ok"] and is_whole and not options.evidence:
+    if built["verdict"] == "accepted" and run.level != "quick" and not options.evidence:
         try:
             accepted.write(run.plan.cluster.state_url, changes.digest(built))
         except RackwrightError as error:
             run.summary.append(f"The next run cannot be compared with this one: {error}")
     if built["ok"] and not options.evidence:
-        _return_nodes(run, options.level)
+        _return_nodes(run)
     if not built["ok"] and session.exitstatus == pytest.ExitCode.OK:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -10,6 +10,11 @@ def test_every_gpu_answers(result):
     assert result.status is Status.PASS, str(result)
 
 
+@pytest.mark.check("gpu-model")
+def test_gpus_are_the_described_model(result):
+    assert result.status is Status.PASS, str(result)
+
+
 @pytest.mark.check("gpu-driver")
 def test_driver_is_the_installed_and_described_one(result):
     assert result.status is Status.PASS, str(result)
@@ -67,4 +72,9 @@ def test_acs_is_off(result):
 
 @pytest.mark.check("gpu-diag")
 def test_dcgm_finds_nothing(result):
+    assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("gpu-under-load")
+def test_no_gpu_is_throttled_under_load(result):
     assert result.status is Status.PASS, str(result)

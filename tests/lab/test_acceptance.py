@@ -46,6 +46,7 @@ def test_a_repaired_node_is_measured_with_partners_that_run_no_job(tmp_path):
     finally:
         run("helm", "uninstall", *job, "--wait", "--cascade=foreground")
     assert (status, findings, report["nodes"], list(report["busy"])) == (0, set(), ["gpu01"], ["gpu02"])
+    assert (report["ok"], report["verdict"]) == (True, "partial")
     loaded = {node for pairs in report["pairs"].values() for *pair, _ in pairs for node in pair}
     assert {"gpu01"} < loaded <= {"gpu01", "gpu03", "gpu04"}
     assert {result["part"] for result in report["results"] if re.fullmatch(r"gpu\d+", result["part"])} == {"gpu01"}

@@ -51,7 +51,7 @@ def test_the_drift_run_fails_on_the_host_that_differs_from_a_vaulted_variable(jo
 
 def test_validation_passes_and_then_names_a_fault(jobs, mended, tmp_path):
     done = Converge(*jobs.run("playbooks/validate.yml", validate_scope="hosts", validate_report_dir=str(tmp_path)))
-    assert (done.status, done.says("lab is accepted at the level quick")) == (0, True), done.output
+    assert (done.status, done.says("lab passed a PARTIAL validation at the level quick")) == (0, True), done.output
     assert "node-ready" not in {
         result["check"] for result in json.loads((tmp_path / "report.json").read_text())["results"]
     }

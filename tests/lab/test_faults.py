@@ -90,11 +90,20 @@ def test_a_slow_rail_is_named_along_the_real_routes(tmp_path, mended):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("miswiring", ["cables-swapped", "wrong-rail"])
+def test_one_run_names_both_a_swapped_pair_and_a_slow_rail(tmp_path, mended, miswiring):
+    for name in (miswiring, "slow-rail"):
+        lab("break", name)
+    status, _, findings = validate(tmp_path, "-k", "test_infiniband")
+    assert (status, findings) == (1, expected(miswiring, "slow-rail"))
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("name", [name for name in FAULTS if name != "node-off"])
 def test_each_fault_alone_is_named_and_nothing_else(tmp_path, mended, name):
     lab("break", name)
     # The load takes most of a validation's time, and passes through none of these layers.
-    is_apart = FAULTS[name].layer in ("bmc", "gpu", "subnet_manager", "switches")
+    is_apart = FAULTS[name].layer in ("bmc", "gpu", "subnet_manager", "switches") and "under-load" not in name
     site = lab_copy(tmp_path / "site", lambda site: site["layers"].update(benchmarks="off")) if is_apart else LAB
     status, _, findings = validate(tmp_path, site=site)
     assert (status, findings) == (1, expected(name))
@@ -103,7 +112,7 @@ def test_each_fault_alone_is_named_and_nothing_else(tmp_path, mended, name):
 @pytest.mark.full
 def test_the_mended_lab_passes_and_validation_leaves_nothing_behind(tmp_path, s3):
     status, report, findings = validate(tmp_path)
-    assert (status, findings) == (0, set())
+    assert (status, findings, report["left_out"], report["verdict"]) == (0, set(), [], "accepted")
     stood_in = {result["check"] for result in report["results"] if result["evidence"] == "stand-in"}
     assert {check for check in stood_in if not check.startswith(("gpu-", "bmc-", "scale-"))} == {
         *("shared", "client-read", "all-read", "adapters", "switch-settings", "cabling", "link-rates", "link-errors"),

@@ -35,4 +35,5 @@ def test_each_fault_is_named_and_nothing_else(tmp_path, mended, names, options):
 
 
 def test_once_mended_the_cluster_is_accepted(tmp_path):
-    assert validate(tmp_path, "--level=quick")[::2] == (0, set())
+    status, report, findings = validate(tmp_path, "--level=quick")
+    assert (status, findings, report["left_out"], report["verdict"]) == (0, set(), [], "accepted")

@@ -47,6 +47,10 @@ GPU_ALERTS = {
     "GpuXid": "xid",
     "GpuDriverDown": "driver_down",
     "GpuThrottled": "throttled",
+    "GpuFabricNotJoined": "fabric_manager",
+    "GpuFabricUnhealthy": "fabric_health",
+    "GpuUnreadable": "unreadable",
+    "GpuEccOff": "ecc_off",
 }
 # The one alert that must fire, on what, and the series that differ. None takes a series away.
 CASES = [

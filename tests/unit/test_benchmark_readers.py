@@ -1,6 +1,7 @@
 """nccl-tests, OSU and perftest."""
 
 import json
+import re
 
 import pytest
 from sites import CAPTURES, cli_json, with_captures
@@ -19,9 +20,13 @@ a:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/0/GDRDMA
 # Out of bounds values : 0 OK
 # Avg bus bandwidth    : 8.25
 """
-OSU = (
-    "# OSU MPI Bandwidth Test v7.5\n# Size      Bandwidth (MB/s)    Validation\n1    0.95   Pass\n2   2000.00   Pass\n"
+OSU = "# OSU MPI Bandwidth Test v7.5\n# Size      Bandwidth (MB/s)    Validation\n1    0.95   Pass\n"
+OSU += "4194304   2000.00   Pass\n"
+HEADER = "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong\n"
+NVLINK = NCCL.replace(
+    "network IB", "network Socket\na:1:1 [0] NCCL INFO comm 0x1 nRanks 2 nNodes 1 localRank 0 MNNVL 1"
 )
+NVLINK = NVLINK.replace("[send] via NET/IB/0/GDRDMA", "via P2P/MNNVL")
 PERFTEST = (
     "#bytes  #iterations  BW peak[MB/sec]  BW average[MB/sec]  MsgRate[Mpps]\n65536  5000  0.00  1000.00  0.1\n-----\n"
 )
@@ -44,6 +49,40 @@ def test_nccl_gives_ranks_transport_gpudirect_and_settings():
 def test_sockets_are_no_fault_where_one_node_sends_nothing_over_them():
     one_node = NCCL.replace("on b", "on a").replace("network IB", "network Socket").replace("NET/IB/0/GDRDMA", "P2P")
     assert READERS["nccl"](one_node).errors == []
+
+
+def test_a_run_that_is_all_nvlink_needs_no_network():
+    reading = READERS["nccl"](NVLINK)
+    assert (reading.errors, reading.figures["runs"][0]["transport"]) == ([], "NVLink")
+
+
+@pytest.mark.parametrize("host", ["a", "gpu-7.test", "3fa2b1"])
+@pytest.mark.parametrize("after", ["sum  -1", "9.50  0", "8.00  0", "N/A"])
+@pytest.mark.parametrize(
+    "log", ["{}:1:2 [0] NCCL INFO Connected\n", "\n[2026-01-01 10:00:00] {}:1:2 [0] NCCL WARN Odd\n"]
+)
+def test_a_log_line_may_land_between_any_two_writes_of_a_row(host, after, log):
+    whole = NCCL.replace("on a", f"on {host}")
+    assert READERS["nccl"](whole.replace(after, after + log.format(host))) == READERS["nccl"](whole)
+
+
+@pytest.mark.parametrize("header", ["", HEADER.replace("#wrong", "#wrong  i_min  i_max  i_p99  i_cv%")])
+def test_figures_for_each_iteration_and_a_time_may_follow_the_usual_columns(header):
+    newer = re.sub(r"(?m)(\.[05]0  (0|N/A))(?=  |$)", r"\1  10.5  12.5  12.4  0.30", NCCL)
+    newer = re.sub(r"(?m)0\.30$", "0.30  2026-01-01 10:00:00", newer).replace("  512", header + "  512")
+    assert READERS["nccl"](newer) == READERS["nccl"](NCCL)
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("2026-01-01T10:00:00.123456789Z ", "[2026-01-01 10:00:00] ", "10:00:00  ", "Jan  1 10:00:00 "),
+        *("Jan 01 10:00:00 gpu01 bash[77]: ", "2026-01-01T10:00:00.1+01:00 stdout F ", "[pod/job-0/main] "),
+    ],
+)
+@pytest.mark.parametrize(("tool", "text"), [("nccl", NCCL), ("osu", OSU), ("perftest", PERFTEST)], ids=["n", "o", "p"])
+def test_timestamps_before_the_lines_change_nothing(prefix, tool, text):
+    assert READERS[tool]("".join(prefix + line for line in text.splitlines(True))) == READERS[tool](text)
 
 
 def test_output_from_a_terminal_or_a_web_page_reads_the_same(tmp_path, capsys):
@@ -70,6 +109,13 @@ def test_each_tools_megabyte_is_its_own():
         ("osu", OSU[:-12], "line 4: the row is cut short"),
         ("osu", OSU + "= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES", "BAD TERMINATION"),
         ("perftest", PERFTEST.replace("1000.00", "0.00"), "no data moved"),
+        ("osu", OSU.replace("4194304", "65536"), "it ends at 65536 bytes"),
+        ("nccl", NCCL.replace("8.25", "8.25 FAILED"), "under the floor"),
+        ("nccl", HEADER + NCCL.partition("\n")[2].replace("9.50  0", "9.50  1e+06"), "1000000 elements came out"),
+        ("nccl", NCCL.replace("9.50  0", "9.50  ?"), "cut short or damaged"),
+        ("nccl", NVLINK.replace("nNodes 1", "nNodes 2"), "fell back to sockets"),
+        ("perftest", PERFTEST + "VALIDATION: FAILED [server] - 1 error(s)", "VALIDATION: FAILED"),
+        ("perftest", PERFTEST + "VALIDATION: WARNING - no data validated", "no data validated"),
         ("perftest", " Couldn't connect to 10.0.0.2:18515", "Couldn't connect"),
     ],
 )
@@ -78,7 +124,7 @@ def test_a_fault_is_an_error(tool, text, says):
 
 
 @pytest.mark.parametrize(
-    ("tool", "text", "last"), [("nccl", NCCL, "8.25"), ("perftest", PERFTEST, "-----"), ("osu", OSU, "0.95")]
+    ("tool", "text", "last"), [("nccl", NCCL, "8.25"), ("perftest", PERFTEST, "-----"), ("osu", OSU, "2000.00")]
 )
 def test_no_output_that_is_cut_before_its_end_passes(tool, text, last):
     for end in range(text.index(last) + 1):

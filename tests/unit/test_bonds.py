@@ -24,11 +24,14 @@ def bond(flags=UP, mode="802.3ad", partner=SWITCH):
     return {"ifname": "bond0", "flags": flags, "mtu": 1500, "linkinfo": details, "addr_info": []}
 
 
-def judge(tmp_path, *links, text=SITE):
-    address = [{"local": "10.0.0.10", "prefixlen": 24}]
-    vlan = {"ifname": "vlan10", "link": "bond0", "flags": UP, "mtu": 1500, "addr_info": address}
-    present = {link["ifname"]: link for link in (member("eno1"), member("eno2"), bond(), vlan, *links)}
-    facts = {"links": list(present.values()), "speeds_mbits_s": {}}
+def vlan(number=10):
+    address, details = [{"local": "10.0.0.10", "prefixlen": 24}], {"info_kind": "vlan", "info_data": {"id": number}}
+    return {"ifname": "vlan10", "link": "bond0", "flags": UP, "mtu": 1500, "linkinfo": details, "addr_info": address}
+
+
+def judge(tmp_path, *links, text=SITE, speed=10_000):
+    present = {link["ifname"]: link for link in (member("eno1"), member("eno2"), bond(), vlan(), *links)}
+    facts = {"links": list(present.values()), "speeds_mbits_s": {"eno1": 10_000, "eno2": speed}}
     return CHECKS["links"].run(plan_of(tmp_path, text), {"facts/mgmt1": facts}, "mgmt1")
 
 
@@ -47,6 +50,9 @@ FAULTS = {
     "one on another switch": ([member("eno2", ad_aggregator_id=2)], MEMBER),
     "one that the switch suspends": ([member("eno2", ad_partner_oper_port_state=0x0F)], MEMBER),
     "no LACP": ([bond(partner="00:00:00:00:00:00")], {*MEMBER, ("mgmt1 eno1", "ethernet.bond_member")}),
+    "another VLAN": ([vlan(20)], {("mgmt1", "ethernet.vlan")}),
+    "no VLAN": ([bond() | {"addr_info": vlan()["addr_info"]}], {("mgmt1", "ethernet.vlan")}),
+    "one with a smaller MTU": ([member("eno2") | {"mtu": 1400}], {("mgmt1", "ethernet.mtu")}),
     "another mode": ([bond(mode="balance-rr")], {("mgmt1 bond0", "ethernet.bond_mode")}),
 }
 
@@ -66,3 +72,15 @@ def test_an_external_bond_may_have_any_mode(tmp_path):
 
 def test_a_bond_whose_state_was_not_read_is_no_pass(tmp_path):
     assert judge(tmp_path, bond() | {"linkinfo": {}}).status is Status.ERROR
+
+
+def test_a_member_whose_speed_is_unknown_is_no_pass(tmp_path):
+    assert judge(tmp_path, speed=-1).status is Status.ERROR
+
+
+def test_the_members_are_checked_though_the_profile_does_not_name_them(tmp_path):
+    text = edited("interfaces: {management: [eno1, eno2]}, ", "", text=SITE) + "layers: {ethernet: external}\n"
+    known = bond()
+    known["linkinfo"]["info_kind"] = "bond"
+    assert judge(tmp_path, known, text=text).status is Status.PASS
+    assert judge(tmp_path, known, text=text, speed=1000).message == "port eno2 runs at 1 Gb/s, not 10"

@@ -95,7 +95,7 @@ FAULTS = [
 def test_a_sound_cluster_passes_every_check(plan):
     results = judge(plan, healthy(plan))
     assert {result.check for result in results if result.status is Status.PASS} >= {fault[2] for fault in FAULTS}
-    assert report.build(results, healthy(plan))["ok"]
+    assert report.build(results, healthy(plan))["verdict"] == "accepted"
 
 
 @pytest.mark.parametrize(("place", "value", "check", "part", "code"), FAULTS, ids=[fault[-1] for fault in FAULTS])
@@ -117,6 +117,8 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("bmc.unreachable", "bmc.certificate", "bmc.login", "bmc.unreadable"),  # Below, and in test_bmc.py.
         "fabric.slow_uplink",  # In test_culprits.py.
         *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode"),  # In test_bonds.py.
+        "ethernet.vlan",  # There too.
+        *("gpu.undescribed", "gpu.unreadable", "gpu.diag_skipped"),
         *("gpu.driver_down", "gpu.driver_version"),  # In test_gpu_checks.py.
         *("kubernetes.no_pod", "inference.down"),  # In test_kubernetes.py.
         *("benchmarks.left_out", "mpi.all_slow", "training.failed"),  # In test_jobs.py.

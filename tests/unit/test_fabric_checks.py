@@ -1,11 +1,20 @@
 """The checks of a live fabric, on made-up evidence. tests/lab/test_faults.py runs them on collected evidence."""
 
+from types import SimpleNamespace
+
 import pytest
 from evidence import judge
-from fabric_evidence import A1, FAULTS, NO_LOGIN, SITE, SPLIT, Fabric, editing, leave_unsplit
+from fabric_evidence import A1, A2, B1, FAULTS, NO_LOGIN, SITE, SPLIT, Fabric, editing, leave_unsplit
 from sites import plan_of
 
+from rackwright.checks import CHECKS
 from rackwright.checks.check import Status
+from rackwright.checks.rails import latencies
+from rackwright.collect.perftest import Load
+from rackwright.fabric.culprits import Search
+from rackwright.fabric.routes import Part
+from rackwright.lab.bandwidth_model import modelled_routes
+from rackwright.lab.perftest import table
 from rackwright.site.cables import End
 
 
@@ -74,3 +83,64 @@ def test_an_external_subnet_manager_may_run_anywhere_but_needs_a_standby(tmp_pat
     assert (fabric.findings(), fabric.result("routing").status) == ([], Status.NOT_APPLICABLE)
     del fabric.managers[A1]
     assert fabric.findings() == [("compute", "fabric.no_standby")]
+
+
+SLOW = End("gpu03", "mlx5_1")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        (A1, A2, "fabric.swapped"),
+        (SLOW, End("gpu04", "mlx5_1"), "fabric.swapped"),
+        (A1, B1, "fabric.wrong_rail"),
+        (End("leaf01", 9), End("leaf02", 16), "fabric.swapped"),
+    ],
+)
+def test_one_run_names_both_a_swapped_pair_and_a_slow_rail(fabric, first, second, code):
+    fabric.net.swap(first, second)
+    assert ([code for _, code in fabric.findings()], fabric.result("rail-bandwidth").status) == ([code], Status.PASS)
+    fabric.slow[Part("cable", *SLOW)] = 0.7
+    assert fabric.findings()[1:] == [(f"cable {SLOW} to {fabric.net.links[SLOW][0]}", "fabric.slow_rail")]
+
+
+@pytest.mark.parametrize("check", ["rail-bandwidth", "rail-latency"])
+@pytest.mark.parametrize("hosts", [4, 3], ids=["a port", "a host"])
+def test_what_was_never_tried_is_an_error(fabric, check, hosts):
+    evidence, untried = fabric.evidence(), {End("gpu04", "mlx5_1"), *[End("gpu04", "mlx5_0")] * (hosts == 3)}
+    entry = evidence["rails/compute"]
+    entry["rounds"] = [
+        [run for run in each if untried.isdisjoint((run["from"], run["to"]))] for each in entry["rounds"]
+    ]
+    entry["hosts"] = entry["hosts"][:hosts]
+    result = CHECKS[check].run(fabric.plan, evidence, "compute")
+    assert (result.status is Status.PASS, "gpu04" in result.message) == (False, True)
+    assert CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute").status is Status.ERROR
+
+
+def test_a_port_with_no_cable_is_left_out_and_is_no_second_finding(fabric):
+    fabric.net.pull(A1)
+    result = fabric.result("rail-bandwidth")
+    assert (result.status, f"no flow tried {A1}" in result.left_out) == (Status.NOT_APPLICABLE, True)
+
+
+def test_a_small_mtu_is_named_by_its_port(fabric):
+    evidence = fabric.evidence()
+    for run in (run for each in evidence["rails/compute"]["rounds"] for run in each if A1 in (run["from"], run["to"])):
+        run["ib_write_bw"] = run["ib_write_bw"].replace("4096[B]", "2048[B]")
+    causes = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute").causes
+    assert [(cause.part, cause.code) for cause in causes] == [(str(A1), "fabric.mtu")]
+
+
+def test_with_an_odd_number_of_hosts_every_port_is_timed(tmp_path):
+    plan = plan_of(tmp_path, SITE + "nodes: {gpu04: {state: maintenance}}")
+    routes = modelled_routes(plan.wiring)
+    routes.rails = {host: ends for host, ends in routes.rails.items() if host != "gpu04"}
+
+    def probe(_host, _name, _limit, jobs, **_):
+        tools = [["ib_write_bw", *["ib_write_lat"] * job["timed"]] for job in jobs]
+        return {"outputs": [{tool: table(tool, 1, 1) for tool in each} for each in tools]}
+
+    ports = {end: {"device": end.port, "port": 1} for ends in routes.rails.values() for end in ends}
+    load = Load(SimpleNamespace(plan=plan, remote=SimpleNamespace(probe=probe)), ports)
+    assert {end for flow in latencies(load.run(Search(routes), timed_rounds=1)) for end in flow} == set(ports)

@@ -1,8 +1,8 @@
 import re
 
 import pytest
-from evidence import SITE, healthy, judge, put
-from gpu_evidence import FALSE_ALARMS, FAULTS, QUERY, G, diag, nvlink, said
+from evidence import SITE, as_older, healthy, put
+from gpu_evidence import FALSE_ALARMS, FAULTS, QUERY, G, diagnosis, nvlink, on_gpu_1, query, said, samples
 from sites import CAPTURES, SMALL, cli_json, edited, plan_of, with_captures
 
 from rackwright.checks import CHECKS
@@ -19,7 +19,10 @@ def spoilt(plan, *changes):
     evidence = healthy(plan)
     for place, value in changes:
         put(evidence, place, value)
-    return [result for result in judge(plan, evidence) if result.code]
+    results = (
+        c.run(plan, evidence, part) for name, c in CHECKS.items() if name.startswith("gpu-") for part in c.parts(plan)
+    )
+    return [result for result in results if result.code]
 
 
 @pytest.mark.parametrize("case", [case for case in FAULTS if isinstance(case[1], dict | list)], ids=lambda c: c[-1])
@@ -35,9 +38,59 @@ def test_no_false_alarm(plan, name):
     assert spoilt(plan, FALSE_ALARMS[name]) == []
 
 
-def test_a_diagnostic_that_skipped_everything_does_not_apply(plan):
-    evidence = {**healthy(plan), "gpu-diag/gpu01": diag("Skip")}
-    assert CHECKS["gpu-diag"].run(plan, evidence, "gpu01").status is Status.NOT_APPLICABLE
+@pytest.mark.parametrize(
+    "output",
+    [
+        diagnosis(software="Skip"),
+        diagnosis(2, memory="Skip", pcie="Skip"),
+        diagnosis(2, memory=on_gpu_1("Skip")),
+        diagnosis(2),
+        diagnosis(3, memory="Pass", targeted_power="Skip"),
+        diagnosis(3, memory="Pass"),
+        diagnosis(2, memory=["Pass"] * 7),
+    ],
+    ids=["all", "loads", "one GPU's loads", "no load listed", "stress", "no stress listed", "one GPU not listed"],
+)
+def test_a_diagnosis_that_skipped_its_tests_is_an_error(plan, output):
+    (result,) = spoilt(plan, (("gpu-diag/gpu01",), output))
+    assert (result.status, result.code) == (Status.ERROR, "gpu.diag_skipped")
+
+
+@pytest.mark.parametrize("entry", [samples(use=0), {"steps": {}}], ids=["one GPU stayed idle", "no load"])
+def test_throttling_is_left_out_where_no_load_was_seen(plan, entry):
+    result = CHECKS["gpu-under-load"].run(plan, healthy(plan) | {"gpu-samples/gpu01": entry}, "gpu01")
+    assert (result.status, bool(result.left_out)) == (Status.NOT_APPLICABLE, True)
+
+
+def test_a_fault_that_the_loads_brought_out_is_told_as_that(plan):
+    (result,) = spoilt(plan, (("gpus-after/gpu01", "query"), query({"ecc_errors/volatile/dram_uncorrectable": 2})))
+    assert str(result).startswith("gpu01: after the loads, GPU 1 (0000:1c:00.0) has 2 uncorrectable ECC errors")
+
+
+@pytest.mark.parametrize(
+    ("logs", "status"),
+    [
+        ([said(""), said("dmesg: read kernel buffer failed: Operation not permitted", 1)], Status.ERROR),
+        ([said("") | {"lines": 0}] * 2, Status.ERROR),
+        ([said("No journal", 1), said("") | {"lines": 9, "from_boot": False}], Status.ERROR),
+        ([said("No journal", 1), said("") | {"lines": 9, "from_boot": True}], Status.PASS),
+        ([said("NVRM: Xid (PCI:0000:1c:00): 119, pid=1"), said("", 1)], Status.FAIL),
+    ],
+)
+def test_the_kernels_log_must_have_been_read(plan, logs, status):
+    evidence = healthy(plan)
+    put(evidence, (G, "logs"), logs)
+    assert CHECKS["gpu-xids"].run(plan, evidence, "gpu01").status is status
+
+
+def test_older_evidence_may_lack_a_field_but_not_hold_an_error_in_it(plan):
+    def judged(value):
+        evidence = as_older(healthy(plan))
+        put(evidence, QUERY, query(everywhere={"ecc_errors/volatile/dram_uncorrectable": value}))
+        return CHECKS["gpu-memory"].run(plan, evidence, "gpu01")
+
+    assert (judged(None).status, bool(judged(None).left_out)) == (Status.NOT_APPLICABLE, True)
+    assert (judged("Unknown Error").status, judged("Unknown Error").code) == (Status.ERROR, "gpu.unreadable")
 
 
 def test_a_driver_that_is_down_is_one_code_and_no_pass(plan):
@@ -54,7 +107,7 @@ def test_a_node_on_the_old_driver_fails(tmp_path):
 @pytest.mark.parametrize(
     ("log", "code"),
     [
-        ("NVRM: Xid (PCI:0000:1c:00 GPU-I:05): 94, pid=7194, name=a, Contained", "gpu.xid"),
+        ("NVRM: Xid (PCI:0000:1c:00 GPU-I:05): 95, pid=7194, name=a, Uncontained", "gpu.xid"),
         ("NVRM: Xid (PCI:0000:1c:00 GPU-I:05 GPU-CI:00): 48, pid=7194, name=a, DBE", "gpu.xid"),
         ("NVRM: Xid (PCI:0000:1c:00 GPU-I:05 GPU-CI:00): 13, pid=7194, name=a, Exception", None),
         ("NVRM: Xid (PCI:0000:1c", "evidence.missing"),
@@ -114,7 +167,8 @@ def test_each_capture_gets_its_verdict(capsys, tmp_path, folder):
 
 
 def with_profile(tmp_path, gpus):
-    profile = f"profiles:\n  card: {{interfaces: {{management: eno1}}, gpus: {{model: X, architecture: ada, {gpus}}}}}"
+    gpus = f"model: X, architecture: ada, pcie_generation: 3, {gpus}"
+    profile = f"profiles:\n  card: {{interfaces: {{management: eno1}}, gpus: {{{gpus}}}}}"
     return plan_of(tmp_path, edited("profiles:", profile, "dgx-h100", "card", text=SITE))
 
 
@@ -136,8 +190,7 @@ def test_width_and_count_are_judged_against_the_profile(tmp_path, tool, file, gp
     plan = with_profile(tmp_path, gpus)
     evidence = healthy(plan)
     put(evidence, (G, tool), said((CAPTURES / file).read_text()))
-    if check == "gpu-count":
-        evidence = {G: {**evidence[G], "lspci": said("")}}
+    evidence = {G: evidence[G] | ({"lspci": said("")} if check == "gpu-count" else {})}
     result = CHECKS[check].run(plan, evidence, "gpu01")
     assert (result.status is Status.PASS, result.code) == (code is None, code), result.message
 

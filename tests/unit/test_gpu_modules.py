@@ -1,5 +1,6 @@
 """The gpu role's decisions, and the stand-in that the lab runs them on."""
 
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -11,12 +12,13 @@ from gpu_evidence import query, said
 from sites import CAPTURES, plan_of, with_captures
 
 from rackwright.checks import CHECKS
+from rackwright.collect.probes import gpu_samples as sampler
 from rackwright.lab import home, pci
 from rackwright.lab.gpu import hardware
 from rackwright.lab.gpu.node import __main__ as tools
 from rackwright.lab.gpu.node import driver
 from rackwright.plan.inventory import make_inventory
-from rackwright.readers import READERS
+from rackwright.readers import READERS, gpu_samples
 from rackwright.site.starter import starter
 
 
@@ -130,7 +132,8 @@ class TestStandIn:
         except self.refusal as refusal:
             output = said(str(refusal), refusal.status)
         evidence = healthy(plan) | {"gpu-diag/gpu01": output}
-        evidence["gpus/gpu01"]["query"] = query({"mig_mode/current_mig": mig_mode})
+        four = query({"mig_mode/current_mig": mig_mode})["text"].split("</gpu>")[:4]
+        evidence["gpus/gpu01"]["query"] = said("</gpu>".join([*four, "</nvidia_smi_log>"]))
         return CHECKS["gpu-diag"].run(plan, evidence, "gpu01")
 
     def test_dcgm_4_passes_a_sound_node_and_names_a_failing_gpu(self, tmp_path):
@@ -153,6 +156,21 @@ class TestStandIn:
         monkeypatch.setattr(driver, "is_active", lambda unit: False)
         described = "gpu: {mig: [{nodes: gpu01, instances: 7g.80gb}]}\n"
         assert self.diagnosed(tmp_path, described, "Enabled").status == "error"
+
+    def test_its_gpus_give_every_reading_and_are_busy_beside_a_benchmarks_pod(self, tmp_path):
+        def sampled():
+            lines = self.run("nvidia-smi", sampler.QUERY, "--format=csv,noheader,nounits").splitlines()
+            return [
+                (g["busy_samples"], len(g["slowdowns"]))
+                for g in gpu_samples.read(Counter(lines)).figures["gpus"].values()
+            ]
+
+        reading = READERS["nvidia-smi"](self.run("nvidia-smi", "-q", "-x"))
+        assert (reading.errors, [gpu["unread"] for gpu in reading.figures["gpus"]]) == ([], [[]] * 4)
+        driver.save([gpu | {"hot_under_load": index == 0} for index, gpu in enumerate(driver.gpus())])
+        assert sampled() == [(0, 0)] * 4
+        write(tmp_path, "proc/7/cmdline", b"python\0-IS\0/tmp/rsh\0")
+        assert sampled() == [(1, 2), *[(1, 0)] * 3]
 
     def test_the_links_of_a_gpu_with_mig_are_read_as_off(self):
         gpus.lay_out({3: ["7g.80gb"]})

@@ -72,12 +72,22 @@ def logged(number):
         (query({"ecc_errors/volatile/dram_uncorrectable": 2}), "", [("ecc", SLOTS[1])]),
         (query({"ecc_errors/aggregate/dram_uncorrectable": 2}), "", []),
         (query({"remapped_rows/remapped_row_pending": "Yes"}), "", [("remap_pending", SLOTS[1])]),
+        (query(), logged(94), []),
+        (query({"fabric/health/route_unhealthy": "True"}), "", [("fabric_health", SLOTS[1])]),
+        (query({"fabric/status": "Insufficient Resources"}), "", [("fabric_manager", SLOTS[1])]),
+        (query({"temperature/gpu_temp": "GPU requires reset"}), "", [("reset", SLOTS[1])]),
         ({"text": "nvidia-smi gave no answer within 30 s"}, "", [("driver_down", "")]),
     ],
 )
 def test_a_node_finds_its_gpus_faults(output, log, faults):
-    assert list(watch.gpu_faults(8, output["text"], log)) == faults
+    assert list(watch.gpu_faults(8, output["text"], gpu_evidence.said(log))) == faults
     assert {f"gpu.{kind}" for kind, _ in faults} <= {alert.code for alert in ALERTS if alert.cordons}
+
+
+def test_a_node_that_cannot_read_its_gpus_or_its_log_says_so():
+    unknown = query({"ecc_errors/volatile/dram_uncorrectable": "Unknown Error"})["text"]
+    assert list(watch.gpu_faults(8, unknown, gpu_evidence.said(""))) == [("unreadable", SLOTS[1])]
+    assert list(watch.gpu_faults(8, query()["text"], gpu_evidence.said("dmesg: failed", 1))) == [("unreadable", "")]
 
 
 def test_a_node_reads_storage_scale():

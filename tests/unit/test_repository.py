@@ -42,7 +42,7 @@ def test_imports_run_one_way():
 
 def test_what_runs_on_nodes_needs_only_the_standard_library():
     sent_along = ("ansible.module_utils", *(path.stem for path in ROOT.glob("plugins/module_utils/*.py")))
-    sent_along += ("agent", "kubernetes")
+    sent_along += ("agent", "kubernetes", "gpus")
     elsewhere = {ROOT / "plugins/modules/rackwright_mlnxos.py", ROOT / "src/rackwright/collect/probes/train.py"}
     for pattern in ("plugins/module*/*.py", "src/rackwright/collect/probes/*.py"):
         for path in set(ROOT.glob(pattern)) - elsewhere:

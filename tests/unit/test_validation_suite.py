@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 from xml.etree import ElementTree
 
+import pytest
 from evidence import SITE, healthy
-from sites import ROOT, SHEET, plan_of, write_site
+from sites import ROOT, SHEET, SMALL, plan_of, write_site
 
 from rackwright.checks import CHECKS
 from rackwright.collect import folder, levels
@@ -34,6 +36,7 @@ def test_a_sound_cluster_is_accepted_with_its_pending_changes_listed(tmp_path):
         tmp_path, lambda evidence: evidence["facts/mgmt1"]["pending"].append(entry), "--level=quick"
     )
     assert (done.returncode, report["ok"], report["level"]) == (0, True, "quick")
+    assert (report["verdict"], report["left_out"]) == ("accepted", [])
     assert "small is accepted at the level quick" in done.stdout
     probes = {probe for result in report["results"] for probe in CHECKS[result["check"]].probes}
     assert probes.isdisjoint(["rails", "bandwidth-data", "bandwidth-management", "shared-read", "s3-throughput"])
@@ -65,13 +68,31 @@ def test_a_run_in_which_nothing_passed_is_not_accepted(tmp_path):
     assert (done.returncode, report["ok"], report["counts"]["not_applicable"]) == (1, False, 3)
 
 
+def test_a_selection_is_partial_and_every_output_says_what_was_left_out(tmp_path):
+    done, report = validate_saved(tmp_path, lambda evidence: evidence["manifest"].update(level="quick"), "-k", "clock")
+    assert (done.returncode, report["ok"], report["verdict"], report["level"]) == (0, True, "partial", "quick")
+    assert "accepted" not in done.stdout
+    assert "small passed a PARTIAL validation at the level quick" in done.stdout
+    for output in (done.stdout, *((tmp_path / "out" / name).read_text() for name in ("report.html", "junit.xml"))):
+        assert re.search("(?i)partial", output)
+        assert re.search("gpu-xids, .*: not selected", output)
+
+
 def test_each_level_sets_the_length_of_the_load_and_the_depth_of_the_diagnosis(tmp_path):
     site = plan_of(tmp_path, SITE + "gpu: {diag_level: 2}").site
     clusters = [levels.adjusted(site, level).cluster for level in levels.LEVELS]
     assert [(each.validation.seconds, each.gpu.diag_level) for each in clusters] == [(10, 1), (10, 2), (600, 3)]
 
 
-def test_an_invalid_site_exits_2(tmp_path):
-    done = validate(write_site(tmp_path, SITE + "rakcs: []"))
-    assert done.returncode == 2
+@pytest.mark.parametrize(("text", "level"), [(SITE, 1), (SMALL, 2), (SMALL + "gpu: {diag_level: 1}", 1)], ids="abc")
+def test_dcgm_loads_the_gpus_where_no_job_will(tmp_path, text, level):
+    assert levels.adjusted(plan_of(tmp_path, text).site, "standard").cluster.gpu.diag_level == level
+
+
+def test_an_invalid_site_exits_2_and_leaves_no_older_verdict(tmp_path):
+    (out := tmp_path / "out").mkdir()
+    for name in ("report.json", "report.html", "junit.xml"):
+        (out / name).write_text("accepted")
+    done = validate(write_site(tmp_path, SITE + "rakcs: []"), "--report-dir", out)
+    assert (done.returncode, list(out.iterdir())) == (2, [])
     assert "Did you mean 'racks'?" in done.stdout + done.stderr

@@ -16,6 +16,8 @@ def read_trial(entry: dict[str, Any]) -> Trial:
     readings = [iperf3.read(text) for text in entry.get("outputs", [])]
     if errors := [entry["error"]] if "error" in entry else [error for r in readings for error in r.errors]:
         return Trial(pair, 0, errors[0])
+    if len(readings) != 2:
+        return Trial(pair, 0, "iperf3 did not run in both directions")
     return Trial(pair, min(reading.figures["rate_gbits_s"] for reading in readings))
 
 

@@ -1,5 +1,7 @@
 """Does each BMC take the site's password, and has its server the declared firmware?"""
 
+from pydantic import StrictBool
+
 from rackwright.checks.check import (
     CannotCheckError,
     Evidence,
@@ -9,13 +11,14 @@ from rackwright.checks.check import (
     not_applicable,
     on_each_host,
     passed,
+    shaped,
 )
 from rackwright.plan import Plan
 from rackwright.site.roster import Node
 
 
 def login(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    is_on = found(evidence, f"bmc/{host.name}")["on"]
+    is_on = shaped(found(evidence, f"bmc/{host.name}")["on"], StrictBool, "its power state")
     return passed(f"its BMC takes the site's password, and says that it is {'on' if is_on else 'off'}")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from rackwright.checks.check import CannotCheckError, Result, failed
+from rackwright.checks.check import NotCollectedError, Result, failed
 
 Link = dict[str, Any]
 """An entry of ``ip --json --details address``."""
@@ -15,12 +15,17 @@ def _details(link: Link, key: str) -> dict[str, Any]:
     return dict(link.get("linkinfo", {}).get(key, {}))
 
 
+def kind(link: Link) -> str | None:
+    name: str | None = link.get("linkinfo", {}).get("info_kind")
+    return name
+
+
 def _lacp_fault(port: Link, bond: Link) -> str | None:
     """Linux sends on one member even when no switch answers, so a bond's own link says little."""
     state, active = _details(port, "info_slave_data"), _details(bond, "info_data").get("ad_info")
     if not active or state.get("ad_aggregator_id") != active["aggregator"]:
         return "is not in the bond's active LACP aggregator"
-    if active["partner_mac"] == _NO_PARTNER:
+    if active["partner_mac"] in (_NO_PARTNER, "", None):
         return "gets no LACP from the switch"
     states = (state.get(f"ad_{end}_oper_port_state", 0) for end in ("actor", "partner"))
     if any(bits & _COLLECTING_AND_DISTRIBUTING != _COLLECTING_AND_DISTRIBUTING for bits in states):
@@ -57,8 +62,9 @@ def faults(
         why = "; ".join(f"{name} {what}" for name, (_, what) in bad.items())
         return [at(bond["ifname"], "ethernet.bond_down", f"the bond on the {network} network is down: {why}")]
     mode, planned = _details(bond, "info_data").get("mode"), connection["bond_mode"]
-    if not (bad or mode):
-        raise CannotCheckError(f"the evidence has no bonding state of {bond['ifname']}")
+    has_states = all("mii_status" in _details(links[name], "info_slave_data") for name in members if name not in bad)
+    if not (bad or (mode and has_states)):
+        raise NotCollectedError(f"the evidence has no bonding state of {bond['ifname']}")
     if is_managed and mode not in (None, planned):
         return [
             at(bond["ifname"], "ethernet.bond_mode", f"the bond on the {network} network runs {mode}, not {planned}")

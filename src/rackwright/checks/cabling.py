@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from rackwright.checks.check import CannotCheckError, Check, Evidence, Result, Status, found, not_applicable, passed
+from rackwright.checks.check import CannotCheckError, Check, Evidence, Result, Status, found, left_out, passed
 from rackwright.fabric.audit import Audit, Finding, listing, merge
 from rackwright.plan import Plan
 from rackwright.plan.wiring import Wiring
@@ -50,14 +50,16 @@ def on_each_fabric(
     """``judge`` sees only a fabric that the evidence shows."""
 
     def guarded(plan: Plan, evidence: Evidence, fabric: str) -> Result:
-        found(evidence, f"fabric/{fabric}")
+        entry = found(evidence, f"fabric/{fabric}")
+        if is_live(evidence) and (flaw := topology(entry["dump"]).flaw):
+            raise CannotCheckError(f"cannot read ibnetdiscover: {flaw}")
         if live and not is_live(evidence):
-            return not_applicable(NEEDS_LIFE)
+            return left_out(NEEDS_LIFE)
         seen = audit_of(plan, evidence).seen
         if fabric in seen:
             return judge(plan, evidence, fabric)
         if seen and not is_live(evidence):
-            return not_applicable("no dump shows this fabric")
+            return left_out("no dump shows this fabric")
         raise CannotCheckError("no switch in the dump can be told to be one of this fabric's", "fabric.unrecognised")
 
     return Check(name, ("infiniband", *layers), ("fabric", *probes), lambda plan: plan.wiring.fabrics, guarded)
@@ -109,7 +111,7 @@ def is_miswired(audit: Audit, fabric: str) -> bool:
 def unanswered(audit: Audit, fabric: str, message: str) -> Result:
     """On what is no tree, ftree may leave ports with no route. The wrong cable is then the one finding."""
     if is_miswired(audit, fabric):
-        return not_applicable(f"{message}; {LATER}")
+        return left_out(f"{message}; {LATER}")
     raise CannotCheckError(message)
 
 
@@ -137,6 +139,8 @@ def errors(plan: Plan, evidence: Evidence, fabric: str) -> Result:
         if grown := [f"{name} by {count}" for name, count in growth.items() if count > 0]:
             message = f"in {seconds} s, {audit.say(end)} raised {', '.join(grown)}"
             findings[part] = Finding(fabric, part, "fabric.errors", message, ends)
+        elif min(growth.values()) < 0:  # Someone cleared them, and what they had counted is gone.
+            silent.append(end)
         elif stuck := [name for name in after[key]["saturated"] if name in LINK_ERRORS]:
             message = f"{', '.join(stuck)} is at its ceiling on {audit.say(end)}, whose LID is {key[0]}"
             findings.setdefault(part, Finding(fabric, part, "fabric.saturated", message, ends))

@@ -1,10 +1,12 @@
 """What a check is, and what it ends as."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, TypeVar
 
+from rackwright.checks import shapes
 from rackwright.checks.codes import REMEDIES
 from rackwright.plan import Plan
 from rackwright.plan.target import UNITS, Target
@@ -48,6 +50,8 @@ class Result:
     """The rates measured between nodes."""
     curve: tuple[tuple[int, float], ...] = ()
     """The rate at each size of message."""
+    left_out: str = ""
+    """What this result should cover and does not, and why. A run with such a result is at best partial."""
 
     @property
     def remedy(self) -> str | None:
@@ -67,8 +71,12 @@ class CannotCheckError(Exception):
         self.code = code
 
 
+class NotCollectedError(CannotCheckError):
+    """The evidence does not have a field at all. In an older release's, that only leaves the check out."""
+
+
 class LeftAloneError(Exception):
-    """No load was put on the part, on purpose. The check does not apply."""
+    """No load was put on the part, on purpose. The check is left out."""
 
 
 def too_few(evidence: Evidence, message: str) -> Exception:
@@ -86,11 +94,37 @@ def failed(code: str, message: str) -> Result:
 
 
 def not_applicable(reason: str) -> Result:
+    """For hardware or a layer that the site does not have."""
     return Result(Status.NOT_APPLICABLE, reason)
+
+
+def left_out(reason: str) -> Result:
+    """For what the site has, and this run did not judge."""
+    return Result(Status.NOT_APPLICABLE, reason, left_out=reason)
+
+
+def shaped(value: Any, shape: Any, what: str) -> Any:
+    """Return a value from the evidence, if it has the shape that its probe gives."""
+    if misfit := shapes.misfit(value, shape):
+        raise CannotCheckError(f"the evidence has no reading of {what}: {misfit}")
+    return value
+
+
+def is_older(evidence: Evidence) -> bool:
+    """Whether a release that did not yet record its level and its steps collected the evidence."""
+    return "manifest" in evidence and "steps" not in evidence["manifest"]
+
+
+def was_collected(evidence: Evidence, step: str) -> bool:
+    if is_older(evidence):
+        return any(key.partition("/")[0] == step for key in evidence)
+    return "manifest" not in evidence or step in evidence["manifest"]["steps"]
 
 
 def against(target: Target | None, what: str, value: float, unit: str, code: str) -> Result:
     """Hold a rate to its floor."""
+    if not 0 <= value < math.inf:
+        raise CannotCheckError(f"{what} {value}, which is no reading")
     shown = UNITS[unit]
     message, measured = f"{what} {value:.4g} {shown}", {f"rate_{unit}": value}
     if target is None:
@@ -108,6 +142,8 @@ def against(target: Target | None, what: str, value: float, unit: str, code: str
 
 def within(target: Target, what: str, value: float, code: str) -> Result:
     """Hold a time to its ceiling."""
+    if not 0 < value < math.inf:
+        raise CannotCheckError(f"{what} {value}, which is no reading")
     shown, key = UNITS[target.unit], f"latency_{target.unit}"
     message = f"{what} {value:.4g} {shown}, of {target.value:.4g} {shown} allowed"
     result = passed(message) if value <= target.value else failed(code, message)
@@ -138,9 +174,11 @@ def once(work: Callable[[Plan, Any], T]) -> Callable[[Plan, Any], T]:
 
 def fact(evidence: Evidence, host: str, name: str) -> Any:
     facts = found(evidence, f"facts/{host}")
+    if name in facts.get("failed", {}):
+        raise CannotCheckError(f"cannot read {name}: {facts['failed'][name]}")
     if name not in facts:
-        raise CannotCheckError(f"cannot read {name}: {facts.get('failed', {}).get(name, 'it was not collected')}")
-    return facts[name]
+        raise NotCollectedError(f"cannot read {name}: it was not collected")
+    return shaped(facts[name], shapes.FACTS[name], name) if name in shapes.FACTS else facts[name]
 
 
 @dataclass(frozen=True)
@@ -161,17 +199,30 @@ class Check:
     def parts(self, plan: Plan) -> list[str]:
         return [SITE] if self._off(plan) else self.find_parts(plan) or [SITE]
 
+    def _judged(self, plan: Plan, evidence: Evidence, part: str) -> Result:
+        try:
+            return self.judge(plan, evidence, part)
+        except LeftAloneError as error:
+            return left_out(str(error))
+        except NotCollectedError as error:
+            if is_older(evidence):
+                return left_out("the evidence is from an older release, and lacks a reading that this check needs")
+            result = Result(Status.ERROR, str(error), error.code)
+        except CannotCheckError as error:
+            result = Result(Status.ERROR, str(error), error.code)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            result = Result(Status.ERROR, f"the evidence is damaged: {error!r}", "evidence.missing")
+        absent = [step for step in self.probes if not was_collected(evidence, step)]
+        if absent and result.code == "evidence.missing":
+            return left_out(f"the evidence was collected without {absent[-1]}")
+        return result
+
     def run(self, plan: Plan, evidence: Evidence, part: str) -> Result:
         if part == SITE:
             off = self._off(plan)
             result = not_applicable(f"the {off[0]} layer is off" if off else "the description has nothing of this kind")
         else:
-            try:
-                result = self.judge(plan, evidence, part)
-            except CannotCheckError as error:
-                result = Result(Status.ERROR, str(error), error.code)
-            except LeftAloneError as error:
-                result = not_applicable(str(error))
+            result = self._judged(plan, evidence, part)
         # A node lists the layers and checks that something only stands in for.
         witnesses = [f"facts/{part}"] if part in plan.hosts else [key for key in evidence if key.startswith("facts/")]
         names = {*self.layers, self.name}

@@ -1,4 +1,4 @@
-"""Do a node's NVLinks and PCIe links have the width and speed of its profile, and is ACS off along them?"""
+"""Do a node's NVLinks and PCIe links have the width and speed of its profile or model, and is ACS off along them?"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,11 +8,24 @@ from rackwright.checks.check import CannotCheckError, Result, not_applicable
 from rackwright.checks.gpu_node import Fault, Gpu, GpuNode, on_each_gpu_node
 
 
-def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str]:
+def _links(node: GpuNode) -> dict[str, dict[str, Any]]:
     status = node.output("nvlink")
     if not status.figures["whole"]:
         raise node.unreadable(f"cannot read nvlink: {status.errors[0]}")
-    links = {entry["uuid"]: entry for entry in status.figures["gpus"]}
+    return {entry["uuid"]: entry for entry in status.figures["gpus"]}
+
+
+def _bridged_links(node: GpuNode) -> int:
+    """How many NVLinks a GPU must have where neither profile nor model says: all of its own, once any is up."""
+    output = node.seen.get("nvlink", {"status": None, "text": ""})
+    has_none = output["status"] == 0 or "not supported" in output["text"].lower()
+    if has_none and "Link " not in output["text"]:
+        return 0
+    return max((len(entry["links"]) for entry in _links(node).values() if entry["links_active"]), default=0)
+
+
+def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str]:
+    links = _links(node)
     fastest = max((link["rate_gbytes_s"] for entry in links.values() for link in entry["links"]), default=0)
     sound = []
     for gpu in whole:
@@ -24,7 +37,7 @@ def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str
             yield f"{name} runs NVLink {slow[0]['link']} at {slow[0]['rate_gbytes_s']:g} GB/s, not {fastest:g}"
         else:
             sound.append(gpu)
-    if node.profile.nvswitch:  # Links that are up may still lead nowhere.
+    if node.has_nvswitch:  # Links that are up may still lead nowhere.
         matrix = node.output("topo")
         if matrix.errors:
             raise CannotCheckError(f"cannot read topo: {matrix.errors[0]}")
@@ -43,13 +56,18 @@ def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str
 
 
 def nvlinks(node: GpuNode) -> Result:
-    if not (wanted := node.profile.nvlinks):
-        return not_applicable(f"profile {node.host.profile} gives no NVLinks")
+    wanted, source = node.expected("nvlinks")
+    if not wanted:
+        wanted, source = _bridged_links(node), "the links that its GPUs list"
+    if not wanted:
+        if node.has_nvswitch:
+            return node.verdict([("gpu.nvlink", "it has NVSwitches, and no NVLink is up")], "")
+        return not_applicable("its GPUs have no NVLink, or no bridge between them")
     if not (whole := [gpu for gpu in node.gpus if gpu["mig_mode"] != "Enabled"]):
         return not_applicable("MIG turns NVLink off")
     faults = (("gpu.nvlink", fault) for fault in _nvlink_faults(node, whole, wanted))
     result = node.verdict(faults, f"{len(whole)} GPUs have {wanted} NVLinks each")
-    return replace(result, target={"nvlinks": wanted}, target_source=f"profile {node.host.profile}")
+    return replace(result, target={"nvlinks": wanted}, target_source=source)
 
 
 def _ends(node: GpuNode) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -57,18 +75,22 @@ def _ends(node: GpuNode) -> Iterator[tuple[str, dict[str, Any]]]:
     listing = node.output("lspci").figures
     if not listing["gpus"]:
         raise CannotCheckError("lspci shows no GPU", "gpu.missing")
+    answering = sum(not gpu["lost"] for gpu in node.listed("query"))
+    if len(listing["gpus"]) < min(answering, node.profile.count if node.profile else answering):
+        raise node.unreadable(f"lspci shows only {len(listing['gpus'])} GPUs")
     compute = {hca.pci for hca in node.host.hardware.hcas if hca.use == "compute"}
     ends = [(node.name(gpu["pci"]), gpu) for gpu in listing["gpus"]]
     ends += [(f"adapter {hca['pci']}", hca) for hca in listing["adapters"] if hca["pci"] in compute]
     for name, device in ends:
         if not (device["lost"] or "width" in device):
             raise CannotCheckError(f"lspci shows no link for {name}")
+        if unread := [bridge["pci"] for bridge in device["bridges"] if bridge.get("acs", False) is None]:
+            raise CannotCheckError(f"lspci is cut short in the bridge {unread[0]}")
         if not device["lost"]:
             yield name, device
 
 
-def _pcie_faults(node: GpuNode) -> Iterator[Fault]:
-    width, generation = node.profile.pcie_width or 0, node.profile.pcie_generation or 0
+def _pcie_faults(node: GpuNode, width: int, generation: int) -> Iterator[Fault]:
     for gpu in node.gpus:
         name = node.name(gpu["pci"])
         if gpu["pcie_width"] is not None and gpu["pcie_width"] < width:
@@ -79,24 +101,27 @@ def _pcie_faults(node: GpuNode) -> Iterator[Fault]:
             yield "gpu.pcie_speed", f"{name} runs at PCIe generation {speed}, not {generation}"
     for name, device in _ends(node):
         is_gpu = device["kind"] == "gpu"
+        if not is_gpu and not (device["generation"] and device.get("max_generation") and device.get("max_width")):
+            raise CannotCheckError(f"lspci shows no speed for {name}")
         if device["width"] < (lanes := width if is_gpu else min(width, device.get("max_width", 0))):
             yield "gpu.pcie_width", f"{name} runs at x{device['width']}, not x{lanes}"
         else:
             for bridge in device["bridges"]:
                 if 0 < bridge.get("width", 0) < min(lanes, bridge.get("max_width", 0)):
                     yield "gpu.pcie_width", f"{name} is behind {bridge['pci']}, which runs at x{bridge['width']}"
-        if not is_gpu and 0 < (device["generation"] or 0) < (
-            best := min(generation, device.get("max_generation") or 0)
-        ):
+        if not is_gpu and device["generation"] < (best := min(generation, device["max_generation"])):
             yield "gpu.pcie_speed", f"{name} runs at PCIe generation {device['generation']}, not {best}"
 
 
 def pcie(node: GpuNode) -> Result:
-    given = {key: value for key in ("pcie_width", "pcie_generation") if (value := getattr(node.profile, key))}
-    if not given:
-        return not_applicable(f"profile {node.host.profile} gives no PCIe width or generation")
-    result = node.verdict(_pcie_faults(node), "the PCIe links are as in the profile")
-    return replace(result, target=given, target_source=f"profile {node.host.profile}")
+    """Where neither profile nor model gives a figure, it is the most that any of the node's GPUs offers."""
+    (width, source), (generation, _) = node.expected("pcie_width"), node.expected("pcie_generation")
+    offered = [gpu.get("max_width", 0) for gpu in node.listed("lspci")] + [g["pcie_max_width"] or 0 for g in node.gpus]
+    width = width or max(offered)
+    generation = generation or max(gpu["pcie_max_generation"] or 0 for gpu in node.gpus)
+    message = f"the PCIe links have {width} lanes of generation {generation}"
+    result = node.verdict(_pcie_faults(node, width, generation), message, needs="pcie")
+    return replace(result, target={"pcie_width": width, "pcie_generation": generation}, target_source=source)
 
 
 def acs(node: GpuNode) -> Result:
@@ -111,7 +136,7 @@ def acs(node: GpuNode) -> Result:
 
 
 CHECKS = [
-    on_each_gpu_node("gpu-nvlinks", nvlinks),
-    on_each_gpu_node("gpu-pcie", pcie),
+    on_each_gpu_node("gpu-nvlinks", nvlinks, again=True),
+    on_each_gpu_node("gpu-pcie", pcie, again=True),
     on_each_gpu_node("gpu-acs", acs),
 ]

@@ -1,21 +1,39 @@
 """One node's GPU evidence, read, with the name of each GPU."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from rackwright.checks.check import CannotCheckError, Check, Evidence, Result, failed, found, on_each_host, passed
+from rackwright.checks.check import (
+    CannotCheckError,
+    Check,
+    Evidence,
+    NotCollectedError,
+    Result,
+    Status,
+    fact,
+    failed,
+    found,
+    not_applicable,
+    passed,
+    was_collected,
+)
+from rackwright.checks.hosts import count_gpus
 from rackwright.plan import Plan
-from rackwright.readers import READERS, nvidia_smi
+from rackwright.readers import READERS, gpu_fields, nvidia_smi
 from rackwright.readers.reading import Reading
+from rackwright.site.gpu_models import GpuModel, model_of
 from rackwright.site.hardware import Gpus
 from rackwright.site.roster import Node
 
 Gpu = dict[str, Any]
 Fault = tuple[str, str]
 """Its code, and what is wrong."""
+BEFORE, AFTER = "gpus", "gpus-after"
+"""The steps that read the GPUs before the loads and after them."""
+_BOARD = 8
 
 
 @lru_cache(maxsize=8192)  # Each check of each node looks at the same few texts.
@@ -28,20 +46,40 @@ class GpuNode:
     plan: Plan
     evidence: Evidence
     host: Node
+    step: str = BEFORE
 
     @property
-    def profile(self) -> Gpus:
-        assert self.host.hardware.gpus
+    def profile(self) -> Gpus | None:
         return self.host.hardware.gpus
+
+    @cached_property
+    def model(self) -> GpuModel:
+        """The facts of the product that the node has. gpu-model says whether it is the described one."""
+        return model_of(Counter(gpu["name"] or "" for gpu in self.gpus).most_common(1)[0][0])
+
+    def expected(self, key: str) -> tuple[int | None, str]:
+        """A figure from the profile, or else from the model, and which of the two it is from."""
+        if given := getattr(self.profile, key, None):
+            return given, f"profile {self.host.profile}"
+        return getattr(self.model, key), f"the model {self.gpus[0]['name']}"
+
+    @property
+    def has_nvswitch(self) -> bool:
+        if self.profile and self.profile.nvswitch:
+            return True
+        return self.model.nvswitch == "rack" or (self.model.nvswitch == "board" and len(self.slots) >= _BOARD)
 
     @property
     def seen(self) -> dict[str, Any]:
-        answer: dict[str, Any] = found(self.evidence, f"gpus/{self.host.name}")
+        key = f"{self.step}/{self.host.name}"
+        if not (self.profile or key in self.evidence or self.step in self.evidence):
+            raise NotCollectedError(f"the evidence has no {key}")
+        answer: dict[str, Any] = found(self.evidence, key)
         return answer
 
     @property
     def is_managed(self) -> bool:
-        return self.plan.mode("gpu") == "managed"
+        return self.plan.mode("gpu") == "managed" and self.profile is not None
 
     def fleet(self, tool: str) -> Iterable[list[Gpu]]:
         """The GPUs of each node with this profile, as nvidia-smi or lspci lists them."""
@@ -56,7 +94,7 @@ class GpuNode:
     @cached_property
     def slots(self) -> list[str]:
         """Where the GPUs should be. The driver numbers them in this order, and anew when one is gone."""
-        if not self.host.hardware.gpus:
+        if not self.profile:
             return sorted({gpu["pci"] for tool in ("lspci", "query") for gpu in self.listed(tool)})
         if self.profile.pci:
             return sorted(self.profile.pci)
@@ -99,22 +137,74 @@ class GpuNode:
         """A lost GPU fails the tools for all the others. That is the same finding."""
         return CannotCheckError(message, "gpu.missing") if self.fallen else CannotCheckError(message)
 
+    def faults(self, *kinds: str) -> Iterator[Fault]:
+        """What the GPUs say of themselves, as `read` and monitoring judge it."""
+        for gpu in self.gpus:
+            for kind, what in nvidia_smi.faults(gpu):
+                if kind in kinds:
+                    yield f"gpu.{kind}", f"{self.name(gpu['pci'])} {what}"
+
+    def require(self, topic: str) -> None:
+        """Raise an error unless every GPU gives every field of the topic."""
+        unread = {gpu["pci"]: gaps for gpu in self.gpus if (gaps := gpu_fields.about(topic, gpu))}
+        if not unread:
+            return
+        message = "; ".join(f"{self.name(pci)} {gpu_fields.describe(gaps)}" for pci, gaps in unread.items())
+        if len(unread) == len(self.gpus) and all(gap["text"] is None for gaps in unread.values() for gap in gaps):
+            raise NotCollectedError(message, "gpu.unreadable")
+        needs_reset = all(gpu["answers_with_reset"] for gpu in self.gpus if gpu["pci"] in unread)
+        raise CannotCheckError(message, "gpu.reset" if needs_reset else "gpu.unreadable")
+
     def output(self, tool: str) -> Reading:
         output = self.seen.get(tool, {"status": None, "text": "it was not run"})
         if output["status"] != 0:
             raise self.unreadable(f"cannot read {tool}: {output['text'].strip()[-300:]}")
         return read(tool, output["text"])
 
-    def verdict(self, faults: Iterable[Fault], otherwise: str) -> Result:
-        """One finding for each code, which names every GPU that has it."""
+    def verdict(self, faults: Iterable[Fault], otherwise: str, needs: str = "") -> Result:
+        """One finding for each code, which names every GPU that has it. A pass ``needs`` the fields of a topic."""
         by_code: dict[str, dict[str, None]] = defaultdict(dict)
         for code, message in faults:
             by_code[code][message] = None
         causes = [replace(failed(code, "; ".join(said)), part=self.host.name) for code, said in by_code.items()]
         if not causes:
+            if needs:
+                self.require(needs)
             return passed(otherwise)
         return replace(causes[0], message="; ".join(cause.message for cause in causes), causes=tuple(causes))
 
 
-def on_each_gpu_node(name: str, judge: Callable[[GpuNode], Result], *probes: str) -> Check:
-    return on_each_host(name, lambda *given: judge(GpuNode(*given)), "gpu", probes=("gpus", *probes))
+def gpu_hosts(plan: Plan) -> list[str]:
+    """The nodes that may have GPUs. A GPU is checked even where the profile does not describe it."""
+    return [host.name for host in plan.in_service() if host.role == "gpu" or host.hardware.gpus]
+
+
+def has_gpus(evidence: Evidence, host: Node) -> bool:
+    return bool(host.hardware.gpus or count_gpus(fact(evidence, host.name, "pci")))
+
+
+def _after_the_loads(judge: Callable[[GpuNode], Result], node: GpuNode) -> Result:
+    when = "after the loads, "
+    try:
+        result = judge(replace(node, step=AFTER))
+    except CannotCheckError as error:
+        raise type(error)(f"{when}{error}", error.code) from None
+    causes = tuple(replace(cause, message=when + cause.message) for cause in result.causes)
+    return replace(result, message=when + result.message, causes=causes)
+
+
+def on_each_gpu_node(
+    name: str, judge: Callable[[GpuNode], Result], *probes: str, again: bool = False, even_with_none: bool = False
+) -> Check:
+    """A check of a node's GPUs. With ``again``, a node that passed before the loads must also pass after them."""
+
+    def judged(plan: Plan, evidence: Evidence, host: str) -> Result:
+        node = GpuNode(plan, evidence, plan.hosts[host])
+        if not (even_with_none or has_gpus(evidence, node.host)):
+            return not_applicable("it has no GPU")
+        result = judge(node)
+        if again and result.status is Status.PASS and "manifest" in evidence and was_collected(evidence, AFTER):
+            return _after_the_loads(judge, node)
+        return result
+
+    return Check(name, ("gpu",), (BEFORE, *probes), gpu_hosts, judged)

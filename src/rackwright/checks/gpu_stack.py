@@ -3,14 +3,29 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
-from rackwright.checks.check import Result, not_applicable
+from pydantic import BaseModel, StrictBool
+
+from rackwright.checks.check import CannotCheckError, NotCollectedError, Result, fact, failed, not_applicable, shaped
 from rackwright.checks.gpu_node import Fault, GpuNode, on_each_gpu_node
+from rackwright.checks.hosts import count_gpus
+from rackwright.checks.shapes import Texts, Version
 from rackwright.plan.gpu_variables import mig_layout
 from rackwright.site.gpu_versions import stack
 
+_WITH_STATE = ("hopper", "blackwell")
+
+
+class _Driver(BaseModel):
+    version: Version
+    modules: Literal["open", "proprietary"]
+
 
 def count(node: GpuNode) -> Result:
+    if not node.profile:
+        message = f"it has {count_gpus(fact(node.evidence, node.host.name, 'pci'))} GPUs"
+        return failed("gpu.undescribed", f"{message}, and the profile {node.host.profile} describes none")
     faults = [("gpu.missing", f"{node.name(pci)} is gone") for pci in node.fallen]
     answering = len(node.slots) - len(faults) if faults else len(node.gpus)
     if answering + len(faults) < node.profile.count:
@@ -28,6 +43,7 @@ def driver(node: GpuNode) -> Result:
     loaded, installed = node.seen["loaded"], node.seen["installed"]
     if not loaded:
         return node.verdict([("gpu.driver_down", "the NVIDIA driver is not loaded")], "")
+    shaped(loaded, _Driver, "the loaded driver")
     running, wanted = loaded["version"], node.plan.cluster.versions.nvidia_driver
     faults: list[Fault] = []
     if running != installed:
@@ -40,23 +56,34 @@ def driver(node: GpuNode) -> Result:
     return node.verdict(faults, f"driver {running} is loaded and installed, with the {loaded['modules']} modules")
 
 
-def fabric_manager(node: GpuNode) -> Result:
-    if not node.profile.nvswitch:
-        return not_applicable("the node has no NVSwitch")
-    gpus, said = node.gpus, node.seen["fabric_manager"]
-    version, running = re.search(r"[0-9]{3}\.[0-9.]+", said["text"]), (node.seen["loaded"] or {}).get("version")
-    wrong = []
-    if not version:
-        wrong.append(f"cannot tell the fabric manager's version: {said['text'].strip()[-300:]}")
+def _service_faults(node: GpuNode) -> Iterator[str]:
+    said, running = node.seen["fabric_manager"], (node.seen["loaded"] or {}).get("version")
+    if not (version := re.search(r"[0-9]{3}\.[0-9.]+", said["text"])):
+        yield f"cannot tell the fabric manager's version: {said['text'].strip()[-300:]}"
     elif version[0] != running:
-        wrong.append(f"the fabric manager is {version[0]}, and the driver {running}")
+        yield f"the fabric manager is {version[0]}, and the driver {running}"
     if (state := node.seen["units"].get("nvidia-fabricmanager")) != "active":
-        wrong.append(f"nvidia-fabricmanager is {state}")
-    # Before Hopper, a GPU does not say.
-    joined = ((None, None), ("Completed", "Success"))
-    if outside := [gpu for gpu in gpus if (gpu["fabric_state"], gpu["fabric_status"]) not in joined]:
-        wrong.append(f"the NVLink fabric lacks {node.named(outside)}")
-    return node.verdict((("gpu.fabric_manager", what) for what in wrong), f"fabric manager {running} runs")
+        yield f"nvidia-fabricmanager is {state}"
+
+
+def fabric_manager(node: GpuNode) -> Result:
+    faults, silent = (
+        list(node.faults("fabric_manager", "fabric_health")),
+        [g for g in node.gpus if not g["fabric_state"]],
+    )
+    if not (faults or node.has_nvswitch):
+        return not_applicable("the node has no NVSwitch")
+    is_in_rack = node.model.nvswitch == "rack"  # Its fabric manager runs on the switch trays.
+    if node.has_nvswitch and not is_in_rack:
+        faults = [*(("gpu.fabric_manager", what) for what in _service_faults(node)), *faults]
+    message = "the GPUs have joined the rack's NVLink fabric" if is_in_rack else "the fabric manager runs"
+    result = node.verdict(faults, message, needs="fabric")
+    # Before Hopper, a GPU has no fabric state.
+    if silent and not result.code and (is_in_rack or (node.profile and node.profile.architecture in _WITH_STATE)):
+        is_absent = "<fabric>" not in node.seen["query"]["text"]
+        kind = NotCollectedError if is_absent else CannotCheckError
+        raise kind(f"there is no state of the NVLink fabric for {node.named(silent)}", "gpu.unreadable")
+    return result
 
 
 def _lapses(node: GpuNode) -> Iterator[str]:
@@ -66,9 +93,10 @@ def _lapses(node: GpuNode) -> Iterator[str]:
     for unit in ["nvidia-dcgm", *["nvidia-dcgm-exporter"] * settings.exporter] * settings.dcgm:
         if (state := node.seen["units"].get(unit)) != "active":
             yield f"{unit} is {state}"
-    if settings.container_toolkit and not node.seen["cdi"]:
+    if settings.container_toolkit and not shaped(node.seen["cdi"], StrictBool, "the CDI file"):
         yield "there is no CDI file"
-    if stack(node.plan.cluster, node.host.hardware).gpudirect == "peermem" and not node.seen["peermem"]:
+    needs_peermem = stack(node.plan.cluster, node.host.hardware).gpudirect == "peermem"
+    if needs_peermem and not shaped(node.seen["peermem"], StrictBool, "nvidia_peermem"):
         yield "nvidia_peermem is not loaded"
 
 
@@ -84,9 +112,9 @@ def mig(node: GpuNode) -> Result:
         return not_applicable("the description has no MIG layout for it")
     if "mig" not in node.seen:
         raise node.unreadable("nvidia-smi does not list the MIG instances")
-    faults = []
+    faults, layout = [], shaped(node.seen["mig"], dict[str, Texts], "the MIG instances")
     for gpu in (gpu for gpu in gpus if gpu["pci"] in node.slots):
-        has, needs = node.seen["mig"].get(str(gpu["index"])), wanted.get(node.slots.index(gpu["pci"]))
+        has, needs = layout.get(str(gpu["index"])), wanted.get(node.slots.index(gpu["pci"]))
         shown = ["whole" if names is None else f"split into [{', '.join(sorted(names))}]" for names in (has, needs)]
         if shown[0] != shown[1]:
             faults.append(f"{node.name(gpu['pci'])} is {shown[0]}, not {shown[1]}")
@@ -96,9 +124,9 @@ def mig(node: GpuNode) -> Result:
 
 
 CHECKS = [
-    on_each_gpu_node("gpu-count", count),
+    on_each_gpu_node("gpu-count", count, again=True),
     on_each_gpu_node("gpu-driver", driver),
-    on_each_gpu_node("gpu-fabric-manager", fabric_manager),
+    on_each_gpu_node("gpu-fabric-manager", fabric_manager, again=True),
     on_each_gpu_node("gpu-services", services),
     on_each_gpu_node("gpu-mig", mig),
 ]

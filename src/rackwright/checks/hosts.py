@@ -9,6 +9,10 @@ USABLE_MEMORY = 0.97
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 
 
+def count_gpus(pci: dict[str, dict[str, str]]) -> int:
+    return sum(device["vendor"] == _NVIDIA and device["class"].startswith(_DISPLAY_CLASS) for device in pci.values())
+
+
 def reachable(plan: Plan, evidence: Evidence, host: Node) -> Result:
     found(evidence, f"facts/{host.name}")
     return passed("answers over SSH, with sudo")
@@ -47,8 +51,7 @@ def hardware(plan: Plan, evidence: Evidence, host: Node) -> Result:
             return failed("host.memory", f"has {memory:.0f} GiB of memory, not {profile.memory_gib}")
         seen.append(f"{memory:.0f} GiB")
     if profile.gpus:
-        devices = fact(evidence, host.name, "pci").values()
-        gpus = sum(device["vendor"] == _NVIDIA and device["class"].startswith(_DISPLAY_CLASS) for device in devices)
+        gpus = count_gpus(fact(evidence, host.name, "pci"))
         if gpus != profile.gpus.count:
             return failed("host.gpus", f"has {gpus} GPUs, not {profile.gpus.count}")
         seen.append(f"{gpus} GPUs")

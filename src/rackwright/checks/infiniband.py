@@ -1,8 +1,9 @@
 """Are the hosts' adapters and the switches set up as described?"""
 
 from rackwright.checks.cabling import audit_of
-from rackwright.checks.check import Check, Evidence, Result, fact, failed, found, on_each_host, passed
+from rackwright.checks.check import Check, Evidence, Result, fact, failed, found, on_each_host, passed, shaped
 from rackwright.checks.ethernet import link_with
+from rackwright.checks.shapes import Texts
 from rackwright.plan import Plan
 from rackwright.plan.fabric_variables import adapter_ports, ipoib_address
 from rackwright.site.roster import Node
@@ -17,7 +18,7 @@ def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
         if port["link_layer"] != "InfiniBand":
             return failed("infiniband.ethernet_mode", f"{port['device']} at {port['pci']} runs {port['link_layer']}")
         # With a plan, the cabling check says which cable it is.
-        if not (port["up"] or plan.wiring.cables):
+        if not (port["up"] is True or plan.wiring.cables):
             return failed("fabric.missing", f"{port['device']} has no link")
     if (address := ipoib_address(plan, host)) and not link_with(fact(evidence, host.name, "links"), address):
         return failed("infiniband.ipoib", f"lacks the IPoIB address {address}")
@@ -32,7 +33,7 @@ def switch_settings(plan: Plan, evidence: Evidence, name: str) -> Result:
         for finding in audit_of(plan, evidence).cabling:
             if finding.part == name and finding.code == "fabric.dead_switch":
                 return failed(finding.code, finding.message)
-    drift = found(evidence, f"switches/{name}")["drift"]
+    drift = shaped(found(evidence, f"switches/{name}")["drift"], Texts, "its settings")
     return failed("switch.settings", "; ".join(drift)) if drift else passed("has its settings")
 
 

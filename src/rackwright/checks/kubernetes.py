@@ -4,18 +4,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from pydantic import StrictBool
+
 from rackwright.checks.check import (
     CannotCheckError,
     Check,
     Evidence,
+    NotCollectedError,
     Result,
     against,
     failed,
     found,
     on_each_host,
     passed,
+    shaped,
 )
 from rackwright.checks.s3 import MIN_CERTIFICATE_DAYS
+from rackwright.checks.shapes import Attempt, Number, PodTraffic, Positive
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.kubernetes import CLIENTS, RDMA
 from rackwright.site.roster import Node
@@ -29,9 +34,12 @@ _NAMES = {
 
 
 def service(layer: str, plan: Plan, evidence: Evidence, host: str) -> Result:
-    state = found(evidence, f"services/{host}")[layer]
+    state = shaped(found(evidence, f"services/{host}")[layer], Attempt, _NAMES[layer])
     if state["failure"]:
         return failed(f"{layer}.down", f"{_NAMES[layer]} does not answer: {state['failure']}")
+    shaped(state["certificate_days"], Number, "the certificate's days")
+    if layer == "door" and not state.get("statuses"):
+        raise (CannotCheckError if "statuses" in state else NotCollectedError)("no service behind the door was tried")
     if opened := [name for name, status in state.get("statuses", {}).items() if status < 400]:
         return failed("door.open", f"{', '.join(opened)} answers without credentials")
     which = f"the certificate {state['certificate']}" if "certificate" in state else "its certificate"
@@ -45,7 +53,9 @@ def service(layer: str, plan: Plan, evidence: Evidence, host: str) -> Result:
 def _node(evidence: Evidence, host: str) -> dict[str, Any]:
     found(evidence, f"facts/{host}")  # Of a node that is off, the API tells for a minute what no longer holds.
     absent = {"ready": False, "reason": "it has not joined"}
-    return dict(found(evidence, "kubernetes")["nodes"].get(host, absent))
+    node = dict(found(evidence, "kubernetes")["nodes"].get(host, absent))
+    shaped(node["ready"], StrictBool, "whether it is Ready")
+    return node
 
 
 def _ready_node(evidence: Evidence, host: str) -> dict[str, Any]:
@@ -72,7 +82,7 @@ def devices(plan: Plan, evidence: Evidence, host: str) -> Result:
             return failed(
                 "kubernetes.gpus", f"offers pods {offered.get(name, 0)} {name}, and the plan has {wanted[name]}"
             )
-    if plan.mode("kubernetes") == "managed" and plan.hosts[host].hardware.ports("compute") and not offered.get(RDMA):
+    if plan.mode("kubernetes") == "managed" and plan.hosts[host].hardware.ports("compute") and offered.get(RDMA, 0) < 1:
         return failed("kubernetes.rdma", f"offers pods no {RDMA}")
     return passed(f"offers pods {', '.join(f'{count} {name}' for name, count in wanted.items())}")
 
@@ -80,7 +90,7 @@ def devices(plan: Plan, evidence: Evidence, host: str) -> Result:
 def traffic(plan: Plan, evidence: Evidence, host: str) -> Result:
     """One peer that answers clears a node. A peer that does not is named by its own trial."""
     _ready_node(evidence, host)
-    entry = found(evidence, f"pod-traffic/{host}")
+    entry = shaped(found(evidence, f"pod-traffic/{host}"), PodTraffic, "its pods' traffic")
     reached = [peer for peer, failure in entry["peers"].items() if not failure]
     if entry["peers"] and not reached:
         causes = "; ".join(f"{peer}: {failure}" for peer, failure in entry["peers"].items())
@@ -94,13 +104,13 @@ def traffic(plan: Plan, evidence: Evidence, host: str) -> Result:
 
 def fences(plan: Plan, evidence: Evidence, host: str) -> Result:
     _ready_node(evidence, host)
-    if reached := found(evidence, f"pod-traffic/{host}")["unfenced"]:
+    if reached := shaped(found(evidence, f"pod-traffic/{host}"), PodTraffic, "its pods' traffic")["unfenced"]:
         return failed("kubernetes.fence", f"its pods reach {', '.join(reached)}")
     return passed("its pods do not reach what is fenced off")
 
 
 def gang(plan: Plan, evidence: Evidence, _: str) -> Result:
-    entry = found(evidence, "gang")
+    entry = shaped(found(evidence, "gang"), Attempt, "the job")
     if entry["failure"]:
         return failed("kubernetes.gang", f"a job of two pods did not run: {entry['failure']}")
     message = f"Kueue admits a job of two pods, which find each other, in {entry['seconds']:.0f} s"
@@ -109,10 +119,11 @@ def gang(plan: Plan, evidence: Evidence, _: str) -> Result:
 
 def inference(plan: Plan, evidence: Evidence, part: str) -> Result:
     """The latency holds at every load. One client's rate is only its latency again, so the floor is for the others."""
-    entry = found(evidence, "inference")
+    entry = shaped(found(evidence, "inference"), Attempt, "inference")
     if entry["failure"]:
         raise CannotCheckError(f"Triton does not serve its probe: {entry['failure']}", "inference.down")
     (level,) = (level for level in entry["levels"] if part == _load(level["clients"]))
+    shaped([level[key] for key in ("requests_s", "p50_ms", "p95_ms")], list[Positive], "its rate and latency")
     ceiling, floor = plan.targets["inference_latency"], plan.targets["inference"]
     what = f"answers half in {level['p50_ms']:.1f} ms and 95% in {level['p95_ms']:.1f} ms, at"
     result = against(floor, what, level["requests_s"], "requests_s", "inference.slow")

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from functools import partial
 
-from rackwright.checks.check import Check, Evidence, Result, failed, found, passed
+from rackwright.checks.check import Check, Evidence, Result, failed, found, passed, shaped
+from rackwright.checks.shapes import Texts
 from rackwright.plan import Plan, monitoring
 
 
 def _units(kind: str, code: str, sound: str, plan: Plan, evidence: Evidence, host: str) -> Result:
-    troubles = found(evidence, f"monitoring/{host}")[kind]
+    troubles = shaped(found(evidence, f"monitoring/{host}")[kind], Texts, "its services")
     return failed(code, "; ".join(troubles)) if troubles else passed(sound)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from rackwright.checks import jobs
-from rackwright.checks.check import Evidence, Result, against, failed, not_applicable, once
+from rackwright.checks.check import Evidence, Result, against, failed, left_out, not_applicable, once
 from rackwright.checks.pairs import Trial, among_peers
 from rackwright.plan import Plan
 from rackwright.plan.job_targets import for_collective, for_ring
@@ -39,9 +39,12 @@ def read_run(output: str, nodes: int, gpus: int) -> Run:
         return Run(code="nccl.failed", error=f"{ran}, and not {nodes * gpus} on {nodes}")
     if run["largest_size_bytes"] < _LARGE:
         return Run(code="nccl.failed", error=f"its largest message has only {run['largest_size_bytes']} bytes")
-    if nodes > 1 and (not run["transport"] or run["gpudirect"] is None):
+    if any(row["out_of_place"]["wrong"] is None for row in run["rows"]):
+        return Run(code="nccl.failed", error="it did not check its results")
+    over_network = nodes > 1 and run["transport"] != nccl.NVLINK
+    if over_network and (not run["transport"] or run["gpudirect"] is None):
         return Run(code="nccl.transport", error="the log does not show what carried the data between the nodes")
-    if nodes > 1 and not run["gpudirect"]:
+    if over_network and not run["gpudirect"]:
         return Run(code="nccl.gpudirect", error=f"it used {run['transport']} without GPUDirect RDMA")
     curve = tuple((row["size_bytes"], row["out_of_place"]["busbw_gbytes_s"]) for row in run["rows"])
     return Run(run["largest_busbw_gbytes_s"], curve)
@@ -77,7 +80,7 @@ def inside(plan: Plan, alone: dict[str, list[dict[str, str]]]) -> dict[str, Resu
 def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
     """The all-reduce gives its rate. The others only have to reach their floors."""
     first, second = entry["pair"]
-    runs = {name: read_run(output, 2, jobs.gpus_of(plan, first)) for name, output in entry["outputs"].items()}
+    runs = {name: read_run(entry["outputs"][name], 2, jobs.gpus_of(plan, first)) for name in COLLECTIVES}
     rate = runs["all_reduce"].rate
     for name, run in runs.items():
         if run.code:
@@ -99,9 +102,9 @@ def node(plan: Plan, evidence: Evidence, host: str) -> Result:
 def pairs(plan: Plan, evidence: Evidence, host: str) -> Result:
     trials = _trials(plan, jobs.entry_of(plan, evidence, "nccl", host)["pairs"])
     if node(plan, evidence, host).code:
-        return not_applicable("it has to pass by itself first")
+        return left_out("it has to pass by itself first")
     floor = jobs.floor_of(plan, trials, _target(plan, host, "all_reduce"))
-    return jobs.blame(evidence, host, trials, floor, "nccl", "all_reduce over GPUDirect RDMA reaches")
+    return jobs.blame(evidence, host, trials, floor, "nccl", "all_reduce reaches")
 
 
 def everywhere(plan: Plan, evidence: Evidence, part: str) -> Result:
@@ -110,7 +113,7 @@ def everywhere(plan: Plan, evidence: Evidence, part: str) -> Result:
     run = read_run(entry["outputs"][collective], len(hosts), jobs.gpus_of(plan, hosts[0]))
     if run.code:
         return failed(run.code, f"on {len(hosts)} nodes: {run.error}")
-    what = f"on {len(hosts)} nodes, over GPUDirect RDMA, it reaches"
+    what = f"on {len(hosts)} nodes it reaches"
     target = _target(plan, hosts[0], collective)
     if target and collective != "alltoall" and not plan.cluster.targets.nccl_gbytes_s:
         target = for_ring(target, len(hosts), jobs.gpus_of(plan, hosts[0]), max(run.curve)[0])

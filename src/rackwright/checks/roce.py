@@ -15,7 +15,9 @@ from rackwright.checks.check import (
     found,
     not_applicable,
     on_each_host,
+    shaped,
 )
+from rackwright.checks.shapes import Texts
 from rackwright.fabric.audit import Finding, listing
 from rackwright.fabric.roce import blame, rail_ends
 from rackwright.fabric.routes import Flow
@@ -41,15 +43,15 @@ def rail_hosts(plan: Plan) -> list[Node]:
 def _link_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) -> Fault | None:
     port, hca, address = seen["ports"][number], host.hardware.roce_ports()[number], host.rails[number]
     name, gbits_s, mtu = port["interface"], LINK_GBITS_S[hca.speed], settings(plan).mtu
-    if not port["present"]:
+    if port["present"] is not True:
         return "host.hca", f"has no adapter at {hca.pci}"
     if not name and port["infiniband"]:
         return "roce.infiniband_mode", f"the port at {hca.pci} runs InfiniBand"
     if not port["device"]:
         return "roce.no_device", f"{name or hca.pci} has no RDMA device"
-    if not port["carrier"] or port["state"] != "ACTIVE":
+    if port["carrier"] is not True or port["state"] != "ACTIVE":
         return "roce.down", f"{name} has no link, or {port['device']} is not active"
-    if port["speed_mbits_s"] < gbits_s * 1000:
+    if not port["speed_mbits_s"] >= gbits_s * 1000:
         speed = f"{port['speed_mbits_s'] / 1000:g} Gb/s" if port["speed_mbits_s"] > 0 else "an unknown rate"
         return "roce.speed", f"{name} runs at {speed}, not {gbits_s} Gb/s"
     own = [entry for link in seen["addresses"] if link.get("ifname") == name for entry in link["addr_info"]]
@@ -57,8 +59,10 @@ def _link_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) -> Fa
         return "roce.address", f"{name} lacks the address {address}"
     if port["mtu"] != mtu:
         return "roce.mtu", f"{name} has the MTU {port['mtu']}, not {mtu}"
-    if (chosen := port["gid"] and port["gid"]["address"]) != str(address.ip):
-        return "roce.gid", f"{port['device']}'s first GID of RoCE v2 and IPv4 is {chosen or 'absent'}, not {address.ip}"
+    if not port["gid"]:
+        return "roce.gid", f"{port['device']} has no GID of RoCE v2 for {address.ip}"
+    if (chosen := port["gid"]["address"]) != str(address.ip):
+        return "roce.gid", f"{port['device']}'s first GID of RoCE v2 and IPv4 is {chosen}, not {address.ip}"
     return None
 
 
@@ -99,7 +103,7 @@ def ports(plan: Plan, evidence: Evidence, host: Node) -> Result:
         if fault := fault or (_routing_fault(plan, host, number, seen) if is_managed else None):
             # The hardware check names a lost adapter by its host, and this is that same finding.
             findings.append(Finding(FABRIC, host.name if fault[0] == "host.hca" else str(end), *fault, (end,)))
-    if is_managed and seen["stale"] and not findings:
+    if is_managed and shaped(seen["stale"], Texts, "the settings") and not findings:
         return failed("roce.settings", f"{listing(seen['stale'])} must be as the roce role sets them")
     gids = listing(f"{port['device']} GID {port['gid']['index']}" for port in seen["ports"] if port.get("gid"))
     return verdict(findings, FABRIC, f"has {len(host.rails)} RoCE rails at MTU {settings(plan).mtu}: {gids}")
@@ -125,28 +129,34 @@ def flow_control(plan: Plan, evidence: Evidence, host: Node) -> Result:
     return verdict(findings, FABRIC, f"every rail gives DSCP {roce.dscp} the priority {roce.priority}, {pfc} PFC")
 
 
-def _is_answered(output: str) -> bool:
-    if not (counts := re.search(r"[1-9]\d* packets transmitted, (\d+) received", output)):
+def _counts(output: str) -> tuple[int, int]:
+    """The pings that were sent, and those that were answered."""
+    if not (counts := re.search(r"([1-9]\d*) packets transmitted, (\d+) received", output)):
         raise CannotCheckError(f"ping gave no count: {output.strip()[-200:]}")
-    return int(counts[1]) > 0
+    return int(counts[1]), int(counts[2])
 
 
 def path_findings(plan: Plan, pings: list[dict[str, Any]]) -> list[Finding]:
     flows: dict[Flow, dict[str, Any]] = {(End(*ping["from"]), End(*ping["to"])): ping for ping in pings}
-    lost = {
-        (a, b): f"{b} does not answer a ping from {a}" for (a, b), p in flows.items() if not _is_answered(p["small"])
-    }
+    lost = {(a, b): f"{b} does not answer a ping from {a}" for (a, b), p in flows.items() if not _counts(p["small"])[1]}
     alive = [flow for flow in flows if flow not in lost]
     size = settings(plan).mtu
-    dropped = {frozenset(flow) for flow in alive if not _is_answered(flows[flow]["large"])}  # either way
+    dropped = {frozenset(flow) for flow in alive if not _counts(flows[flow]["large"])[1]}  # either way
     cut = {
         (a, b): f"small packets pass between {a} and {b}, and those of {size} bytes do not"
         for a, b in alive
         if frozenset((a, b)) in dropped
     }
+    whole, losses = [flow for flow in alive if flow not in cut], {}
+    for a, b in whole:
+        sent, answered = map(sum, zip(*(_counts(flows[a, b][kind]) for kind in ("small", "large")), strict=True))
+        if answered < sent:
+            losses[frozenset((a, b))] = f"{sent - answered} of {sent} pings from {a} to {b} are lost"
+    lossy = {flow: losses[frozenset(flow)] for flow in whole if frozenset(flow) in losses}
+    blamed = {"roce.no_path": blame(flows, lost), "roce.path_mtu": blame(alive, cut), "roce.loss": blame(whole, lossy)}
     return [
         Finding(FABRIC, part, code, message, ends)
-        for code, parts in (("roce.no_path", blame(flows, lost)), ("roce.path_mtu", blame(alive, cut)))
+        for code, parts in blamed.items()
         for part, (message, ends) in parts.items()
     ]
 

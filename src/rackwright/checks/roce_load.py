@@ -8,7 +8,7 @@ from typing import Any
 from rackwright.checks import rails
 from rackwright.checks.cabling import verdict
 from rackwright.checks.check import CannotCheckError, Evidence, Result, found, too_few
-from rackwright.checks.roce import FABRIC, on_the_rails, rail_hosts, require_all
+from rackwright.checks.roce import FABRIC, on_the_rails, rail_hosts, require_all, settings
 from rackwright.fabric.audit import Finding, listing
 from rackwright.fabric.culprits import Culprit
 from rackwright.fabric.roce import RailSearch, blame
@@ -26,9 +26,8 @@ def _measured(plan: Plan, evidence: Evidence) -> tuple[dict[str, Any], RailSearc
     return entry, search
 
 
-def _left_out(plan: Plan, entry: dict[str, Any]) -> str:
-    others = [host.name for host in rail_hosts(plan) if host.name not in entry["hosts"]]
-    return f". Not measured: {listing(others)}" if others else ""
+def _others(plan: Plan, entry: dict[str, Any]) -> list[str]:
+    return [host.name for host in rail_hosts(plan) if host.name not in entry["hosts"]]
 
 
 def _require_every_port(search: RailSearch, flows: Iterable[Flow], tool: str) -> None:
@@ -54,9 +53,9 @@ def bandwidth(plan: Plan, evidence: Evidence) -> Result:
             message = f"it carries {max(rates):.4g} Gb/s at best, below the target of {search.floor_gbits_s:.4g} Gb/s"
             findings.append(Finding(FABRIC, f"{a} to {b}", "roce.slow_path", message, (a, b)))
     if not findings:
-        _require_every_port(search, chain(*search.rounds), "ib_write_bw")
-    result = rails.judge_bandwidth(plan, entry, FABRIC, search, findings)
-    return replace(result, message=result.message + _left_out(plan, entry))
+        _require_every_port(search, rails.carried(search), "ib_write_bw")
+    result = rails.judge_bandwidth(plan, entry, FABRIC, search, findings, settings(plan).path_mtu)
+    return rails.naming_the_rest(result, _others(plan, entry))
 
 
 def latency(plan: Plan, evidence: Evidence) -> Result:
@@ -78,8 +77,8 @@ def latency(plan: Plan, evidence: Evidence) -> Result:
     if not findings:
         _require_every_port(search, times, "ib_write_lat")
     worst = max(times.values())
-    message = f"on {len(times)} rails' pairs, 99% of writes take {worst:g} us at most{_left_out(plan, entry)}"
-    result = verdict(findings, FABRIC, message)
+    message = f"on {len(times)} rails' pairs, 99% of writes take {worst:g} us at most"
+    result = rails.naming_the_rest(verdict(findings, FABRIC, message), _others(plan, entry))
     return replace(result, measured={"p99_us": worst}, target={"p99_us": target.value}, target_source=target.source)
 
 

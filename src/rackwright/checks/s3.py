@@ -1,5 +1,6 @@
 """The S3 servers, and what their clients get from them."""
 
+from dataclasses import replace
 from functools import partial
 
 from rackwright.checks.check import (
@@ -11,10 +12,13 @@ from rackwright.checks.check import (
     fact,
     failed,
     found,
+    left_out,
     not_applicable,
     on_each_host,
     passed,
+    shaped,
 )
+from rackwright.checks.shapes import Attempt
 from rackwright.checks.storage import joint_rate
 from rackwright.plan import Plan
 from rackwright.plan.s3 import VALIDATION
@@ -37,7 +41,7 @@ def server(plan: Plan, evidence: Evidence, host: Node) -> Result:
 
 
 def round_trip(plan: Plan, evidence: Evidence, host: str) -> Result:
-    if cause := found(evidence, f"s3-round-trip/{host}")["failure"]:
+    if cause := shaped(found(evidence, f"s3-round-trip/{host}"), Attempt, "the round trip")["failure"]:
         return failed("s3.round_trip", cause)
     return passed("writes an object, reads it back unchanged and deletes it")
 
@@ -48,7 +52,10 @@ def throughput(direction: str, plan: Plan, evidence: Evidence, _: str) -> Result
     if not runs:
         raise CannotCheckError("; ".join(f"{host}: {run['error']}" for host, run in entries.items()))
     what = f"{len(runs)} clients at once {direction} at"
-    return against(plan.targets.get(f"s3_{direction}"), what, joint_rate(runs), "gbytes_s", "s3.slow")
+    result = against(plan.targets.get(f"s3_{direction}"), what, joint_rate(runs), "gbytes_s", "s3.slow")
+    if not result.code and (broken := [f"{host}: {run['error']}" for host, run in entries.items() if "error" in run]):
+        return replace(left_out(f"{result.message}, but {'; '.join(broken)}"), measured=result.measured)
+    return result
 
 
 def wrong_secret(plan: Plan, evidence: Evidence, _: str) -> Result:

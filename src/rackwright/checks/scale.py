@@ -28,6 +28,8 @@ def _tables(evidence: Evidence, key: str, command: str, section: str) -> dict[st
     text = found(evidence, key)[command]["text"]
     tables, errors = gpfs.tables(text)
     tables = tables or gpfs_text.tables(text)
+    if command in ("mmdf", "mmlsfileset") and found(evidence, key)[command]["status"] != 0:
+        errors.append(text.strip()[-200:] or "it failed")  # The rows that it printed may not be all.
     if errors or not tables.get(f"{command}:{section}"):
         raise CannotCheckError(f"cannot read {command}: {errors[0] if errors else text.strip()[-200:] or 'no output'}")
     return tables
@@ -93,7 +95,7 @@ def quorum(plan: Plan, evidence: Evidence, _: str) -> Result:
     view = min(views, key=lambda row: (row["state"] != "active", int(row["nodesUp"] or 0)))
     up, needed = int(view["nodesUp"] or 0), int(view["quorum"].rstrip("*") or 0)
     message = f"{up} quorum nodes are up, and {needed} are needed" if needed else "no daemon runs"
-    return passed(message) if view["state"] == "active" and up >= needed else failed("scale.quorum", message)
+    return passed(message) if view["state"] == "active" and up >= needed > 0 else failed("scale.quorum", message)
 
 
 def _fullest(shares: dict[str, float], what: str, code: str) -> Result:
@@ -127,7 +129,7 @@ def capacity(plan: Plan, evidence: Evidence, _: str) -> Result:
     """One full pool stops the writes that go to it, however empty the others are."""
     if _is_refused(evidence, "mmdf"):
         return _by_totals(evidence, "mmdf", "space", "scale.full")
-    rows = _tables(evidence, "scale-usage", "mmdf", "poolTotal")["mmdf:poolTotal"]
+    rows = _tables(evidence, "scale-usage", "mmdf", "inode")["mmdf:poolTotal"]  # The inodes come after the last pool.
     shares = {f"pool {row['poolName']}": 1 - int(row["freeBlocks"]) / (int(row["poolSize"]) or 1) for row in rows}
     return _fullest(shares, "space", "scale.full")
 
@@ -141,7 +143,7 @@ def inodes(plan: Plan, evidence: Evidence, _: str) -> Result:
         (whole,) = _tables(evidence, "scale-usage", "mmdf", "inode")["mmdf:inode"]
         shares["the file system"] = int(whole["usedInodes"]) / int(whole["maxInodes"])
     for row in _tables(evidence, "scale-usage", "mmlsfileset", "")["mmlsfileset:"]:
-        if row["isInodeSpaceOwner"] == "1" and row["freeInodes"].isdecimal() and int(row["maxInodes"]):
+        if int(row["isInodeSpaceOwner"]) and row["freeInodes"] != "-" and int(row["maxInodes"]):
             used = int(row["allocInodes"]) - int(row["freeInodes"])
             shares[f"fileset {row['filesetName']}"] = used / int(row["maxInodes"])
     if not shares:

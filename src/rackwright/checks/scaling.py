@@ -5,8 +5,9 @@ from functools import cache
 from typing import Any
 
 from rackwright.checks import jobs
-from rackwright.checks.check import Evidence, Result, against, failed
+from rackwright.checks.check import Evidence, Result, against, failed, shaped
 from rackwright.checks.pairs import among_peers
+from rackwright.checks.shapes import Positive
 from rackwright.plan import Plan
 from rackwright.readers.reading import split_json
 
@@ -26,6 +27,8 @@ def _speeds(evidence: Evidence, part: str) -> tuple[dict[str, float], dict[str, 
         return failed(
             "training.failed", f"it did not finish. {host} ended first: {entry['outputs'][host].strip()[-300:]}"
         )
+    rates = [*figures["alone_samples_s"], figures["apart_samples_s"], figures["together_samples_s"]]
+    shaped(rates, list[Positive], "the training's speed")
     return dict(zip(entry["hosts"], figures["alone_samples_s"], strict=True)), figures
 
 

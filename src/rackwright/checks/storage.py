@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
 
 from rackwright.checks.check import (
     CannotCheckError,
@@ -17,10 +19,12 @@ from rackwright.checks.check import (
     on_each_host,
     once,
     passed,
+    shaped,
     too_few,
     within,
 )
 from rackwright.checks.pairs import among_peers
+from rackwright.checks.shapes import Number, Positive
 from rackwright.plan import Plan
 from rackwright.plan.target import Target
 from rackwright.readers import fio
@@ -30,8 +34,12 @@ from rackwright.site.roster import Node
 def _mounted(evidence: Evidence, host: Node, folder: str, code: str) -> Result:
     for mount in reversed(fact(evidence, host.name, "mounts")):
         if mount["target"] == folder and mount["fstype"] != "autofs":
-            if "ro" in mount["options"].split(","):
+            if "ro" in (options := mount["options"].split(",")):
                 return failed(code, f"{folder} is mounted read-only")
+            if "rw" not in options:
+                raise CannotCheckError(
+                    f"cannot tell whether {folder} is writable: its options are {mount['options']!r}"
+                )
             return passed(f"{folder} is mounted ({mount['fstype']})")
     return failed(code, f"{folder} is not mounted")
 
@@ -58,7 +66,8 @@ def client_read(plan: Plan, evidence: Evidence, host: Node) -> Result:
     reading = fio.read(found(evidence, f"shared-read/{host.name}")["output"])
     if reading.errors:
         return failed("storage.read_error", f"fio: {reading.errors[0]}")
-    rate = reading.figures["read_gbytes_s"]
+    if not (rate := reading.figures["read_gbytes_s"]):
+        return failed("storage.read_error", "fio: it read nothing")
     return replace(passed(f"reads {rate:.4g} GB/s beside the other clients"), measured={"rate_gbytes_s": rate})
 
 
@@ -69,6 +78,8 @@ def alone_figures(output: str) -> tuple[float, float] | str:
     reads = {job["name"]: job["read"] for job in reading.figures.get("jobs", ())}
     if reading.errors or not all(reads.get(name, {}).get("bytes") for name in ("read", "single")):
         return f"fio: {reading.errors[0] if reading.errors else 'a job read nothing'}"
+    if not reads["single"]["clat_mean_us"] > 0:
+        return "fio: it gives no latency"
     return reads["read"]["gbytes_s"], reads["single"]["clat_mean_us"] / 1000
 
 
@@ -107,8 +118,15 @@ def read_latency(plan: Plan, evidence: Evidence, host: str) -> Result:
     return within(plan.targets["read_latency"], "one read of 512 KiB takes on average", best[1], "storage.latency")
 
 
+class _Run(BaseModel):
+    started: Number
+    seconds: Positive
+    bytes: Annotated[Number, Field(ge=0)]
+
+
 def joint_rate(runs: list[dict[str, Any]]) -> float:
     """GB/s over the time from the first start to the last end, so runs that did not overlap gain nothing."""
+    shaped(runs, list[_Run], "the clients' runs")
     window = max(run["started"] + run["seconds"] for run in runs) - min(run["started"] for run in runs)
     return float(sum(run["bytes"] for run in runs) / window / 1e9)
 
@@ -126,11 +144,12 @@ def all_read(plan: Plan, evidence: Evidence, _: str) -> Result:
         raise too_few(evidence, "no client could read")
     what = f"{len(runs)} of {len(clients)} clients at once read 512 KiB blocks at"
     result = against(plan.targets.get("shared_read"), what, joint_rate(runs), "gbytes_s", "storage.slow")
-    if result.status is Status.FAIL and len(runs) < len(clients):  # The missing clients may be the whole cause.
-        if evidence.get("resting", {}).get("hosts"):
-            return replace(result, status=Status.NOT_APPLICABLE, code=None)
+    if len(runs) == len(clients):
+        return result
+    # The missing clients may be the whole cause of a low rate, and a good rate is not that of all.
+    if result.status is Status.FAIL and not evidence.get("resting", {}).get("hosts"):
         return replace(result, status=Status.ERROR, code="evidence.missing")
-    return result
+    return replace(result, status=Status.NOT_APPLICABLE, code=None, left_out="not every client read")
 
 
 def _file_system(plan: Plan) -> list[str]:

@@ -5,7 +5,17 @@ from collections import defaultdict
 from typing import Any
 
 from rackwright.checks.cabling import LATER, audit_of, is_miswired, on_each_fabric, topology, unanswered, verdict
-from rackwright.checks.check import CannotCheckError, Evidence, Result, fact, failed, found, not_applicable, passed
+from rackwright.checks.check import (
+    CannotCheckError,
+    Evidence,
+    Result,
+    fact,
+    failed,
+    found,
+    left_out,
+    not_applicable,
+    passed,
+)
 from rackwright.fabric.audit import Finding, listing
 from rackwright.plan import Plan
 from rackwright.plan.infiniband import routing_engine
@@ -49,7 +59,7 @@ def managers(plan: Plan, evidence: Evidence, fabric: str) -> Result:
     if standbys or findings:
         return verdict(findings, fabric, f"the master is on {master}, and a standby on {listing(standbys)}")
     message = f"the master on {master} has no standby"
-    return not_applicable(f"{message}, since {excuse}") if excuse else failed("fabric.no_standby", message)
+    return left_out(f"{message}, since {excuse}") if excuse else failed("fabric.no_standby", message)
 
 
 def routing(plan: Plan, evidence: Evidence, fabric: str) -> Result:
@@ -57,7 +67,7 @@ def routing(plan: Plan, evidence: Evidence, fabric: str) -> Result:
     if plan.mode("subnet_manager") != "managed":
         return not_applicable("only a subnet manager's own log names its routing engine")
     if master is None or master not in {manager.host for manager in plan.managers[fabric]}:
-        return not_applicable("none of the site's subnet managers is the master")
+        return left_out("none of the site's subnet managers is the master")
     wanted, used = routing_engine(plan.cluster, plan.wiring, fabric), fact(evidence, master, "routing").get(fabric)
     if used is None:
         raise CannotCheckError(f"the log on {master} names no routing engine. A SIGHUP to OpenSM makes it route again")
@@ -65,7 +75,7 @@ def routing(plan: Plan, evidence: Evidence, fabric: str) -> Result:
         return passed(f"{master} routes it with {used}")
     message = f"{master} routes it with {used}, not {wanted}"
     if is_miswired(audit_of(plan, evidence), fabric):
-        return not_applicable(f"{message}; {LATER}")
+        return left_out(f"{message}; {LATER}")
     return failed("fabric.routing", message)
 
 

@@ -13,6 +13,7 @@ from rackwright.cli.read import saved_output
 from rackwright.errors import UsageError
 from rackwright.plan import Plan, make_plan
 from rackwright.report import build, text
+from rackwright.report.coverage import omission
 from rackwright.site import load_site
 from rackwright.site.load import CABLES, DESCRIPTION
 
@@ -80,7 +81,8 @@ def audit(options: argparse.Namespace) -> int:
     manifest = {"site": plan.cluster.name, "collected": datetime.now(timezone.utc).isoformat(timespec="seconds")}
     evidence = {"manifest": manifest, cabling.DUMPS: {"dumps": _dumps(options.dumps)}} if options.dumps else _live(plan)
     results = [check.run(plan, evidence, part) for check in _CHECKS for part in check.parts(plan)]
-    built = build(results, evidence)
+    beyond = omission("the rails' bandwidth and latency, and all but the fabric: `pytest validation/` judges those")
+    built = build(results, evidence, [beyond])
     lines = [printable(f"{r.part}, {r.check}: {r.message}") for r in results if not r.code]
     report(options, built, "\n".join([*lines, *text(built, f"The fabric of {plan.cluster.name}")]))
     return 0 if built["ok"] else 1

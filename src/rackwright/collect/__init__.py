@@ -3,11 +3,14 @@
 import hashlib
 import ssl
 from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rackwright.checks.gpu_load import SAMPLES
+from rackwright.checks.gpu_node import AFTER, BEFORE
 from rackwright.collect import (
     bandwidth,
     bmcs,
@@ -52,7 +55,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "resting": _resting,
     "ca": _authority,
     "bmc": bmcs.collect,
-    "gpus": gpus.survey,
+    BEFORE: partial(gpus.survey, BEFORE),
     "gpu-diag": gpus.diagnose,
     "scale": scale.survey,
     "scale-usage": scale.usage,
@@ -77,6 +80,8 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "inference": kubernetes.inference,
     "job-pods": job_pods.start,
     **{step: partial(jobs.collect, step) for step in ("nccl", "osu", "scaling")},
+    SAMPLES: gpus.samples,
+    AFTER: partial(gpus.survey, AFTER),
     "counters-after": partial(fabric.counters, "after"),
 }
 _LOADS = {
@@ -88,29 +93,47 @@ _LOADS = {
     "shared-read",
     "s3-throughput",
     "job-pods",
+    SAMPLES,
 }
+
+
+def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
+    """The steps that a collection runs, in order."""
+    wanted = {"facts", *probes}
+    if loads := _LOADS & wanted:
+        wanted |= {"resting", "services"} if plan.mode("kubernetes") != "off" else {"resting"}
+    if BEFORE in wanted and (
+        loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1)
+    ):
+        wanted.add(AFTER)
+    return [name for name in STEPS if name in wanted]
 
 
 def gather(collector: Collector, probes: Collection[str], progress: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     """What each step finds. The caller closes ``collector.at_end``."""
-    before_load = ["resting", *["services"] * (collector.plan.mode("kubernetes") != "off")]
-    always = ["facts", *before_load * (not _LOADS.isdisjoint(probes))]
-    for name, step in STEPS.items():
-        if name in always or name in probes:
-            progress(f"collecting {name}")
-            try:
-                entries = step(collector)
-            except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
-                entries = {name: {"error": str(error)}}
-            collector.gathered.update(entries)
-            yield entries
+    for name in steps_for(collector.plan, probes):
+        progress(f"collecting {name}")
+        try:
+            with gpus.sampling(name, collector) if SAMPLES in probes else nullcontext():
+                entries = STEPS[name](collector)
+        except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
+            entries = {name: {"error": str(error)}}
+        collector.gathered.update(entries)
+        yield entries
 
 
 def collect(
-    site: Site, plan: Plan, probes: Collection[str], into: Path, progress: Callable[[str], None], scope: Scope = ALL
+    site: Site,
+    plan: Plan,
+    probes: Collection[str],
+    into: Path,
+    progress: Callable[[str], None],
+    scope: Scope = ALL,
+    level: str = "quick",
 ) -> None:
+    manifest = {"site": plan.cluster.name, "collected": datetime.now(timezone.utc).isoformat(timespec="seconds")}
+    folder.begin(into, manifest | {"level": level, "nodes": scope.nodes, "steps": steps_for(plan, probes)})
     collector = Collector(site, plan, scope)
-    folder.begin(into, plan.cluster.name, datetime.now(timezone.utc).isoformat(timespec="seconds"))
     with collector.at_end:
         for entries in gather(collector, probes, progress):
             folder.save(into, entries)

@@ -22,6 +22,8 @@ class Collector:
         self.remote = Remote(site)
         self.gathered: dict[str, Any] = {}
         """The evidence of the steps so far."""
+        self.gpu_samples: dict[str, dict[str, Any]] = {}
+        """By node, and by the step during which they were taken."""
 
     @cached_property
     def facts(self) -> dict[str, dict[str, Any]]:

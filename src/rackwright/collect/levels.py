@@ -16,7 +16,12 @@ def runs(check: Check, level: str) -> bool:
 def adjusted(site: Site, level: str) -> Site:
     """DCGM's first level only looks at the software. The others load the GPUs."""
     cluster = site.cluster
-    diag = {"quick": 1, "burn-in": max(cluster.gpu.diag_level, BURN_IN_DIAG)}.get(level, cluster.gpu.diag_level)
+    standard = cluster.gpu.diag_level
+    # With no managed Kubernetes there is no NCCL run, and only DCGM can load the GPUs.
+    has_jobs = cluster.kubernetes is not None and cluster.layers.kubernetes == "managed"
+    if not (has_jobs or cluster.layers.benchmarks == "off" or "diag_level" in cluster.gpu.model_fields_set):
+        standard = 2
+    diag = {"quick": 1, "standard": standard, "burn-in": max(standard, BURN_IN_DIAG)}[level]
     seconds = BURN_IN_SECONDS if level == "burn-in" else cluster.validation.seconds
     sections = {
         "gpu": cluster.gpu.model_copy(update={"diag_level": diag}),

@@ -84,14 +84,19 @@ class Load:
         return [entry for both_ways in rails.values() for entry in self._together(pair, both_ways, each, timed)]
 
     def run(self, search: Search, timed_rounds: int) -> dict[str, Any]:
-        """Return the evidence of a whole search. Its first rounds measure latency too."""
+        """Return the evidence of a whole search. Its first rounds measure latency too, as does a port's first flow."""
         rounds: list[list[dict[str, Any]]] = []
+        timed: set[End] = set()
+
+        def measure(pair: Pair) -> list[dict[str, Any]]:
+            flows = search.routes.flows(pair)
+            ports = {end for flow in flows if flow[0].device == pair[0] for end in flow}
+            is_timed = len(rounds) < timed_rounds or not ports <= timed
+            timed.update(ports)  # The pairs of a round share no port.
+            return self._measure(pair, flows, is_timed)
+
         while pairs := search.next_pairs():
-            measured = in_parallel(
-                lambda pair: self._measure(pair, search.routes.flows(pair), len(rounds) < timed_rounds),
-                pairs,
-                workers=None,
-            )
+            measured = in_parallel(measure, pairs, workers=None)
             rounds.append([entry for entries in measured.values() for entry in entries])
             search.record(figures(rounds[-1], "ib_write_bw", "best_average_gbits_s"))
         return {"hosts": list(search.routes.rails), "rounds": rounds, **self.summary()}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rackwright.checks.cabling import audit_of, is_miswired
-from rackwright.checks.rails import rails_on, routes_of
+from rackwright.checks.cabling import audit_of
+from rackwright.checks.rails import can_load, rails_on, routes_of
 from rackwright.collect.collector import Collector
 from rackwright.collect.fabric import ask
 from rackwright.collect.perftest import Load
@@ -15,14 +15,8 @@ def _fabric(collector: Collector, fabric: str) -> dict[str, Any]:
     if "error" in entry:
         return dict(entry)
     audit, rails = audit_of(plan, collector.gathered), rails_on(plan, fabric)
-    # A host that lacks the program or an adapter is named by its own checks.
-    hosts = [
-        host
-        for host, ends in rails.items()
-        if not collector.load_obstacle(host, "ib_write_bw")
-        and all(collector.facts[host].get("hcas", {}).get(e.port) for e in ends)
-    ]
-    if len(hosts) < 2 or is_miswired(audit, fabric):
+    hosts = [h for h, ends in rails.items() if not collector.load_obstacle(h) and can_load(collector.facts[h], ends)]
+    if len(hosts) < 2:
         return {"hosts": hosts, "tables": {}, "rounds": []}
     switches = {switch.name for switch in plan.wiring.switches_of(fabric)}
     answer = ask(

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from testinfra.utils.ansible_runner import AnsibleRunner
 
+from rackwright.collect.connection import fill_in
 from rackwright.errors import UsageError
 from rackwright.paths import content_root
 from rackwright.site import Site
@@ -23,7 +24,7 @@ T = TypeVar("T")
 WORKERS = 64
 # The parts of the modules' code, and the other probes, that each probe imports.
 _SHARED = {"facts": ("pending", "hcas"), "fabric": ("diags",), "roce": ("rails",), "gpus": ("gpus",)}
-_BESIDE = {"job_pods": ("agent", "kubernetes")}
+_BESIDE = {"job_pods": ("agent", "kubernetes"), "gpu_samples": ("gpus",)}
 _LOADER = """
 import base64, json, sys, types, zlib
 sources, arguments = json.loads(zlib.decompress(base64.b64decode(sys.argv[1])))
@@ -43,12 +44,16 @@ class Remote:
             self._runner.get_hosts()
         except AssertionError as error:  # This is how testinfra reports a failed command.
             raise UsageError(f"ansible-inventory cannot read {site.folder}: {error}") from None
+        hostvars = self._runner.inventory["_meta"].get("hostvars", {})
+        self._unusable = fill_in(site.folder, {n.name: hostvars[n.name] for n in site.nodes if n.name in hostvars})
         # Every client of a load test holds an ssh process with its pipes.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     def probe(self, host: str, name: str, limit_s: int, /, **arguments: Any) -> dict[str, Any]:
         """Run ``probes/NAME.py`` as root. Return its answer, or ``{"error": ...}``."""
+        if host in self._unusable:
+            return {"error": f"cannot be reached: {self._unusable[host]}", "code": "host.unreachable"}
         files = [content_root() / f"plugins/module_utils/rackwright_{shared}.py" for shared in _SHARED.get(name, ())]
         files += [Path(__file__).parent / f"probes/{probe}.py" for probe in (*_BESIDE.get(name, ()), name)]
         payload = json.dumps([{file.stem: file.read_text() for file in files}, arguments])

@@ -53,7 +53,7 @@ def paths(collector: Collector) -> dict[str, Any]:
             | {"target": sound[b]["gid"]["address"]}
             for a, b in by_host[host]
         ]
-        answer = collector.remote.probe(host, "ping", 60, jobs=jobs, mtu=roce.mtu, traffic_class=roce.traffic_class)
+        answer = collector.remote.probe(host, "ping", 90, jobs=jobs, mtu=roce.mtu, traffic_class=roce.traffic_class)
         outputs = answer.get("outputs") or [dict.fromkeys(("small", "large"), answer["error"])] * len(jobs)
         return [{"from": a, "to": b, **output} for (a, b), output in zip(by_host[host], outputs, strict=True)]
 

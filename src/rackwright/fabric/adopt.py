@@ -120,6 +120,7 @@ def _to_do(
         f"Replace the placeholder {_PLACEHOLDER} network, and set the groups' offsets to the nodes' real addresses.",
         "Every group has the role gpu. Name the groups, and mark those that are management nodes or storage.",
         "The found-N profiles list only cabled ports, all for compute. Mark the storage ports, and add PCI addresses.",
+        "Add gpus, with count, model and architecture, to the profiles. Until then validation rejects a GPU node.",
         "Every layer is external. Set those that the site does not have to off.",
         "The cables are as found, mistakes included. Compare cables.csv with how the fabric was meant to be.",
     ]

@@ -74,6 +74,16 @@ def _survey(routes: Routes, groups: list[list[str]], crossed: set[End], turn: in
     return round_
 
 
+def _for_the_untried(routes: Routes, crossed: set[End]) -> Round:
+    """Pairs for the ports that have sent nothing yet, as where a partner's cable is missing or misplaced."""
+    round_ = Round(routes)
+    for host, ports in routes.rails.items():
+        if untried := {port for port in ports if port in routes.lids and port not in crossed}:
+            pairs = ((host, other) for other in routes.rails if other != host and other not in round_.busy)
+            any(round_.add(pair) for pair in pairs if any(flow[0] in untried for flow in routes.flows(pair)))
+    return round_
+
+
 @lru_cache(maxsize=1)
 def surveys(routes: Routes) -> list[list[Pair]]:
     """The first stays under the leaves. Others follow while they cross a cable that none before them has."""
@@ -82,6 +92,11 @@ def surveys(routes: Routes) -> list[list[Pair]]:
     for turn in range(MOST_SURVEYS):
         round_ = _survey(routes, groups, crossed, turn)
         if turn > 1 and round_.load.keys() <= crossed:
+            break
+        rounds.append(round_.pairs)
+        crossed |= round_.load.keys()
+    for _ in range(MOST_SURVEYS):
+        if not (round_ := _for_the_untried(routes, crossed)).pairs:
             break
         rounds.append(round_.pairs)
         crossed |= round_.load.keys()

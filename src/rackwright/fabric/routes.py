@@ -44,9 +44,20 @@ class Routes:
         return self._paths[flow]
 
     def flows(self, pair: Pair) -> list[Flow]:
-        """Both ways, on every rail that both hosts have."""
+        """Both ways, on every rail that both hosts have.
+
+        A misplaced cable can send two rails over one uplink, where each would look slow. Then only the first runs.
+        """
         ends = zip(self.rails[pair[0]], self.rails[pair[1]], strict=False)
-        return [flow for a, b in ends for flow in ((a, b), (b, a)) if self.path(flow)]
+        flows: list[Flow] = []
+        load: dict[End, float] = {}
+        for flow in (flow for a, b in ends for flow in ((a, b), (b, a)) if self.path(flow)):
+            uplinks = self.path(flow)[1:-1]
+            rate = self.line_rate(flow) if uplinks else 0
+            if all(end not in load or round(load[end] + rate) <= round(self.gbits_s[end]) for end in uplinks):
+                flows.append(flow)
+                load |= {end: load.get(end, 0) + rate for end in uplinks}
+        return flows
 
     def line_rate(self, flow: Flow) -> float:
         return min(self.gbits_s[flow[0]], self.gbits_s[flow[1]])

@@ -42,7 +42,7 @@ def table(tool: str, share: float, noise: float) -> str:
         row = (
             f"2       10000          1.10           5.00        1.20      1.20      0.05      {1.5 * noise:.2f}    3.00"
         )
-    return f"{_RULE}\n #bytes     {header}\n {row}\n{_RULE}\n"
+    return f" Mtu             : 4096[B]\n{_RULE}\n #bytes     {header}\n {row}\n{_RULE}\n"
 
 
 if __name__ == "__main__":

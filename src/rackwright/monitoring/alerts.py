@@ -70,6 +70,11 @@ ALERTS = (
     _gpu("GpuNeedsReset", "reset", "must reset a GPU"),
     _gpu("GpuXid", "xid", "has logged an Xid of the hardware"),
     _gpu("GpuDriverDown", "driver_down", "gets no GPU from its driver", after="30s"),
+    # A GPU takes some time to join its fabric after a boot, and routes recover by themselves.
+    _gpu("GpuFabricNotJoined", "fabric_manager", "has a GPU outside its NVLink fabric", after="5m"),
+    _gpu("GpuFabricUnhealthy", "fabric_health", "has an unhealthy NVLink fabric", after="2m"),
+    _gpu("GpuUnreadable", "unreadable", "gives no reading of a GPU's health", after="5m", cordons=False),
+    _gpu("GpuEccOff", "ecc_off", "has ECC off on a GPU", after="5m", cordons=False),
     _gpu("GpuThrottled", "throttled", "has a throttled GPU", after="5m", cordons=False),
     Alert(
         "InfiniBandPortDown",

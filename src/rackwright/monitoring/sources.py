@@ -6,7 +6,8 @@ from pathlib import Path, PurePath
 MODULES = (
     *(f"monitoring/{name}.py" for name in ("cordon", "ports", "textfile", "watch")),
     *(f"collect/probes/{name}.py" for name in ("gpus", "kubernetes", "scale")),
-    *(f"readers/{name}.py" for name in ("gpfs", "gpfs_text", "nvidia_smi", "nvlink", "reading", "topo", "xid")),
+    *(f"readers/{name}.py" for name in ("gpfs", "gpfs_text", "gpu_fields", "nvidia_smi", "nvlink", "reading", "topo")),
+    *("readers/xid.py", "readers/xid_catalogue.py", "readers/xid_catalogue.json"),
 )
 
 

@@ -22,12 +22,14 @@ GPU_EVERY_S, PORTS_EVERY_S, SCALE_EVERY_S = 20, 20, 120
 _SMI_LIMIT_S = 30
 
 
-def gpu_faults(count: int, query: str, log: str) -> Iterator[tuple[str, str]]:
+def gpu_faults(count: int, query: str, log: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Each as the end of its fault code, and the GPU's PCI address where that is known."""
-    listed = nvidia_smi.read_xml(query).figures.get("gpus", [])
-    faults = [("missing" if kind == "lost" else kind, g["pci"]) for g in listed for kind, _ in nvidia_smi.faults(g)]
-    for event in xid.read(log).figures["events"]:
-        faults += [("missing" if event["xid"] == xid.FELL_OFF else "xid", event["pci"])] * event["hardware"]
+    listed, logged = nvidia_smi.read_xml(query).figures.get("gpus", []), xid.read_filtered([log]).figures
+    faults = [(kind, gpu["pci"]) for gpu in listed for kind, _ in nvidia_smi.faults(gpu)]
+    faults += [(xid.kind(event), event["pci"]) for event in logged["events"] if event["hardware"]]
+    faults += [("unreadable", gpu["pci"]) for gpu in listed if nvidia_smi.unread_health(gpu)]
+    if not logged["whole"]:
+        faults.append(("unreadable", ""))
     if len(listed) < count and "missing" not in dict(faults):
         faults.append(("missing" if listed else "driver_down", ""))
     yield from dict.fromkeys(faults)
@@ -35,7 +37,7 @@ def gpu_faults(count: int, query: str, log: str) -> Iterator[tuple[str, str]]:
 
 def _gpus(settings: Settings) -> Iterator[Sample]:
     query = gpus.run("nvidia-smi", "-q", "-x", limit_s=_SMI_LIMIT_S)["text"]
-    faults = list(gpu_faults(settings["gpus"], query, gpus.xids("dmesg", "--notime")["text"]))
+    faults = list(gpu_faults(settings["gpus"], query, gpus.xids("dmesg", "--notime")))
     yield "gpu_faults", {}, len(faults)
     yield from (("gpu_fault", {"kind": kind, "pci": pci}, 1) for kind, pci in faults)
 

@@ -1,6 +1,6 @@
 """Readers turn one tool's output into figures. They do no I/O, and import nothing else of Rackwright's.
 
-To add one, write ``read(text) -> Reading`` and list it in READERS.
+To add one, write ``read(text) -> Reading`` and list it below.
 """
 
 from collections.abc import Callable
@@ -22,9 +22,16 @@ from rackwright.readers import (
     topo,
     xid,
 )
-from rackwright.readers.reading import Reading
+from rackwright.readers.reading import Reading, without_timestamps
 
-READERS: dict[str, Callable[[str], Reading]] = {
+Reader = Callable[[str], Reading]
+
+
+def _of_any_log(read: Reader) -> Reader:
+    return lambda text: read(without_timestamps(text))
+
+
+_PLAIN: dict[str, Reader] = {
     "dcgmi": dcgmi.read,
     "fio": fio.read,
     "gpfs": gpfs.read,
@@ -39,5 +46,5 @@ READERS: dict[str, Callable[[str], Reading]] = {
     "perfquery": perfquery.read,
     "perftest": perftest.read,
     "topo": topo.read,
-    "xid": xid.read,
 }
+READERS: dict[str, Reader] = {tool: _of_any_log(read) for tool, read in _PLAIN.items()} | {"xid": xid.read}

@@ -1,5 +1,6 @@
 """Reads ``fio --output-format=json``, from version 2.1 on."""
 
+import math
 import re
 from typing import Any
 
@@ -37,6 +38,10 @@ def _add_figures(document: dict[str, Any], reading: Reading) -> None:
     reading.errors += [f"job {job['name']} ended with error {job['error']}" for job in jobs if job["error"]]
     if not any(job[direction]["bytes"] for job in jobs for direction in _DIRECTIONS):
         reading.errors.append("no job moved any data")
+    for job in jobs:
+        for part in (job[direction] for direction in _DIRECTIONS if job[direction]["bytes"]):
+            if not 0 < part["gbytes_s"] < math.inf:
+                reading.errors.append(f"job {job['name']} moved data, but gives no rate")
 
 
 def _job(entry: dict[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,8 @@ def read(text: str) -> Reading:
             port[_WORDS[key]] = value
         elif key in _NUMBERS and port and (figure := re.match(r"[0-9]{1,6}(\.[0-9]+)?", value)):
             port[_NUMBERS[key]] = float(figure[0]) if figure[1] else int(figure[0])
-    whole = [port for port in ports if port.get("link_layer") in ("InfiniBand", "IB", "Ethernet", "Unknown")]
+    layers = ("InfiniBand", "IB", "Ethernet", "Unknown")
+    whole = [port for port in ports if port.get("link_layer") in layers and port.get("state")]
     for name_of, count in expected.items():
         if sum(port["device"] == name_of for port in whole) < count:
             errors.append(f"the output is cut short in {name_of}")

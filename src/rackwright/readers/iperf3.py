@@ -1,5 +1,6 @@
 """Reads a client's ``iperf3 --json``."""
 
+import math
 from typing import Any
 
 from rackwright.readers.reading import Reading, split_json
@@ -16,7 +17,7 @@ def read(text: str) -> Reading:
                 reading.errors.append(str(document["error"]))
             else:
                 runs.append(_run(document))
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             reading.errors.append(f"this is not a finished iperf3 test: {error!r}")
     if runs:
         totals = {key: sum(run[key] for run in runs) for key in ("rate_gbits_s", "bytes", "retransmits")}
@@ -27,6 +28,8 @@ def read(text: str) -> Reading:
 def _run(document: dict[str, Any]) -> dict[str, Any]:
     # What arrived counts. The sender's figure includes what still sat in its buffers.
     received = document["end"]["sum_received"]
+    if not 0 < float(received["bits_per_second"]) < math.inf:
+        raise ValueError("no data arrived")
     return {
         "rate_gbits_s": float(received["bits_per_second"]) / 1e9,
         "bytes": int(received["bytes"]),

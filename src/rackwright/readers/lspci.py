@@ -38,7 +38,7 @@ def _devices(text: str) -> list[Device]:
         elif key in ("LnkCap", "LnkSta"):
             devices[-1] |= _link(value, "max_" * (key == "LnkCap"))
         elif key == "ACSCtl":
-            devices[-1]["acs"] = bool(_REDIRECTING.search(value))
+            devices[-1]["acs"] = bool(_REDIRECTING.search(value)) if re.search("SrcValid[+-]", value) else None
         elif "Access Control Services" in value:
             devices[-1]["acs"] = None
         elif "Unknown header type 7f" in line:
@@ -72,8 +72,8 @@ def read(text: str) -> Reading:
             errors.append(f"{who} has ACS on at the bridge {', '.join(redirecting)}")
     if not devices:
         errors.append("there is no device in it: this is no output of `lspci -vv`")
-    elif devices[-1].get("acs", False) is None:
-        errors.append(f"the output is cut short in {devices[-1]['pci']}")
+    elif cut := [device for device in (*bridges, devices[-1]) if device.get("acs", False) is None]:
+        errors.append(f"the output is cut short in {cut[0]['pci']}")
     counts = {"devices": len(devices), "gpu_count": len(ends["gpu"]), "adapter_count": len(ends["adapter"])}
     counts["bridges_with_acs"] = sum(bool(bridge.get("acs")) for bridge in bridges)
     return Reading({**counts, "gpus": ends["gpu"], "adapters": ends["adapter"]}, errors)

@@ -1,19 +1,16 @@
 """Reads the log of nccl-tests, with or without NCCL_DEBUG=INFO. One file may hold several runs."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rackwright.readers import nccl_rows
+from rackwright.readers.nccl_rows import PLACES, ROW
 from rackwright.readers.reading import Reading, number
 
-_RANK_PREFIX = re.compile(r"^\s*(\[\d+,\d+\]<std(out|err)>:|\d+: |\[\d+\] )")
-_ROW = re.compile(r"\d+ +\d+ +[a-z]\w+ ")
-_INTERRUPTED = re.compile(r"(\d+ +\d+ +[a-z]\w+ +\w+ +(?:-1|\d+))(\S+ \[\d+\] NCCL INFO .*)")
-_FIGURES = re.compile(r"[\d.e+]+( +\S+){7}")
 _FAILURE = re.compile(r"Test (NCCL|CUDA) failure|Segmentation fault|exited on signal|Test timeout|^Aborted")
-_PLACES = ("out_of_place", "in_place")
-_COLUMNS = ("time_us", "algbw_gbytes_s", "busbw_gbytes_s")
+NVLINK = "NVLink"
+"""The transport of a run whose nodes are all in one NVLink domain."""
 
 
 @dataclass
@@ -24,6 +21,10 @@ class _Run:
     announced_ranks: int | None = None
     networks: set[str] = field(default_factory=set)
     channels: list[str] = field(default_factory=list)
+    """Those over a network."""
+    has_nvlink_between_hosts: bool = False
+    domains: int = 1
+    """NCCL counts an NVLink domain as one node."""
     settings: dict[str, str] = field(default_factory=dict)
     rows: list[dict[str, Any]] = field(default_factory=list)
     average: float | None = None
@@ -33,23 +34,9 @@ class _Run:
         return bool(self.collective or self.has_settings or self.hosts or self.rows)
 
 
-def _row(line: str) -> dict[str, Any] | None:
-    """Between the type and the last eight columns stand none, one or two more."""
-    words = line.split()
-    values = [number(word) for index, word in enumerate(words[-8:]) if index % 4 != 3]
-    if not 11 <= len(words) <= 13 or None in values:
-        return None
-    row: dict[str, Any] = {"size_bytes": int(words[0][:20])}
-    for index, place in enumerate(_PLACES):
-        row[place] = dict(zip(_COLUMNS, values[3 * index :], strict=False))
-        # Old releases give the largest rounding error here, which is no count.
-        row[place]["wrong"] = int(wrong[:20]) if (wrong := words[-5 + 4 * index]).isdecimal() else None
-    return row
-
-
-def _note(run: _Run, line: str, at: int) -> None:
-    if _ROW.match(line):
-        if row := _row(line):
+def _note(run: _Run, line: str, at: int, layout: nccl_rows.Layout) -> None:
+    if ROW.match(line):
+        if row := nccl_rows.parse(line, layout):
             run.rows.append(row)
         else:
             run.errors.append(f"line {at}: the row is cut short or damaged")
@@ -59,38 +46,26 @@ def _note(run: _Run, line: str, at: int) -> None:
         run.errors += [f"line {at}: {bounds[1]} values are wrong"] * (bounds[2] != "OK")
     elif average := re.match(r"# Avg bus bandwidth *: *(\S+)", line):
         run.average = number(average[1])
+        run.errors += [f"line {at}: the average is under the floor that the run was given"] * line.endswith("FAILED")
     elif _FAILURE.search(line) and not run.errors:
         run.errors.append(f"line {at}: {line[:300]}")
     elif "NCCL INFO" in line:
         run.networks.update(re.findall(r"Using network (.+)", line))
         run.channels += re.findall(r" via NET/(.+)", line)
         run.settings.update(re.findall(r"(NCCL_\w+) set by environment to (\S+?)\.?$", line))
+        run.has_nvlink_between_hosts |= bool(re.search(r" via P2P/MNNVL| nNodes 1 .* MNNVL 1", line))
+        run.domains = max([run.domains, *map(int, re.findall(r" nNodes (\d{1,7})", line))])
         if ranks := re.search(r"\bn[rR]anks (\d{1,7})", line):
             run.announced_ranks = int(ranks[1])
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines, with each row in one piece. NCCL logs between a row's size and its figures if it connects."""
-    begun: list[tuple[int, str]] = []
-    for at, raw in enumerate(text.splitlines(), 1):
-        line = _RANK_PREFIX.sub("", raw).strip().expandtabs()
-        if begun and _FIGURES.fullmatch(line):
-            line = f"{begun.pop()[1]} {line}"
-        elif begun and _ROW.match(line):
-            yield begun.pop()
-        if parts := _INTERRUPTED.fullmatch(line):
-            begun, line = [(at, parts[1])], parts[2]
-        yield at, line
-    yield from begun
-
-
 def _split(text: str) -> list[_Run]:
     runs = [_Run()]
-    for at, line in _lines(text):
+    for at, line, layout in nccl_rows.lines(text):
         run = runs[-1]
         start = re.match(r"# Collective test starting: *(\S+)", line)
         settings = line.startswith("# nThread ")
-        is_over = run.average is not None and _ROW.match(line)
+        is_over = run.average is not None and ROW.match(line)
         if (start and run.is_begun()) or (settings and (run.has_settings or run.rows)) or is_over:
             runs.append(run := _Run())
         if named := start or re.match(r"# Collective test concluded: *(\S+)", line):
@@ -98,7 +73,7 @@ def _split(text: str) -> list[_Run]:
         elif settings:
             run.has_settings = True
         else:
-            _note(run, line, at)
+            _note(run, line, at, layout)
     return runs
 
 
@@ -110,11 +85,12 @@ def _figures(run: _Run) -> dict[str, Any]:
 
     peak = max(run.rows, key=busbw, default=None)
     last = max(reversed(run.rows), key=lambda row: row["size_bytes"], default=None)
+    is_all_nvlink = run.has_nvlink_between_hosts and run.domains == 1 and not run.channels
     return {
         "collective": run.collective,
         "ranks": len(run.hosts) or run.announced_ranks,
         "hosts": len(set(run.hosts.values())) or None,
-        "transport": ", ".join(sorted(run.networks)) or None,
+        "transport": NVLINK if is_all_nvlink else ", ".join(sorted(run.networks)) or None,
         "gpudirect": all("GDRDMA" in channel for channel in run.channels) if run.channels else None,
         "peak_busbw_gbytes_s": peak and busbw(peak),
         "peak_size_bytes": peak and peak["size_bytes"],
@@ -130,15 +106,16 @@ def _faults(run: _Run, figures: dict[str, Any]) -> list[str]:
     faults = list(run.errors)
     if not faults and not (run.rows and run.average is not None):
         faults.append("it is cut short: there is no table with an average under it")
-    if wrong := sum(row[place]["wrong"] or 0 for row in run.rows for place in _PLACES):
+    if wrong := sum(row[place]["wrong"] or 0 for row in run.rows for place in PLACES):
         faults.append(f"{wrong} elements came out wrong")
     if figures["ranks"] == 1:
         faults.append("it had one rank, so it measured no link")
     elif run.rows and not figures["peak_busbw_gbytes_s"]:
         faults.append("its bus bandwidth is 0, as with one rank")
-    # NCCL names a network even where all ranks share a node, and then sends nothing over it.
+    # NCCL names a network even where all ranks share a node or an NVLink domain, and then sends nothing over it.
     uses_sockets = any(channel.startswith("Socket") for channel in run.channels)
-    if uses_sockets or ("Socket" in run.networks and (figures["hosts"] != 1 or not run.rows)):
+    needs_no_network = run.rows and (figures["hosts"] == 1 or figures["transport"] == NVLINK)
+    if uses_sockets or ("Socket" in run.networks and not needs_no_network):
         faults.append("NCCL fell back to sockets, and used no RDMA")
     return faults
 

@@ -6,11 +6,16 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from rackwright.readers import nvlink, topo
+from rackwright.readers import gpu_fields, nvlink, topo
 from rackwright.readers.reading import Reading
 
-# A GPU that is idle, at its power limit or held to application clocks is sound.
-_SLOWDOWNS = ("hw_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown", "sw_thermal_slowdown")
+SLOWDOWNS = {
+    "hw_slowdown": 0x8,
+    "sw_thermal_slowdown": 0x20,
+    "hw_thermal_slowdown": 0x40,
+    "hw_power_brake_slowdown": 0x80,
+}
+"""Each with its bit in NVML. A GPU that is idle, at its power limit or held to application clocks is healthy."""
 _COMPLAINT = re.compile(r"^.*(Unable to determine|Failed to initialize|has failed|No devices were found).*$", re.M)
 _LINK = "pci/pci_gpu_link_info"
 _NUMBERS = {
@@ -39,6 +44,19 @@ _WORDS = {
     "fabric_status": "fabric/status",
     "recovery_action": "gpu_recovery_action",
 }
+_WATTS = {
+    "power_limit_w": ("gpu_power_readings/current_power_limit", "power_readings/power_limit"),
+    "default_power_limit_w": ("gpu_power_readings/default_power_limit", "power_readings/default_power_limit"),
+}
+# The healthy values of each element under fabric/health.
+_FABRIC_HEALTH = {
+    "summary": ("Healthy",),
+    "bandwidth": ("Full", "False"),
+    "route_recovery_in_progress": ("False",),
+    "route_unhealthy": ("False",),
+    "access_timeout_recovery": ("False",),
+    "incorrect_configuration": ("None",),
+}
 _FLAGS = {
     "remap_failed": ("remapped_rows/remapped_row_failure", "ecc_errors/unrepairable_memory"),
     "sram_threshold_exceeded": ("ecc_errors/aggregate/sram_threshold_exceeded",),
@@ -58,13 +76,18 @@ def pci_address(text: str) -> str:
 
 def _word(element: Element, path: str) -> str | None:
     word = element.findtext(path, "").strip()
-    return None if word in ("", "N/A") else word
+    return None if word in ("", "N/A", "Not Supported") else word
 
 
 def _number(element: Element, path: str) -> int | None:
     """Any value may be prose."""
     figure = re.fullmatch(r"P?([0-9]{1,20}) ?\w*", _word(element, path) or "")
     return int(figure[1]) if figure else None
+
+
+def _watts(element: Element, paths: tuple[str, ...]) -> float | None:
+    figures = (re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) W", _word(element, path) or "") for path in paths)
+    return next((float(figure[1]) for figure in figures if figure), None)
 
 
 def _ecc(element: Element) -> Iterator[tuple[str, int | None]]:
@@ -77,33 +100,63 @@ def _ecc(element: Element) -> Iterator[tuple[str, int | None]]:
 
 def _gpu(index: int, element: Element) -> dict[str, Any]:
     reasons = [*element.iterfind("clocks_throttle_reasons/*"), *element.iterfind("clocks_event_reasons/*")]
+    words = " ".join(element.itertext())
     return {
         "index": index,
         "pci": pci_address(element.get("id", "")),
         **{key: _word(element, path) for key, path in _WORDS.items()},
         **{key: _number(element, path) for key, path in _NUMBERS.items()},
+        **{key: _watts(element, paths) for key, paths in _WATTS.items()},
         **dict(_ecc(element)),
+        "fabric_health": {key: word for key in _FABRIC_HEALTH if (word := _word(element, f"fabric/health/{key}"))},
         **{key: any(_word(element, path) == "Yes" for path in paths) for key, paths in _FLAGS.items()},
         "clock_reasons": [reason.tag.partition("_reason_")[2] for reason in reasons if _word(reason, ".") == "Active"],
         "mig_devices": len(element.findall("mig_devices/mig_device")),
-        "lost": any("GPU is lost" in text for text in element.itertext()),
+        "lost": "GPU is lost" in words,
+        "answers_with_reset": "GPU requires reset" in words,
+        "unread": gpu_fields.unread(element),
     }
 
 
 def faults(gpu: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """What is wrong with a GPU in any server, each with its kind. Errors from before its last reset are history."""
+    """What is wrong with a GPU in any server, each with the end of its fault code.
+
+    `read`, validation and monitoring all judge by this. Errors from before the GPU's last reset are history.
+    """
     if gpu["lost"]:
-        yield "lost", "is lost"
+        yield "missing", "is lost"
+        return
     if gpu["remap_failed"] or gpu["sram_threshold_exceeded"]:
         yield "memory_failed", "has memory that cannot be repaired"
     if count := gpu["ecc_volatile_uncorrectable"]:
         yield "ecc", f"has {count} uncorrectable ECC error{'s' * (count > 1)}"
+    if gpu["ecc_mode"] == "Disabled":
+        yield "ecc_off", "has ECC off"
     if gpu["remap_pending"]:
         yield "remap_pending", "has a row remap or page retirement pending"
-    if slowdowns := [reason for reason in gpu["clock_reasons"] if reason in _SLOWDOWNS]:
+    if slowdowns := [reason for reason in gpu["clock_reasons"] if reason in SLOWDOWNS]:
         yield "throttled", f"is throttled by {' and '.join(slowdowns)}"
-    if gpu["reset_required"] or re.search("Reset|Reboot|Drain", gpu["recovery_action"] or ""):
+    is_ordered = re.search("Reset|Reboot|Drain|Recover", gpu["recovery_action"] or "")
+    if gpu["reset_required"] or gpu["answers_with_reset"] or is_ordered:
         yield "reset", "asks for a reset"
+    if not gpu["answers_with_reset"]:
+        yield from _fabric_faults(gpu)
+
+
+def _fabric_faults(gpu: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Only a GPU from Hopper on, behind NVSwitches, has a fabric state."""
+    state, status = gpu["fabric_state"], gpu["fabric_status"]
+    if state and (state != "Completed" or status not in ("Success", "NVML_SUCCESS")):
+        yield "fabric_manager", f"has not joined the NVLink fabric: state {state}, status {status or 'N/A'}"
+    elif sick := [f"{key} is {word}" for key, word in gpu["fabric_health"].items() if word not in _FABRIC_HEALTH[key]]:
+        yield "fabric_health", f"has an unhealthy NVLink fabric: {', '.join(sick)}"
+
+
+def unread_health(gpu: dict[str, Any]) -> list[dict[str, Any]]:
+    """The fields that ``faults`` needs and cannot read. A GPU that is lost or needs a reset has none to give."""
+    if gpu["lost"] or gpu["answers_with_reset"]:
+        return []
+    return [gap for topic in gpu_fields.HEALTH for gap in gpu_fields.about(topic, gpu)]
 
 
 def read_xml(text: str) -> Reading:
@@ -119,6 +172,9 @@ def read_xml(text: str) -> Reading:
         return Reading({}, [*errors, f"line {line}: the XML is cut short or damaged"])
     gpus = [_gpu(index, element) for index, element in enumerate(root.iterfind("gpu"))]
     errors += [f"GPU {gpu['index']} ({gpu['pci']}) {what}" for gpu in gpus for _, what in faults(gpu)]
+    errors += [
+        f"GPU {gpu['index']} ({gpu['pci']}) {gpu_fields.describe(gaps)}" for gpu in gpus if (gaps := unread_health(gpu))
+    ]
     figures = {name: _word(root, name) for name in ("driver_version", "cuda_version")}
     counts = {"attached_gpus": _number(root, "attached_gpus"), "gpu_count": len(gpus)}
     return Reading({**figures, **counts, "gpus": gpus}, errors if gpus or errors else ["it lists no GPU"])

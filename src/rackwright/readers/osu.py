@@ -1,4 +1,4 @@
-"""Reads the OSU micro-benchmarks. They print no last line, so a run that stops between two rows looks whole."""
+"""Reads the OSU micro-benchmarks. They print no last line, so the last size has to show that a run is whole."""
 
 import re
 from typing import Any
@@ -19,6 +19,17 @@ _COLUMNS = {
 def _columns(header: str) -> list[tuple[str, float]]:
     names = re.split(r" {2,}|\t+|(?<=\)) +", header.lower().removeprefix("#").strip())[1:]
     return [_COLUMNS.get(name) or ("_".join(re.findall(r"[a-z0-9]+", name)), 1) for name in map(str.strip, names)]
+
+
+def _early_end(run: dict[str, Any]) -> str | None:
+    """A sweep from the default first size must reach the default last one, unless it times only the smallest."""
+    first, last = run["rows"][0]["size_bytes"], run["rows"][-1]["size_bytes"]
+    is_bandwidth = "bandwidth_gbytes_s" in run["rows"][0]
+    if first <= 4 and (last > 8 or is_bandwidth):
+        needed = 2**22 if is_bandwidth or re.fullmatch(r"OSU \S+ Latency Test", run["test"]) else 2**20
+    else:
+        needed = 2**20 if is_bandwidth else 0
+    return f"{run['test']} is cut short: it ends at {last} bytes, before {needed}" if last < needed else None
 
 
 def _summary(run: dict[str, Any]) -> dict[str, Any]:
@@ -53,6 +64,7 @@ def read(text: str) -> Reading:
         elif _FAILURE.search(line):
             errors.append(f"line {at}: {line[:300]}")
     errors += [f"{run['test']} is cut short: it has no row" for run in runs if not run["rows"]]
+    errors += [early for run in runs if run["rows"] and (early := _early_end(run))]
     if not runs:
         errors.append("there is no title of an OSU benchmark in it")
     return Reading({"runs": [_summary(run) for run in runs]}, errors)

@@ -5,7 +5,10 @@ from typing import Any
 
 from rackwright.readers.reading import Reading, number
 
-_FAILURE = re.compile(r"(?i)completion with error|failed (status|to)|couldn't|unable to|did not detect|not found")
+_FAILURE = re.compile(
+    r"(?i)completion with (error|wc_flags)|failed (status|to)|couldn't|unable to|did not detect|not found"
+    r"|VALIDATION: (FAILED|ERROR|WARNING)|data validation\b.*\b(but|cannot|requires)\b"
+)
 # Its MB is 2**20 bytes, which newer releases call MiB.
 _GBITS_S = {"Gb/sec": 1, "MB/sec": 2**20 * 8e-9, "MiB/sec": 2**20 * 8e-9}
 _BANNER = {"Device": "device", "Link type": "link_type"}
@@ -50,6 +53,8 @@ def read(text: str) -> Reading:
             is_closed = True
         elif test := re.fullmatch(r"\w[\w ]* (BW|Latency) Test", line):
             figures["test"] = test[0]
+        elif mtu := re.match(r"Mtu\s*: ([0-9]{1,5})\[B\]", line):
+            figures["mtu_bytes"] = min(int(mtu[1]), figures.get("mtu_bytes", 2**16))
         else:
             figures |= {name: m[1] for label, name in _BANNER.items() if (m := re.search(rf"{label}\s*: (\S+)", line))}
     # With --run_infinitely it repeats one size until it is stopped, and closes nothing.
@@ -58,4 +63,6 @@ def read(text: str) -> Reading:
         errors.append("it is cut short: there is no table with a line under it")
     if (summary := _summary(rows)).get("best_average_gbits_s") == 0:
         errors.append("no data moved")
+    elif rows and not any(summary.values()):
+        errors.append("the table has no bandwidth and no latency")
     return Reading({**figures, **summary, "rows": rows}, errors)

@@ -6,6 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _OPENING = re.compile(r"^[ \t]*\{", re.MULTILINE)
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_DATE_AND_TIME = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z| ?[-+]\d\d:?\d\d| UTC)?"
+_SYSLOG_TIME = rf"[A-Z][a-z]{{2}} [ \d]\d {_TIME}"
+# What kubectl logs, a container runtime, journalctl, ts and CI servers put before each line.
+_TIMESTAMP = re.compile(
+    rf"^(?:\[pod/\S+\] )?(?:(?:{_DATE_AND_TIME}|{_SYSLOG_TIME})(?: std(?:out|err) F| \S+ \S+\[\d+\]:|:)?|{_TIME}"
+    rf"|\[(?:{_DATE_AND_TIME}|{_TIME}| *\d+\.\d+)\])(?:[ \t]|(?=\r?$))|^\[pod/\S+\] ",
+    re.MULTILINE,
+)
 
 
 @dataclass
@@ -31,6 +40,10 @@ def split_json(text: str, tool: str) -> tuple[list[Any], str, list[str]]:
         documents.append(document)
     errors = [] if documents else [f"there is no JSON: the output is cut short, or {tool} was not asked for JSON"]
     return documents, "".join(around) + text[position:], errors
+
+
+def without_timestamps(text: str) -> str:
+    return _TIMESTAMP.sub("", text)
 
 
 def number(word: str) -> float | None:

@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from rackwright.checks.check import Evidence, Result, Status, printable
-from rackwright.report import charts
+from rackwright.report import charts, coverage
+from rackwright.report.coverage import Omission
 from rackwright.report.findings import find
 
 _HEADLINES = ("all-read", "s3-write", "s3-read", "nccl-all", "osu-all", "scaling")
+_VERDICTS = {"accepted": "is accepted", "partial": "passed a PARTIAL validation", "rejected": "is NOT accepted"}
 
 
-def build(results: Sequence[Result], evidence: Evidence) -> dict[str, Any]:
+def build(
+    results: Sequence[Result], evidence: Evidence, omitted: Sequence[Omission] = (), is_broken: bool = False
+) -> dict[str, Any]:
+    """``omitted`` is what the run left out, beside what its results say. One that ``is_broken`` off passes nothing."""
     counts = Counter(result.status for result in results)
     findings, resting = find(results), evidence.get("resting", {})
     pending = [
@@ -20,11 +25,15 @@ def build(results: Sequence[Result], evidence: Evidence) -> dict[str, Any]:
         if key.startswith("facts/")
         for entry in facts.get("pending", [])
     ]
+    is_ok = counts[Status.PASS] > 0 and not findings and not is_broken
+    left_out = [*omitted, *coverage.of_results(results)]
     return {
         "format": 1,
         "site": evidence["manifest"]["site"],
         "collected": evidence["manifest"]["collected"],
-        "ok": counts[Status.PASS] > 0 and not findings,
+        "ok": is_ok,
+        "verdict": "rejected" if not is_ok else "partial" if left_out else "accepted",
+        "left_out": left_out,
         "counts": {status.value: counts[status] for status in Status},
         "findings": findings,
         "pending": pending,
@@ -55,8 +64,9 @@ def text(report: dict[str, Any], subject: str | None = None) -> list[str]:
         f"PENDING {p['host']}: {p['action']} {p['unit'] or 'the node'}, because {p['reason']}"
         for p in report["pending"]
     ]
+    lines += [f"LEFT OUT {coverage.describe(entry)}" for entry in report["left_out"]]
     counts = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in report["counts"].items())
     level = f" at the level {report['level']}" if report.get("level", "standard") != "standard" else ""
     level += f" for {', '.join(report['nodes'])}" if report.get("nodes") else ""
-    lines.append(f"{subject or report['site']} is {'' if report['ok'] else 'NOT '}accepted{level}: {counts}")
+    lines.append(f"{subject or report['site']} {_VERDICTS[report['verdict']]}{level}: {counts}")
     return [printable(line) for line in lines]

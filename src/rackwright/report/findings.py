@@ -18,8 +18,8 @@ _EXPLAINED_BY = {
     "training.slow_node": ("gpu.",),
     "storage.slow_client": ("scale.tcp", *_FABRIC),
     "storage.latency": ("scale.tcp", "storage.slow_client"),
-    "fabric.slow_rail": ("gpu.pcie_",),
-    "fabric.slow_node": ("gpu.pcie_",),
+    "fabric.slow_rail": ("gpu.pcie_", "fabric.mtu", "roce.loss"),
+    "fabric.slow_node": ("gpu.pcie_", "fabric.mtu"),
 }
 
 
@@ -31,7 +31,7 @@ def _explains(cause: Finding, symptom: Finding) -> bool:
     codes = next((codes for start, codes in _EXPLAINED_BY.items() if symptom["code"].startswith(start)), ())
     # Where RDMA is measured from host memory, a GPU's own link has no part in it.
     skips_the_gpu = symptom["code"].startswith("fabric.") and "GPU memory" not in symptom["message"]
-    is_on_the_way = not skips_the_gpu or "adapter" in cause["message"]
+    is_on_the_way = not skips_the_gpu or not cause["code"].startswith("gpu.") or "adapter" in cause["message"]
     return cause["code"].startswith(codes) and is_on_the_way
 
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader
 
 from rackwright.fabric.picture import picture
 from rackwright.plan import Plan
-from rackwright.report import charts
+from rackwright.report import charts, coverage
 from rackwright.report.findings import devices
 
 MOST_ROWS, MOST_RACKS, MOST_SWITCHES = 64, 40, 48
@@ -44,6 +44,7 @@ def html(report: dict[str, Any], plan: Plan) -> str:
     return pages.get_template("report.html.j2").render(
         report,
         checks=checks,
+        omissions=[coverage.describe(entry) for entry in report["left_out"]],
         most_rows=MOST_ROWS,
         heat_maps={check: charts.heat_map(measured) for check, measured in report["pairs"].items()},
         curves=charts.curves(report["results"]),

@@ -38,6 +38,7 @@ class Source(Section):
 class Gpus(Section):
     count: Count
     model: str
+    """Such as H100, or H100 PCIe. Links, memory and power that the profile leaves out are those of the model."""
     architecture: AnyCase[Literal["volta", "turing", "ampere", "ada", "hopper", "blackwell"]]
     nvswitch: bool = False
     nvlinks: Count | None = None
@@ -45,6 +46,8 @@ class Gpus(Section):
     pcie_width: Count | None = None
     """The lanes of each GPU's slot, and of each compute adapter's."""
     pcie_generation: Count | None = None
+    power_limit_w: Count | None = None
+    """The least power limit of one GPU, for a site that sets it below the model's."""
     all_reduce_gbytes_s: Rate | None = None
     """The least bus bandwidth of a large all-reduce among a sound node's GPUs."""
     pci: list[PciAddress] = []
@@ -77,7 +80,7 @@ class Hca(Section):
 
 
 class Profile(Section):
-    """What is inside one kind of server. Validation skips what is left out."""
+    """What is inside one kind of server. Validation skips the counts that are left out."""
 
     description: str = ""
     sources: list[Source] = []

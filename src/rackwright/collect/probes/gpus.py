@@ -10,6 +10,8 @@ from typing import Any
 UNITS = ("nvidia-fabricmanager", "nvidia-dcgm", "nvidia-dcgm-exporter")
 # The whole of `lspci -vv` is a megabyte on a large server.
 _PCI_LINES = r"^\S|Bus:|LnkCap:|LnkSta:|ACSCtl:|Access Control Services|Unknown header"
+# The parts of an Xid's line that its severity depends on, beside its number.
+_SEVERITY = r"\w* *(?:Fatal|Nonfatal)\b|\(0x\w+ 0x\w+|previous Xid \d+|to 0x\w+"
 
 
 def run(*command: str, limit_s: int = 30, keep: str = "") -> dict[str, Any]:
@@ -23,14 +25,17 @@ def run(*command: str, limit_s: int = 30, keep: str = "") -> dict[str, Any]:
         process.kill()
         return {"status": -9, "text": f"{command[0]} gave no answer within {limit_s} s"}
     if keep and not process.returncode:
-        text = "\n".join(line for line in text.splitlines() if re.search(keep, line))
+        lines = text.splitlines()
+        kept = "\n".join(line for line in lines if re.search(keep, line))
+        count = sum(not line.startswith("-- ") for line in lines)  # journalctl's own remarks start so.
+        return {"status": 0, "text": kept, "lines": count, "from_boot": "Linux version" in text}
     return {"status": process.returncode, "text": text}
 
 
 def xids(*command: str) -> dict[str, Any]:
     """The last line of each kind from each device, since a program's faults come by the thousand."""
     log = run(*command, keep="Xid|fallen off the bus|NVRM: The NVIDIA GPU")
-    kinds = {(line.partition(",")[0], ", Fatal" in line): line for line in log["text"].splitlines()}
+    kinds = {(line.partition(",")[0], *re.findall(_SEVERITY, line)): line for line in log["text"].splitlines()}
     return {**log, "text": "\n".join(kinds.values())}
 
 
@@ -38,7 +43,7 @@ def main(diag_level: int = 0, limit_s: int = 0) -> dict[str, Any]:
     import rackwright_gpus as gpus  # type: ignore[import-not-found]  # It is sent along from the modules' own code.
 
     if diag_level:
-        return run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s)
+        return run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s) | {"level": diag_level}
     driver, library = gpus.loaded(), next(Path("/usr/lib").glob("*-linux-gnu/libnvidia-ml.so.1"), None)
     states = run("systemctl", "is-active", *UNITS)["text"].split()
     found = {

@@ -61,6 +61,7 @@ FAULTS = {
     "gpu-ecc": _reading("gpu02", "gpu.ecc", "uncorrectable", 2),
     "gpu-remap-pending": _reading("gpu03", "gpu.remap_pending", "remap_pending", True),
     "gpu-throttled": _reading("gpu04", "gpu.throttled", "hot", True),
+    "gpu-throttled-under-load": _reading("gpu01", "gpu.throttled", "hot_under_load", True),
     "gpu-xid": Fault("gpu", "gpu02", "gpu.xid", partial(_timeout, True), partial(_timeout, False)),
     "gpu-old-firmware": Fault(
         "gpu", "gpu03", "gpu.firmware", partial(_flash, "96.00.30.00.01"), partial(_flash, hardware.VBIOS)

@@ -1,4 +1,4 @@
-"""A stand-in for `dcgmi diag -r 1 -j` of DCGM 4, after its dcgmi/Diag.cpp and nvvs/src/NvidiaValidationSuite.cpp."""
+"""A stand-in for `dcgmi diag -j` of DCGM 4, after its dcgmi/Diag.cpp and nvvs/src/NvidiaValidationSuite.cpp."""
 
 import json
 from typing import Any
@@ -8,6 +8,8 @@ from .driver import Gpu, RefusalError
 
 VERSION = "4.4.1"
 _NAME, _FAILED = "DCGM Diagnostic", 226
+_LOADS = ((2, "Hardware", "memory"), (2, "Integration", "pcie"), (3, "Stress", "targeted_power"))
+"""Some of the tests from each level on, with their category."""
 
 
 def _mig_obstacle(gpus: list[Gpu]) -> str | None:
@@ -27,7 +29,7 @@ def _result(index: int, gpu: Gpu) -> dict[str, Any]:
     return entity | {"status": "Pass"}
 
 
-def main(*_: str) -> str:
+def main(*words: str) -> str:
     if not driver.is_active("nvidia-dcgm"):
         raise RefusalError("Error: unable to establish a connection to the specified host: localhost", 255)
     gpus = driver.gpus()
@@ -37,7 +39,12 @@ def main(*_: str) -> str:
     warnings = [warning for result in results for warning in result.get("warnings", [])]
     summary = {"status": "Fail", "warnings": warnings} if warnings else {"status": "Pass"}
     test = {"name": "software", "results": results, "test_summary": summary}
-    output = json.dumps({_NAME: {"test_categories": [{"category": "Deployment", "tests": [test]}]}})
+    categories = [{"category": "Deployment", "tests": [test]}]
+    level = int(words[words.index("-r") + 1]) if "-r" in words else 1
+    for least, category, name in _LOADS:
+        if level >= least and not warnings:
+            categories.append({"category": category, "tests": [test | {"name": name}]})
+    output = json.dumps({_NAME: {"test_categories": categories}})
     if warnings:
         raise RefusalError(output, _FAILED)
     return output

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,15 @@ def link(gpu: Gpu) -> tuple[int, int]:
     """Its PCIe generation and width."""
     status = (ROOT / "sys/bus/pci/devices" / gpu["pci"] / "config").read_bytes()[0x52:0x54]
     return status[0] & 0xF, int.from_bytes(status, "little") >> 4 & 0x3F
+
+
+def runs_benchmarks() -> bool:
+    """Whether validation has its pod here, whose first process is the script /tmp/rsh."""
+    for command in ROOT.glob("proc/[0-9]*/cmdline"):
+        with suppress(OSError):
+            if b"/tmp/rsh" in command.read_bytes():
+                return True
+    return False
 
 
 def is_active(unit: str) -> bool:

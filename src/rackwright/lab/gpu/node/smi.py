@@ -31,6 +31,10 @@ def _facts(gpu: Gpu, joined: bool) -> dict[str, object]:
         "performance_state": "P0",
         f"{reason}_gpu_idle": "Not Active" if gpu.get("job") else "Active",
         f"{reason}_hw_thermal_slowdown": "Active" if gpu.get("hot") else "Not Active",
+        f"{reason}_hw_slowdown": "Active" if gpu.get("hot") else "Not Active",
+        "fb_memory_usage/total": "81559 MiB",
+        "gpu_power_readings/current_power_limit": "700.00 W",
+        "gpu_power_readings/default_power_limit": "700.00 W",
         "ecc_mode/current_ecc": "Enabled",
         "ecc_errors/volatile/dram_correctable": 0,
         "ecc_errors/volatile/dram_uncorrectable": gpu.get("uncorrectable") or 0,
@@ -58,6 +62,17 @@ def _query(gpus: list[Gpu]) -> str:
             ElementTree.SubElement(instances, "mig_device")
     ElementTree.indent(root, "\t")
     return f'<?xml version="1.0" ?>\n{ElementTree.tostring(root, "unicode")}'
+
+
+def _samples(gpus: list[Gpu]) -> str:
+    """The GPUs are busy while the node has a benchmark's pod. NVML gives 0x1 for idle, and 0x48 for heat."""
+    is_loaded, lines = driver.runs_benchmarks(), []
+    for gpu in gpus:
+        is_busy = is_loaded or bool(gpu.get("job"))
+        is_hot = gpu.get("hot") or (is_busy and gpu.get("hot_under_load"))
+        reasons = (0x48 if is_hot else 0) | (0 if is_busy else 0x1)
+        lines.append(f"0000{gpu['pci'].upper()}, {100 if is_busy else 0}, {93 if is_hot else 31}, {reasons:#018x}")
+    return "\n".join(lines)
 
 
 def _links(gpus: list[Gpu]) -> str:
@@ -130,6 +145,8 @@ def main(*words: str) -> str:
         return _links(gpus) if options.part == "nvlink" else _matrix(gpus)
     if options.query_compute_apps:
         return "\n".join(str(gpu["job"]) for gpu in gpus if gpu.get("job"))
+    if options.query_gpu == "pci.bus_id,utilization.gpu,temperature.gpu,clocks_throttle_reasons.active":
+        return _samples(gpus)
     if key := _MODES.get((options.query_gpu or "").removeprefix("index,")):
         return "\n".join(f"{index}, {_mode(gpu, key)}" for index, gpu in enumerate(gpus))
     if options.pm is None and options.mig is None:
