@@ -131,7 +131,7 @@ class TestStandIn:
             output = said(self.run("dcgmi", "diag"))
         except self.refusal as refusal:
             output = said(str(refusal), refusal.status)
-        evidence = healthy(plan) | {"gpu-diag/gpu01": output}
+        evidence = healthy(plan) | {"gpu-diag/gpu01": output | {"level": 1}}
         four = query({"mig_mode/current_mig": mig_mode})["text"].split("</gpu>")[:4]
         evidence["gpus/gpu01"]["query"] = said("</gpu>".join([*four, "</nvidia_smi_log>"]))
         return CHECKS["gpu-diag"].run(plan, evidence, "gpu01")

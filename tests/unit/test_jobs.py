@@ -179,7 +179,7 @@ def test_a_client_that_is_slow_once_is_cleared_by_its_next_run(plan):
 def test_a_busy_node_is_listed_and_its_loads_do_not_apply(plan):
     evidence = healthy(plan)
     evidence["resting"] = {"hosts": {"gpu02": "it runs the pod a/b"}, "busy": {"gpu02": "the pod a/b"}}
-    for step in ("job-pods", "shared-read", "bandwidth-data", "bandwidth-management"):
+    for step in ("job-pods", "gpu-samples", "shared-read", "bandwidth-data", "bandwidth-management"):
         evidence[f"{step}/gpu02"] = {"error": "it is left alone", "left_alone": True}
     results = judge(plan, evidence)
     loads = [

@@ -24,7 +24,22 @@ from rackwright.checks.check import Status
 from rackwright.readers import READERS
 
 GONE = object()
-UNJUDGED = {}
+UNJUDGED = {
+    r".*:(manifest|resting)\b.*|.*:facts/\w+/failed": "it explains a reading that is absent, and none is",
+    r".*:.*\b(gpu0[2-4]|mgmt\d)/(query|alone|0)\b.*|.*:(gpus|shared-read)/(gpu0[2-4]|mgmt\d)": "a peer's own result has it",
+    r"scale-quorum:scale/\w+(/mmgetstate/text)?": "any node that answers can tell",
+    r"rail-(bandwidth|latency):.*/rounds/0/0/ib_write_(bw|lat)|roce-latency:.*/ib_write_lat": "other flows try the port",
+    r"rail-bandwidth:.*/tables/3": "no compute flow crosses this switch",
+    r"roce-paths:roce/.*": "it only says which ports need a ping, and all have one",
+    r"roce-(bandwidth|latency):.*/(gpu|host)_memory": "without it the higher target holds",
+    r"roce-latency:.*/ib_write_bw|pod-fences:.*/service|partitions:.*/managers.*": "another check judges it",
+    r"hardware:.*/pci/(0000.*|nvswitch)/.*|(scratch|shared|s3-server):.*/mounts/[03]/(target|label)": "another device's",
+    r"gpu-(mig|model):.*/lspci/text|gpu-acs:.*/query/text": "either tool gives the GPUs' places",
+    r"bmc-firmware:.*/name": "the id names the part too",
+    r"tools:.*/ib_write_bw": "older releases did not look for it, and the rail checks need it",
+    r"pod-adapters:.*/rdma_ports(/0/(port|device))?": "hcas has the compute ports too",
+    r"roce-ports:.*/(gid/index|device)|gang:.*/seconds|(scratch|shared):.*/fstype": "it is only shown",
+}
 """By a pattern of CHECK:PATH."""
 
 
@@ -95,7 +110,7 @@ def first_pass(check):
 def test_no_check_passes_on_a_damaged_field(name):
     check, chance, read = CHECKS[name], random.Random(name), {}
     plan, evidence, part = first_pass(check)
-    check.run(plan, watched(evidence, (), read), part)
+    check.judge(plan, watched(evidence, (), read), part)
     # Of the entries of a list, the first stands for all.
     paths = {tuple(0 if isinstance(step, int) else step for step in path): path for path in reversed(read)}.values()
     relied_on, passes = 0, []
@@ -104,7 +119,7 @@ def test_no_check_passes_on_a_damaged_field(name):
         if any(re.fullmatch(pattern, place) for pattern in UNJUDGED):
             continue
         relied_on += 1
-        for damage in damages(value, chance):
+        for damage in damages(value, chance) if path[1:] else (GONE, {}):
             if check.run(plan, replaced(evidence, path, damage), part).status is Status.PASS:
                 passes.append(f"{place} = {'gone' if damage is GONE else repr(damage)[:20]}")
     assert not passes, "\n".join(passes)

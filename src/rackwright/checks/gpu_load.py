@@ -4,13 +4,14 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, StrictInt
 
 from rackwright.checks.check import (
     CannotCheckError,
     NotCollectedError,
     Result,
     found,
+    is_older,
     left_out,
     not_applicable,
     shaped,
@@ -66,7 +67,8 @@ def diagnostic(node: GpuNode) -> Result:
             raise CannotCheckError(untested[0], "gpu.diag_skipped")
         if output["status"] != 0:
             raise CannotCheckError(f"`dcgmi diag` shows no fault, but ended with {output['status']}", "gpu.diag")
-        _require_coverage(node, tests, output.get("level", 1))
+        level = output.get("level", 1 if is_older(node.evidence) else None)
+        _require_coverage(node, tests, shaped(level, StrictInt, "the diagnosis' level"))
     skipped = ", ".join(dict.fromkeys(test["name"] for test in tests if test["status"] == "skip"))
     message = f"{counts['passed']} of DCGM's results pass" + (skipped and f". It skipped {skipped}")
     return replace(node.verdict(faults, message), measured=counts)

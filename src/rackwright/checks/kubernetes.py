@@ -82,7 +82,11 @@ def devices(plan: Plan, evidence: Evidence, host: str) -> Result:
             return failed(
                 "kubernetes.gpus", f"offers pods {offered.get(name, 0)} {name}, and the plan has {wanted[name]}"
             )
-    if plan.mode("kubernetes") == "managed" and plan.hosts[host].hardware.ports("compute") and offered.get(RDMA, 0) < 1:
+    if (
+        plan.mode("kubernetes") == "managed"
+        and plan.hosts[host].hardware.ports("compute")
+        and not offered.get(RDMA, 0) > 0
+    ):
         return failed("kubernetes.rdma", f"offers pods no {RDMA}")
     return passed(f"offers pods {', '.join(f'{count} {name}' for name, count in wanted.items())}")
 

@@ -224,6 +224,8 @@ def bandwidth(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]
     replay(search, entry)
     slow = [_finding(audit, fabric, entry, culprit) for culprit in search.culprits()]
     result = judge_bandwidth(plan, entry, fabric, search, slow, INFINIBAND_MTU)
+    if not result.code and (unrouted := [name for name, table in search.routes.tables.items() if not table]):
+        raise CannotCheckError(f"no flow crossed {listing(unrouted)}, which gave no forwarding table")
     return _for_every_port(plan, evidence, fabric, result, carried(search))
 
 

@@ -48,6 +48,11 @@ class _S3Server(BaseModel):
     certificate_days: Number = 0
 
 
+class _RdmaPort(BaseModel):
+    device: Text
+    up: StrictBool
+
+
 FACTS: dict[str, Any] = {
     "clock": _ChronyClock | _SystemdClock,
     "sshd": _Sshd,
@@ -59,6 +64,7 @@ FACTS: dict[str, Any] = {
     "unheld_kernels": Texts,
     "stale_hca_settings": Texts,
     "trusted": Texts,
+    "rdma_ports": Annotated[list[_RdmaPort], Field(strict=True)],
     "speeds_mbits_s": dict[str, StrictInt],
 }
 """The facts that a check does more with than compare them to the description."""

@@ -36,7 +36,7 @@ def _mounted(evidence: Evidence, host: Node, folder: str, code: str) -> Result:
         if mount["target"] == folder and mount["fstype"] != "autofs":
             if "ro" in (options := mount["options"].split(",")):
                 return failed(code, f"{folder} is mounted read-only")
-            if "rw" not in options:
+            if "rw" not in options or not mount["fstype"]:
                 raise CannotCheckError(
                     f"cannot tell whether {folder} is writable: its options are {mount['options']!r}"
                 )

@@ -43,4 +43,8 @@ def load(folder: Path, site: str) -> Evidence:
             raise UsageError(f"{path} is damaged: it holds no JSON object")
     if entries.get(_MANIFEST, {}).get("site") != site:
         raise UsageError(f"{folder} holds no evidence from the site {site}")
+    if "steps" in (manifest := entries[_MANIFEST]) and not (
+        isinstance(manifest["steps"], list) and manifest.get("level")
+    ):
+        raise UsageError(f"{folder / _MANIFEST}.json is damaged: it has no level or no list of steps")
     return entries

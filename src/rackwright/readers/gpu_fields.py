@@ -53,6 +53,7 @@ _FIELDS = (
     _Field("throttling", tuple(path for name in _CAUSES for path in _reason(name)), "Active|Not Active", False),
     _Field("throttling", ("temperature/gpu_temp",), "[0-9]+ C"),
     _Field("fabric", ("fabric/state",), "Completed|In Progress|Not Started", False),
+    _Field("fabric", ("fabric/status", "fabric/health/summary"), "(?!GPU requires reset).+", False),
     _Field("memory", _OTHER_FLAGS, _YES_NO, False),
     _Field("memory", _SRAM, _COUNT, False),
     _Field("memory", ("gpu_recovery_action",), "None|.*(Reset|Reboot|Drain|Recover).*", False),
