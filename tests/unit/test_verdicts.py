@@ -72,6 +72,12 @@ def test_a_site_with_its_benchmarks_off_is_accepted_only_at_the_level_quick(tmp_
     assert [verdict(plan, healthy(plan), level)[0] for level in ("quick", "standard")] == ["accepted", "partial"]
 
 
+def test_a_rate_with_no_target_is_not_accepted(tmp_path):
+    plan = plan_of(tmp_path, edited("targets: {shared_read_gbytes_s: 6.5}", "", text=SITE), SHEET)
+    outcome, (left_out,) = verdict(plan, healthy(plan))
+    assert (outcome, left_out.startswith("all-read on /shared: the description gives no target")) == ("partial", True)
+
+
 def test_older_evidence_is_judged_by_what_it_has(plan):
     evidence = as_older(healthy(plan), "s3-wrong-secret")
     outcome, left_out = verdict(plan, evidence)

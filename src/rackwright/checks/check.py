@@ -128,7 +128,8 @@ def against(target: Target | None, what: str, value: float, unit: str, code: str
     shown = UNITS[unit]
     message, measured = f"{what} {value:.4g} {shown}", {f"rate_{unit}": value}
     if target is None:
-        return Result(Status.NOT_APPLICABLE, f"{message}, but the description gives no target", measured=measured)
+        reason = "the description gives no target. Set one under targets, or give the hardware's rate"
+        return Result(Status.NOT_APPLICABLE, f"{message}, but {reason}", measured=measured, left_out=reason)
     good = value >= target.value
     return Result(
         Status.PASS if good else Status.FAIL,
