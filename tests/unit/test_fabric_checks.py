@@ -144,3 +144,10 @@ def test_with_an_odd_number_of_hosts_every_port_is_timed(tmp_path):
     ports = {end: {"device": end.port, "port": 1} for ends in routes.rails.values() for end in ends}
     load = Load(SimpleNamespace(plan=plan, remote=SimpleNamespace(probe=probe)), ports)
     assert {end for flow in latencies(load.run(Search(routes), timed_rounds=1)) for end in flow} == set(ports)
+
+
+def test_wrong_data_in_one_run_is_not_excused_by_the_others(fabric):
+    evidence = fabric.evidence()
+    evidence["rails/compute"]["rounds"][0][0]["ib_write_bw"] += "VALIDATION: FAILED - 1 error(s)"
+    result = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute")
+    assert (result.status, "VALIDATION: FAILED" in result.message) == (Status.ERROR, True)

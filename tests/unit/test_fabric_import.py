@@ -55,7 +55,7 @@ def adopt(tmp_path, capsys, audit):
         assert (status, cli_json(capsys, "check", tmp_path / "found")[0]) == (0, 0), answer
         modes = dict(load_site(tmp_path / "found").cluster.layers)
         assert (modes.pop("monitoring"), set(modes.values())) == ("off", {"external"})
-        assert audit(text)["ok"]
+        assert (audit(text)["ok"], audit(text)["verdict"]) == (True, "partial")
         return answer
 
     return run

@@ -227,3 +227,8 @@ def test_tuning_keeps_a_gain_and_drops_noise_losses_and_failures():
     assert sum(bool(tuned(lambda _: 100, 0.05, seed).winners) for seed in range(100)) <= 3
     with pytest.raises(RackwrightError, match="fails with the site's own settings"):
         tuned(lambda _: 0, 0, 1)
+
+
+def test_a_run_that_is_all_nvlink_needs_no_gpudirect_rdma():
+    log = re.sub(r"\[send\] via NET/.*", "via P2P/MNNVL", nccl("all_reduce", 2, NCCL_IB_DISABLE="1"))
+    assert (read_run(log, 2, 8).code, read_run(log.replace("MNNVL", "CUMEM"), 2, 8).code) == (None, "nccl.transport")

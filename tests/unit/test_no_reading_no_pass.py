@@ -35,6 +35,7 @@ UNJUDGED = {
     r"roce-latency:.*/ib_write_bw|pod-fences:.*/service|partitions:.*/managers.*": "another check judges it",
     r"hardware:.*/pci/(0000.*|nvswitch)/.*|(scratch|shared|s3-server):.*/mounts/[03]/(target|label)": "of another part",
     r"gpu-(count|mig|model|nvlinks):.*/lspci/text|gpu-acs:.*/query/text": "either tool gives the GPUs' places",
+    r"hardware:.*/pci/gpu\d/class": "only its first byte counts, which a cut may leave",
     r"bmc-firmware:.*/name": "the id names the part too",
     r"tools:.*/ib_write_bw": "older releases did not look for it, and the rail checks need it",
     r"pod-adapters:.*/rdma_ports(/0/(port|device))?": "hcas has the compute ports too",
@@ -82,7 +83,8 @@ def replaced(value, path, new):
 
 def damages(value, chance):
     """What a value is once it is lost, blank, replaced or cut."""
-    cut = [value[: chance.randrange(len(value) // 2)]] if isinstance(value, str) and len(value) > 1 else []
+    is_text = isinstance(value, str) and len(value) > 1
+    cut = [value[: int(len(value) * chance.uniform(start, start + 0.3))] for start in (0, 0.3, 0.6)] if is_text else []
     not_a_number = [float("nan")] * (type(value) in (int, float))
     return [each for each in (GONE, None, "", "Unknown Error", *cut, *not_a_number) if each != value]
 

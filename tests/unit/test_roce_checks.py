@@ -1,5 +1,8 @@
 """The RoCE checks, on what the collectors gather from made-up nodes."""
 
+import re
+from types import SimpleNamespace
+
 import pytest
 from roce_evidence import FAULTS, NAMES, PART, PORT, Rails
 from roce_site import ROCE
@@ -7,6 +10,7 @@ from sites import edited, plan_of
 
 from rackwright.checks import CHECKS
 from rackwright.checks.check import Status
+from rackwright.collect.probes import ping
 
 EMULATED = ROCE + "targets: {rail_gbits_s: 0.02, rail_latency_us: 20000}\n"
 
@@ -74,7 +78,7 @@ def test_routed_rails_need_their_gateways_and_are_pinged_across(tmp_path):
     routed = "[{cidr: 10.77.10.0/24, gateway: 10.77.10.1}, {cidr: 10.77.11.0/24, gateway: 10.77.11.1}]"
     rails = Rails(plan_of(tmp_path, edited("[10.77.10.0/24, 10.77.11.0/24]", routed, text=ROCE)))
     assert "has no route by 10.77.10.1" in rails.result("roce-ports").message
-    assert sum(ping["from"][1] != ping["to"][1] for ping in rails.evidence()["roce-paths"]["pings"]) == 8
+    assert sum(each["from"][1] != each["to"][1] for each in rails.evidence()["roce-paths"]["pings"]) == 8
 
 
 def test_a_driver_without_dcb_is_no_pass(plan):
@@ -121,3 +125,24 @@ def test_a_run_that_failed_is_told_as_that_and_not_as_a_rate(plan):
 
 def test_no_evidence_is_an_error(plan):
     assert {CHECKS[name].run(plan, {}, CHECKS[name].parts(plan)[0]).status for name in NAMES} == {Status.ERROR}
+
+
+@pytest.mark.parametrize(("first", "reported", "runs"), [(25, 25, 1), (24, 25, 2), (20, 20, 1)])
+def test_only_a_single_lost_ping_gets_a_second_try(monkeypatch, first, reported, runs):
+    sizes = []
+
+    def run(command, **_):
+        sizes.append(size := command[command.index("-s") + 1])
+        received = first if sizes.count(size) == 1 else 25
+        return SimpleNamespace(stdout=f"25 packets transmitted, {received} received", stderr="")
+
+    monkeypatch.setattr(ping.subprocess, "run", run)
+    (output,) = ping.main([{"interface": "x", "source": "a", "target": "b"}], 4200, 106)["outputs"]
+    assert (f" {reported} received" in output["large"], sizes.count("4172")) == (True, runs)
+
+
+def test_a_port_with_no_gid_is_told_how_to_get_one(plan):
+    rails = Rails(plan)
+    rails.edits[PORT] = {"gid": None}
+    result = CHECKS["roce-ports"].run(plan, rails.evidence(), "gpu01")
+    assert re.search("mlx5_1 has no GID of RoCE v2 .* If there is no GID, ", str(result))
