@@ -18,6 +18,7 @@ def sound(plan):
             copies = {"primary": leads, "streams": not leads, "synchronous": ["mgmt2"] if leads else [], "etcd": True}
             backups = {"timer": True, "age_hours": dict.fromkeys(plan.backup_parts, 3 if leads else 28)}
             evidence[f"recovery/{host.name}"] = {"replication": {"failure": None, **copies}, "backups": backups}
+            evidence[f"services/{host.name}"]["door"]["statuses"] = {"mlflow.small.test": 401}
     rates = {1: 90, 10: 500, 24: 700, 32: 800}
     levels = [{"clients": n, "requests_s": rate, "p50_ms": 11, "p95_ms": 40} for n, rate in rates.items()]
     return evidence | {

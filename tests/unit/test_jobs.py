@@ -179,7 +179,7 @@ def test_a_client_that_is_slow_once_is_cleared_by_its_next_run(plan):
 def test_a_busy_node_is_listed_and_its_loads_do_not_apply(plan):
     evidence = healthy(plan)
     evidence["resting"] = {"hosts": {"gpu02": "it runs the pod a/b"}, "busy": {"gpu02": "the pod a/b"}}
-    for step in ("job-pods", "shared-read", "bandwidth-data", "bandwidth-management"):
+    for step in ("job-pods", "gpu-samples", "shared-read", "bandwidth-data", "bandwidth-management"):
         evidence[f"{step}/gpu02"] = {"error": "it is left alone", "left_alone": True}
     results = judge(plan, evidence)
     loads = [
@@ -227,3 +227,8 @@ def test_tuning_keeps_a_gain_and_drops_noise_losses_and_failures():
     assert sum(bool(tuned(lambda _: 100, 0.05, seed).winners) for seed in range(100)) <= 3
     with pytest.raises(RackwrightError, match="fails with the site's own settings"):
         tuned(lambda _: 0, 0, 1)
+
+
+def test_a_run_that_is_all_nvlink_needs_no_gpudirect_rdma():
+    log = re.sub(r"\[send\] via NET/.*", "via P2P/MNNVL", nccl("all_reduce", 2, NCCL_IB_DISABLE="1"))
+    assert (read_run(log, 2, 8).code, read_run(log.replace("MNNVL", "CUMEM"), 2, 8).code) == (None, "nccl.transport")

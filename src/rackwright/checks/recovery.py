@@ -3,23 +3,38 @@
 from dataclasses import replace
 from functools import partial
 
-from rackwright.checks.check import CannotCheckError, Check, Evidence, Result, failed, found, passed
+from pydantic import BaseModel, StrictBool
+
+from rackwright.checks.check import CannotCheckError, Check, Evidence, Result, failed, found, passed, shaped
+from rackwright.checks.shapes import Attempt, Number, Texts, misfit
 from rackwright.plan import Plan
 
 LATE_HOURS = 27
 
 
+class _Replication(BaseModel):
+    etcd: StrictBool
+    primary: StrictBool
+    streams: StrictBool
+    synchronous: Texts
+
+
+class _Backups(BaseModel):
+    timer: StrictBool
+    age_hours: dict[str, Number]
+
+
 def standby(plan: Plan, evidence: Evidence, host: str) -> Result:
-    state = found(evidence, f"recovery/{host}")["replication"]
-    if state["failure"] is not None:
+    state = shaped(found(evidence, f"recovery/{host}")["replication"], Attempt, "PostgreSQL's state")
+    if state["failure"]:
         raise CannotCheckError(f"PostgreSQL does not answer: {state['failure']}", "postgresql.down")
-    if state["etcd"] is not True:
+    if not shaped(state, _Replication, "PostgreSQL's replication")["etcd"]:
         return failed("postgresql.standby", "Patroni's etcd does not run")
-    if state["streams"] is True:
+    if state["streams"]:
         return passed("is a standby, and streams from the primary")
-    if state["primary"] is not True:
+    if not state["primary"]:
         return failed("postgresql.standby", "is a standby, and does not stream from the primary")
-    if state["synchronous"]:
+    if set(state["synchronous"]) & {node.name for node in plan.database_nodes}:
         return passed(f"is the primary, and {', '.join(state['synchronous'])} has every write that it acknowledges")
     if len(plan.database_nodes) == 1:
         return passed("is the primary. With one management node there is no standby")
@@ -28,10 +43,10 @@ def standby(plan: Plan, evidence: Evidence, host: str) -> Result:
 
 def backups(plan: Plan, evidence: Evidence, host: str) -> Result:
     """One node makes a backup for all, and the others learn of it minutes later."""
-    if found(evidence, f"recovery/{host}")["backups"]["timer"] is not True:
+    if not shaped(found(evidence, f"recovery/{host}")["backups"], _Backups, "the backups' state")["timer"]:
         return failed("backups.stopped", "rackwright-backup.timer does not run")
     entries = (evidence.get(f"recovery/{name}", {}).get("backups") for name in _hosts("backups", plan))
-    known = [entry["age_hours"] for entry in entries if entry]
+    known = [entry["age_hours"] for entry in entries if not misfit(entry, _Backups)]
     ages = {part: min((ages[part] for ages in known if part in ages), default=None) for part in plan.backup_parts}
     if never := [part for part, age in ages.items() if age is None]:
         return failed("backups.late", f"there is no daily backup of {', '.join(never)}")
