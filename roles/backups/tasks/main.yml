@@ -9,12 +9,19 @@
     kept: "{{ backups_in_state }}"
   when: "'metadata' in backups_parts"
 
-- name: Back up every day, and now if a backup is due
+- name: Back up every day
   rackwright_config:
     name: backups
     files: "{{ backups_files + lookup('rackwright_sources', '/usr/local/lib/rackwright/backups', module_utils=backups_program) }}"
-    command: [sh, -c, systemctl daemon-reload && systemctl start rackwright-backup.service]
-    command_seconds: 3600
+    command: [systemctl, daemon-reload]
     service: rackwright-backup.timer
     on_change: restart
+  register: backups_timer
+
+# Not in the task above, whose module holds the lock that the backup waits for.
+- name: Back up now, if a backup is due  # noqa: no-handler
+  ansible.builtin.systemd_service:
+    name: rackwright-backup.service
+    state: started
   throttle: 1
+  when: backups_timer is changed and not ansible_check_mode
