@@ -6,6 +6,7 @@ It takes the test tools of the checkout that it is started in, so it runs with a
 import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 sys.path.extend(["tests", "tests/lab"])
@@ -32,13 +33,14 @@ def make(folder):
 
 def check(folder):
     made = json.loads((folder / "made.json").read_text())
-    person = Person("vision-dev", folder)
+    person = Person("vision-dev", Path(tempfile.mkdtemp(dir=folder)))
     assert (person.given["teams"], person.given["s3"]) == (made["file"]["teams"], made["file"]["s3"])
     person.kubeconfig.write_text(json.dumps(made["file"]["kubeconfig"]))
     first, second = (Work(person, *work) for work in made["works"])
     assert (person.statuses(), first.found(), second.found()) == (LET_IN, ALL, ALL)
     assert person.s3().get_object(**OBJECT)["Body"].read() == b"stored" * 10**6
     assert ask("metadata", "/v1/me", made["token"]).json()["name"] == "old"
+    second.rwmeta("login", folder / "vision-dev.json")
     second.rwmeta("volumes", "verify", "--name", second.name)
     assert converge().changed == {}
 
