@@ -41,7 +41,7 @@ class Probes(Component):
         super().__init__("validation", provider)
         own, other = {NETWORK: VALIDATION}, {NETWORK: VALIDATION_OTHER}
         namespace = self.add(Namespace, VALIDATION, labels=RESTRICTED | own)
-        isolate(self, namespace, own)
+        isolate(self, site, namespace, own)
         container = {
             "image": site.images["probe"],
             "command": ["python", "-c", _ECHO],
@@ -52,13 +52,13 @@ class Probes(Component):
         self.add(DaemonSet, "echo", namespace, annotations=NO_WAIT, spec=spec)
 
         elsewhere = self.add(Namespace, VALIDATION_OTHER, labels=RESTRICTED | other)
-        isolate(self, elsewhere, other)
+        isolate(self, site, elsewhere, other)
         spec = workload("echo", container, node_selector=CONTROL_PLANE, tolerations=[{"operator": "Exists"}])
         self.add(DaemonSet, "echo", elsewhere, annotations=NO_WAIT, spec=spec)
 
         # Its jobs take no GPU, so they can run on a cluster that is full.
         jobs = self.add(Namespace, VALIDATION_JOBS, labels=RESTRICTED | QUEUED | own)
-        isolate(self, jobs, own)
+        isolate(self, site, jobs, own)
         only = {"kubernetes.io/metadata.name": VALIDATION_JOBS}
         send_to(kueue.queue(self, VALIDATION_JOBS, only, lambda _: Share(0, None)), self, jobs)
         spec = {"cluster_ip": "None", "selector": {"app.kubernetes.io/name": GANG}, "publish_not_ready_addresses": True}

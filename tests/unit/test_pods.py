@@ -29,6 +29,7 @@ def test_a_team_is_one_group_over_its_namespaces_and_only_its_models_are_closed(
         "group_0": [4],
         "group_1": [2, 3],
         "isolated": [2, 3, 4],
+        "teams": [2, 3, 4],
     }
 
 

@@ -1,6 +1,7 @@
 """The lab's mirror: all that the roles download, laid out as an air-gapped site would serve it."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -52,7 +53,12 @@ def build(root: Path) -> None:
 def renew_stand_ins(host: Node) -> None:
     """Reinstall the stand-ins that a node got from another revision of the lab. Their versions are the makers'."""
     build, mark = (home.MIRROR / "stand-ins").resolve().name, "/var/lib/lab-stand-ins"
-    script = f"""
+    programs = sorted(Path(__file__).with_name("rootfs").glob("usr/local/sbin/*"))  # Those of the node image.
+    script = "".join(
+        f"printf %s {shlex.quote(file.read_text())} | install /dev/stdin /usr/local/sbin/{file.name}\n"
+        for file in programs
+    )
+    script += f"""
         test "$(cat {mark} 2>/dev/null)" != {build} || exit 0
         names=$(dpkg-query -Wf '${{db:Status-Status}} ${{Package}}=${{Version}} ${{Description}}\\n' |
           awk '$1 != "config-files" && /{DESCRIPTION}/ {{print $2}}')

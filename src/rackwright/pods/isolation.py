@@ -67,6 +67,7 @@ def rules(pods: Iterable[Pod], namespaces: dict[str, tuple[str, str]], settings:
     numbered = {f"group_{number}": addresses for number, (_, addresses) in enumerate(sorted(groups.items()))}
     sets = {"shared": shared, "models": models, "proxies": settings["proxies"], **numbered}
     sets["isolated"] = [address for addresses in groups.values() for address in addresses]
+    sets["teams"] = [address for (team, _), addresses in groups.items() if team for address in addresses]
     within = "\n".join(f"ip daddr @{name} ip saddr @{name} accept" for name in numbered)
     definitions = "\n".join(_set(name, addresses) for name, addresses in sets.items())
     return f"""table {TABLE}
@@ -84,6 +85,7 @@ def rules(pods: Iterable[Pod], namespaces: dict[str, tuple[str, str]], settings:
             ip daddr @shared accept
             ip daddr != @isolated drop
             ip saddr @proxies tcp dport {{ {", ".join(map(str, MODEL_PORTS))} }} accept
+            ip saddr @proxies ip daddr != @teams accept comment "Validation drives its pods from a control plane."
             ip daddr @models meta l4proto != tcp drop
             ip daddr @models tcp dport != {METRICS_PORT} goto refuse
             {within}
@@ -96,7 +98,7 @@ def rules(pods: Iterable[Pod], namespaces: dict[str, tuple[str, str]], settings:
             type filter hook output priority filter - 5;
             ct state established,related accept
             ip daddr @isolated meta skuid >= 1000 goto refuse comment "People who are logged in here."
-            ip daddr @isolated ip daddr != {settings["subnet"]} meta skuid 0 goto refuse comment "All but the kubelet."
+            ip daddr @teams ip daddr != {settings["subnet"]} meta skuid 0 goto refuse comment "All but the kubelet."
           }}
         }}
     """
