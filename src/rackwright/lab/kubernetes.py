@@ -43,7 +43,8 @@ def is_healthy(host: Node) -> bool:
     pods = [
         pod for pod in json.loads(listed)["items"] if not pod["metadata"]["namespace"].startswith(("team-", "user-"))
     ]
-    echoes = [pod["metadata"]["name"] for pod in pods if pod["metadata"]["name"].startswith("echo-")]
+    names = [pod["metadata"]["name"] for pod in pods if pod["metadata"]["namespace"] == VALIDATION]
+    echoes = [name for name in names if name.startswith("echo-")]
     offered = [node["status"]["allocatable"].get(name, "0") for name in (GPU, RDMA) if echoes and host.role == "gpu"]
     return (
         all(_ready(pod) or pod["status"]["phase"] in ("Succeeded", "Failed") for pod in pods)
