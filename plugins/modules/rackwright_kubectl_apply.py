@@ -9,7 +9,7 @@ from ansible.module_utils.rackwright_node import Work, main, run
 
 DOCUMENTATION = """
 module: rackwright_kubectl_apply
-short_description: Apply objects with kubectl, on a control plane
+short_description: Apply objects of no namespace with kubectl, on a control plane
 options:
   objects: {description: Their manifests., type: list, elements: dict, required: true}
 """
@@ -17,21 +17,20 @@ options:
 ARGUMENTS = {"objects": {"type": "list", "elements": "dict", "required": True}}
 
 
-def _kubectl(manifest: dict[str, Any], *arguments: str) -> str:
-    command = ["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments, "--filename=-"]
-    return str(run(command, stdin=json.dumps(manifest)).stdout)
+def _kubectl(*arguments: str, stdin: str = "") -> str:
+    return str(run(["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments], stdin=stdin).stdout)
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
     for manifest in params["objects"]:
-        stored = _kubectl(manifest, "get", "--ignore-not-found", "--output=json") if given.ADMIN.exists() else ""
+        name = f"{manifest['kind']}/{manifest['metadata']['name']}"
+        stored = _kubectl("get", name, "--ignore-not-found", "--output=json") if given.ADMIN.exists() else ""
         found = json.loads(stored or "{}") | {"metadata": manifest["metadata"]}
         before, after = (
             json.dumps({key: one.get(key) for key in manifest}, sort_keys=True) for one in (found, manifest)
         )
-        name = f"{manifest['kind']} {manifest['metadata']['name']}"
         if before != after and work.change(name, before if stored else "", after):
-            _kubectl(manifest, "apply")
+            _kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
 
 
 if __name__ == "__main__":
