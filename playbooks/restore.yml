@@ -47,7 +47,7 @@
     - name: Send the parts that are in the state
       ansible.builtin.copy:
         src: "{{ item.fetched }}"
-        dest: "{{ item.encrypted or item.clear }}"
+        dest: "{{ item.encrypted or item.plain }}"
         mode: "0600"
       loop: "{{ restore_here | selectattr('fetched', 'defined') }}"
       loop_control: {label: "{{ item.name }}"}
@@ -60,7 +60,7 @@
         part: "{{ item.name }}"
         source: "{{ item.encrypted }}"
         sha256: "{{ item.sha256 | default(omit) }}"
-        file: "{{ item.clear }}"
+        file: "{{ item.plain }}"
         key: "{{ lookup('rackwright_site', 'backup_key') }}"
       loop: "{{ restore_here | selectattr('encrypted') }}"
       loop_control: {label: "{{ item.name }}"}
@@ -83,7 +83,7 @@
       rackwright_dump:
         step: load
         part: "{{ item.name }}"
-        file: "{{ item.clear }}"
+        file: "{{ item.plain }}"
         mount: "{{ backups_mount }}"
         namespaces: "{{ restore_chosen.namespaces }}"
         accounts: "{{ restore_chosen.accounts }}"

@@ -54,7 +54,7 @@ class ActionModule(ActionBase):
             }
             for part in backups.choose(store, plan, given["name"], given["parts"], list(daily.values())):
                 clear = f"{given['folder']}/{part.name}"
-                chosen = {"name": part.name, "host": _host(part, holders[part.name], given["surveys"]), "clear": clear}
+                chosen = {"name": part.name, "host": _host(part, holders[part.name], given["surveys"]), "plain": clear}
                 chosen |= {"encrypted": part.path or (f"{clear}.age" if part.encrypted else "")}
                 chosen |= {"sha256": part.sha256} if part.path else {"fetched": str(folder / part.name)}
                 if not part.path:

@@ -1,5 +1,7 @@
 """Backups, restores and the support bundle. The tests run in order, and the last wipes the management nodes."""
 
+import base64
+import hashlib
 import json
 import os
 import re
@@ -24,8 +26,8 @@ WIPE = """
 kubeadm reset --force --skip-phases=remove-etcd-member
 rm -rf /var/lib/etcd /etc/kubernetes /etc/rackwright/kubernetes/joined.json
 systemctl stop patroni rackwright-etcd
-rm -rf /var/lib/rackwright-etcd /etc/postgresql/*/main/postgresql.base.conf
-for version in $(ls /etc/postgresql); do pg_dropcluster --stop $version main && pg_createcluster $version main; done
+rm -rf /var/lib/rackwright-etcd /etc/postgresql/* /var/lib/postgresql/*
+pg_createcluster $(ls /usr/lib/postgresql) main
 """
 
 
@@ -135,6 +137,21 @@ def test_the_timer_makes_a_daily_backup_which_only_the_sites_key_restores(vision
     assert later.found() == ALL
     restore(name, "-erestore_parts=mlflow,metadata")
     assert (before.found(), later.found()) == (ALL, {"kubernetes"})
+
+
+def test_a_backup_that_an_earlier_release_stored_in_clear_is_restored(backup, vision):
+    before, name = Work(vision).make(), "2020-01-01-000000Z"
+    dump = base64.b64decode(on(primary(), "cd /; runuser -u postgres -- pg_dump --format=custom mlflow | base64"))
+    entry = {"backup": name, "name": "mlflow", "size_bytes": len(dump), "sha256": hashlib.sha256(dump).hexdigest()}
+    entry |= {"kubernetes_version": "1.34.3", "before_restore": False}
+    state().update(f"backups/{name}.mlflow", lambda _: dump)
+    state().update(
+        backups.INDEX, lambda index: json.dumps({"format": 1, "parts": [entry, *json.loads(index)["parts"]]}).encode()
+    )
+    later = Work(vision).make()
+    restore(name, "-erestore_parts=mlflow", "-erestore_backup_first=false")
+    assert (before.found(), later.found()) == (ALL, ALL - {"mlflow"})
+    run("rackwright", "backups", LAB, "--remove", name)
 
 
 def test_a_revoked_token_stays_so_and_the_files_of_a_backup_are_not_collected(vision):
