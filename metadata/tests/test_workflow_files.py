@@ -1,11 +1,12 @@
 """What a workflow file may say, and what is refused before anything runs."""
 
 import codecs
+import json
 from pathlib import Path
 
 import pytest
 
-from helpers import put
+from helpers import fetched, put
 from rwmeta import Invalid, limits
 from rwmeta.workflow.load import load
 
@@ -38,6 +39,45 @@ def test_tasks_get_their_order_their_defaults_and_their_words_as_typed():
     assert (first.name, first.gpus, first.image, first.pull_secrets) == ("first", 8, "trainer", ["registry"])
     assert (second.gpus, second.env, second.inputs[0].name) == (1, {"A": "1", "B": "2"}, "one")
     assert (second.args, second.params) == (["0.10", "007", "true"], {"rate": 0.001, "name": 5, "country": "NO"})
+
+
+TYPED = {
+    **{text: text for text in ("3.10", "007", "1234e56", "2031-02-03", "12:30", "0x1F", "2024_01", "no", "null", "+5")},
+    **{"1e-3": 0.001, "0.50": 0.5, "0.00001": 1e-5, "2.0": 2.0, "-7": -7, "True": True, "1E6": 1e6},
+    "0.12345678901234567890": "0.12345678901234567890",
+}
+
+
+def test_a_task_gets_each_parameter_as_it_was_typed(rwmeta, laptop):
+    params = ", ".join(f"p{index}: {text}" for index, text in enumerate(TYPED))
+    words = " ".join(f"{{{{ params.p{index} }}}}" for index in range(len(TYPED)))
+    script = f'echo {words} > out/words; echo "$RWMETA_PARAMS" > out/json'
+    outputs = "[{name: out, mount_path: out}]"
+    task = f"name: t, code: [], params: {{{params}}}, command: [sh, -c, '{script}'], outputs: {outputs}"
+    loaded(f"name: w\ntasks: [{{{task}}}]")
+    assert rwmeta("workflows run w.yml")[0] == 0
+    made = fetched(laptop.red, "out")
+    assert made["words"].decode().split() == list(TYPED)
+    assert [(value, type(value)) for value in json.loads(made["json"]).values()] == [
+        (value, type(value)) for value in TYPED.values()
+    ]
+
+
+def test_an_alias_is_a_number_or_a_word_as_its_place_asks():
+    search = "{metric: 007, goal: maximize, trials: 2, space: {v: {choices: [3.10, 3.1, 1e-2, '5']}}}"
+    (task,) = loaded(
+        "name: 2031-02-03\ntasks:\n"
+        f"- {{name: t, params: {{1: &n 8}}, command: [*n, null, ~], gpus: *n, env: {{log: 010}}, search: {search}}}"
+    ).tasks
+    assert (task.params, task.command, task.gpus, task.env) == ({"1": 8}, ["8", "null", "~"], 8, {"log": "010"})
+    assert (task.search.metric, task.search.space["v"].choices) == ("007", ["3.10", 3.1, 0.01, "5"])
+    assert task.spellings == {"v": {"0.01": "1e-2"}}
+
+
+@pytest.mark.parametrize("second", ["<<: *t, name: b, name: c", "<<: *t, <<: *t, name: b", "<<: {gpus: 1, gpus: 2}"])
+def test_a_duplicate_key_is_refused_beside_a_merge_too(second):
+    with pytest.raises(Invalid, match=r"w\.yml:4: found duplicate key"):
+        loaded(f"name: w\ntasks:\n- &t {{name: a, command: [x]}}\n- {{{second}}}")
 
 
 @pytest.mark.parametrize("saved", [codecs.BOM_UTF8 + GOOD.encode(), GOOD.replace("\n", "\r\n"), GOOD.encode("utf-16")])

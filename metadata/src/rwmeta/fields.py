@@ -1,5 +1,6 @@
 """The field types that the API and workflows share."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -24,6 +25,11 @@ def check_volume(volume: str) -> str:
     for part in volume.split("/", 1):
         check_name(part)
     return volume
+
+
+def spelled(value: object) -> str:
+    """A parameter's value as a word of a command."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def explain(problem: Mapping[str, Any]) -> str:

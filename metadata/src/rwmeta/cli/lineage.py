@@ -2,10 +2,12 @@
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 
 from rwmeta import api, limits
 from rwmeta.cli.common import NAME, VERSION, Group, Run, number, option, say
+from rwmeta.errors import Invalid
 from rwmeta.export.openlineage import events
 from rwmeta.export.picture import svg
 
@@ -96,6 +98,9 @@ def _bound(text: str) -> tuple[str, float]:
 )
 def thresholds(run: Run) -> None:
     """Set the metrics that a model's versions need for a stage, in place of any earlier ones."""
+    for given in (run.at_least, run.at_most):
+        if twice := [name for name, count in Counter(name for name, _ in given).items() if count > 1]:
+            raise Invalid(f"the threshold of {twice[0]} is given twice")
     bounds = api.Thresholds(at_least=dict(run.at_least), at_most=dict(run.at_most))
     run.client.set_thresholds(run.name, run.stage, bounds)
     run.show(bounds, f"The thresholds of {run.name} for {run.stage} are set.")

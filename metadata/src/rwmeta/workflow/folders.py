@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from rwmeta import limits
 from rwmeta.client.cache import locked, remove_tree
 from rwmeta.errors import TaskFailed
-from rwmeta.fields import Metrics, explain
+from rwmeta.fields import Metrics, explain, spelled
 from rwmeta.workflow.model import PLACEHOLDER
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.runner import Job, Result
@@ -85,8 +85,8 @@ def variables(job: Job) -> dict[str, str]:
 
 def with_params(word: str, job: Job) -> str:
     def value(match: re.Match[str]) -> str:
-        given = job.params[match[1]]
-        return given if isinstance(given, str) else json.dumps(given)
+        text = spelled(job.params[match[1]])
+        return job.recipe.spellings.get(match[1], {}).get(text, text)
 
     return PLACEHOLDER.sub(value, word)
 

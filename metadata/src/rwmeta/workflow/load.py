@@ -9,16 +9,13 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from rwmeta import limits
 from rwmeta.errors import Invalid
 from rwmeta.fields import explain
+from rwmeta.workflow import values
 from rwmeta.workflow.model import Workflow
-
-# Under these, `0.10` and `007` are words, and stay as they were typed.
-_TEXT_FIELDS = {"command", "args", "env", "name", "from", "after", "image", "mount_path", "code"}
-_STRING = "tag:yaml.org,2002:str"
 
 
 def load(file: Path) -> Workflow:
@@ -51,8 +48,7 @@ def _from_yaml(file: Path) -> Workflow:
         root = yaml.compose(data)
         if not isinstance(root, MappingNode):
             raise Invalid(f"{file}: a workflow is a mapping with a name and tasks")
-        _keep_text(root, as_text=False)
-        described = yaml.constructor.construct_document(root)
+        described = values.build(root, yaml.constructor)
     except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         raise Invalid(f"{file}{f':{mark.line + 1}' if mark else ''}: {getattr(error, 'problem', error)}") from None
@@ -83,18 +79,6 @@ def _check_size(file: Path, data: bytes) -> None:
                 f"{file}:{event.start_mark.line + 1}: a workflow may have {limits.WORKFLOW_VALUES} values, "
                 f"nested {limits.WORKFLOW_DEPTH} deep"
             )
-
-
-def _keep_text(node: Node, as_text: bool) -> None:
-    if isinstance(node, MappingNode):
-        for key, value in node.value:
-            if as_text or key.value not in ("params", "space"):
-                _keep_text(value, as_text or (isinstance(key, ScalarNode) and key.value in _TEXT_FIELDS))
-    elif isinstance(node, SequenceNode):
-        for item in node.value:
-            _keep_text(item, as_text)
-    if isinstance(node, ScalarNode) and as_text and not str(node.tag).endswith(":null"):
-        node.tag = _STRING
 
 
 def _line(node: Any, place: Sequence[str | int]) -> int:

@@ -100,6 +100,8 @@ class Task(Defaults):
     args: list[Word] = Field(default_factory=list)
     completions: int = Field(default=1, ge=1, le=10_000)
     params: Params = Field(default_factory=dict)
+    spellings: dict[Key, dict[Word, Word]] = Field(default_factory=dict)
+    """How a file typed its parameters' numbers, such as {"rate": {"0.001": "1e-3"}}."""
     search: Search | None = None
     inputs: list[Input] = Field(default_factory=list, max_length=100)
     outputs: list[Output] = Field(default_factory=list, max_length=100)

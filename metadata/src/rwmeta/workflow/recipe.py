@@ -53,6 +53,7 @@ class Recipe(Task):
                 self.command,
                 self.args,
                 self.env,
+                self.spellings,
                 self.completions,
                 self.gpus,
             ],
