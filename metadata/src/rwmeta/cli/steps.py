@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
 
-from rwmeta.cli.common import Group, Run, option
+from rwmeta.cli.common import Group, Run, option, say
 from rwmeta.steps.drift import drift
-from rwmeta.steps.split import split
+from rwmeta.steps.split import PERCENT, SET_ASIDE, Rule, split
 
 group = Group("steps", "Split a dataset, or compare its labels with an earlier version's.")
 
@@ -32,13 +32,21 @@ def _share(text: str) -> Fraction:
     option("--cell-degrees", "a cell's side; default: 0.01, about 1 km", type=Fraction, default=Fraction("0.01")),
     option("--latitude", "its column; default: latitude", default="latitude"),
     option("--longitude", "its column; default: longitude", default="longitude"),
-    option("--salt", "any text, for another draw of the cells", default=""),
+    option("--salt", "any text, for another draw", default=""),
+    option("--group-by", "a column, or `file`: each of its values goes to one split, in place of each cell"),
+    option("--gap-metres", "the least distance between rows of two splits; default: 100", type=float, default=100),
 )
 def split_rows(run: Run) -> None:
-    """Split rows 75/15/10 by geographic cell."""
-    counts = split(run.input, run.output, run.cell_degrees, (run.latitude, run.longitude), run.salt)
+    """Split rows 75/15/10 by geographic cell, or by group."""
+    rule = Rule(run.cell_degrees, (run.latitude, run.longitude), run.salt, run.group_by, run.gap_metres)
+    counts = split(run.input, run.output, rule, say)
     _report({f"{name}_rows": count for name, count in counts.items()})
-    run.show(counts, ", ".join(f"{name}: {count:,} rows" for name, count in counts.items()))
+    lines = [", ".join(f"{name}: {counts[name]:,} rows" for name in PERCENT)]
+    if aside := counts[SET_ASIDE]:
+        lines.append(
+            f"set aside: {aside:,} rows within {run.gap_metres:g} m of another split, in {run.output}/set-aside"
+        )
+    run.show(counts, *lines)
 
 
 @group.command(
@@ -51,7 +59,7 @@ def split_rows(run: Run) -> None:
 )
 def compare_labels(run: Run) -> int:
     """Compare label counts with an earlier version's. Exit 1 on drift."""
-    found = drift(run.previous, run.current, run.column, run.max_shift, run.max_drop)
+    found = drift(run.previous, run.current, run.column, run.max_shift, run.max_drop, say)
     _report({"label_shift": found.shift})
     lines = [f"Drift: {problem}" for problem in found.problems]
     run.show(found, *lines or [f"No drift: the labels' shares moved by {found.shift:.1%}"])

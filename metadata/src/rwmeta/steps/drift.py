@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from rwmeta.errors import Invalid
-from rwmeta.steps.table import rows, tables
+from rwmeta.steps.table import AS_THEY_ARE, Note, rows, tables
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,20 @@ class Drift:
     problems: list[str]
 
 
-def _count(place: Path, column: str) -> Counter[str]:
-    labels = (row.wanted[0] for file in tables(place) for row in rows(file, [column]))
-    counts = Counter(unicodedata.normalize("NFKC", label).casefold() for label in labels)
+def _count(place: Path, column: str, note: Note) -> Counter[str]:
+    labels = (row.wanted[0] for file in tables(place, [column], note) for row in rows(file, [column]))
+    printable = (label.encode(errors=AS_THEY_ARE).decode(errors="backslashreplace") for label in labels)
+    counts = Counter(unicodedata.normalize("NFKC", label).casefold() for label in printable)
     if not counts:
         raise Invalid(f"{place} has no rows")
     return counts
 
 
-def drift(previous: Path, current: Path, column: str, max_shift: Fraction, max_drop: Fraction) -> Drift:
+def drift(
+    previous: Path, current: Path, column: str, max_shift: Fraction, max_drop: Fraction, note: Note = lambda _: None
+) -> Drift:
     """A rare label can vanish with hardly any shift, so each label's own loss is judged too."""
-    before, now = _count(previous, column), _count(current, column)
+    before, now = _count(previous, column, lambda _: None), _count(current, column, note)
     counts = {label: (before[label], now[label]) for label in sorted(before | now)}
     totals = before.total(), now.total()
     moves = {label: abs(Fraction(new, totals[1]) - Fraction(old, totals[0])) for label, (old, new) in counts.items()}
