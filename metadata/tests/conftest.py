@@ -1,16 +1,25 @@
 import os
 import shutil
+import venv
 
 import pytest
 
-from helpers import Site
+from helpers import Bench, Site, put
 from rwmeta.service.backend import laptop_backend, open_backend
 from tooling import servers
 
 
+@pytest.fixture(scope="session")
+def bare_python(tmp_path_factory):
+    """A Python with no packages for tasks, since each task looks through those of the one on its PATH."""
+    venv.create(prefix := tmp_path_factory.mktemp("python"), symlinks=True)
+    return prefix / "bin"
+
+
 @pytest.fixture(autouse=True)
-def _isolated(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("RWMETA_", "MLFLOW_TRACKING", "GIT_"))]:
+def _isolated(tmp_path, monkeypatch, bare_python):
+    monkeypatch.setenv("PATH", f"{bare_python}:{os.environ['PATH']}")
+    for name in [name for name in os.environ if name.startswith(("RWMETA_", "MLFLOW_TRACKING", "GIT_", "PYTHONPATH"))]:
         monkeypatch.delenv(name)
     for name, value in {**servers.NO_CALLS_OUT, "RWMETA_HOME": str(tmp_path / "home dir")}.items():
         monkeypatch.setenv(name, value)
@@ -64,6 +73,12 @@ def cluster(site, new_database, new_bucket):
 @pytest.fixture(params=["laptop", "cluster"])
 def either(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def bench(laptop):
+    put(laptop.red, "data", "one")
+    return Bench(laptop.red)
 
 
 @pytest.fixture

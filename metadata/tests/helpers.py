@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import uuid
@@ -10,9 +11,9 @@ import psycopg
 import urllib3
 from blake3 import blake3
 
-from rwmeta import Client, api
+from rwmeta import Client, Engine, Workflow, api
 from rwmeta.places import blob_name
-from rwmeta.service import tokens
+from rwmeta.service import rights, tokens
 from rwmeta.service.app import create_app
 from rwmeta.service.backend import Backend
 from rwmeta.service.embedded import Embedded
@@ -31,6 +32,10 @@ class Site:
         self.backend = self.app.state.backend = backend
         self.tokens = {team: tokens.add(backend.database, team, f"{team}-ci") for team in ("red", "blue")}
         self.red, self.blue = (Client(self.service.url, token, retries=0) for token in self.tokens.values())
+        for team in self.tokens:
+            for right in ("thresholds", "production"):
+                granted = api.RightChange(name=f"{team}-ci", right=right, granted=True)
+                rights.change(backend.database, backend.store, team, "test", granted)
         with self.red, self.blue:
             yield
         backend.database.engine.dispose()
@@ -38,6 +43,13 @@ class Site:
     def __init__(self):
         self.app = create_app(None, lambda token: tokens.identify(self.backend.database, token))
         self.service = Embedded(self.app)
+
+    def member(self, name):
+        """Another member of the team red, with a home of their own and no rights."""
+        return Client(self.service.url, tokens.add(self.backend.database, "red", name), home=name, retries=0)
+
+    def new_team(self, team):
+        return tokens.add(self.backend.database, team, "ci")
 
     def http(self, method, path, body=None, team="red"):
         headers = {"Authorization": f"Bearer {self.tokens.get(team, team)}"}
@@ -57,6 +69,39 @@ class Site:
             (store.root / name).write_bytes(other)
         else:
             assert urllib3.request("PUT", store.write_locations({name: len(other)})[0], body=other).status == 200
+
+
+class Bench:
+    """Runs workflows of shell tasks, each of which notes that it ran."""
+
+    def __init__(self, client):
+        self.client, self.engine, self.log, self.code = client, Engine(client), Path("log").absolute(), folder({})
+
+    def task(self, name, script, inputs=(), **more):
+        return {
+            "name": name,
+            "command": ["sh", "-ec", f'echo {name} >> "$LOG"; {script}', "sh"],
+            "env": {"LOG": str(self.log)},
+            "inputs": [{"name": volume, "mount_path": f"/{volume}"} for volume in inputs],
+            "outputs": [{"name": name, "mount_path": "/out"}] if "/out" in script else [],
+            **more,
+        }
+
+    def run(self, *tasks, name="w"):
+        return self.engine.run(Workflow.model_validate({"name": name, "tasks": tasks}), self.code)
+
+    def run_file(self, *tasks, name="w", committed=False):
+        """Run the tasks from a file beside their code, which can be committed first."""
+        (file := self.code / f"{name}.yml").write_text(json.dumps({"name": name, "tasks": tasks}))
+        if committed:
+            commit(self.code)
+        return self.engine.run(file)
+
+    def ran(self):
+        """The tasks that ran since the last call."""
+        names = self.log.read_text().split() if self.log.exists() else []
+        self.log.unlink(missing_ok=True)
+        return names
 
 
 def as_administrator(database, *statements):
@@ -122,8 +167,30 @@ def record(client, task, inputs, outputs, **facts):
     return client.record(new_build(client, task, inputs, outputs, **facts))
 
 
+def git(root, *arguments):
+    settings = ["user.name=test", "user.email=test@example.com", "protocol.file.allow=always"]
+    options = [word for setting in settings for word in ("-c", setting)]
+    return subprocess.check_output(["git", "-C", root, *options, *arguments], text=True).strip()
+
+
 def commit(root):
-    git = ["git", "-C", root, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-q", "--no-gpg-sign", "--allow-empty", "-mChange"]):
-        subprocess.run([*git, *arguments], check=True)
-    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+        git(root, *arguments)
+    return git(root, "rev-parse", "HEAD")
+
+
+def as_schema(database, revision):
+    """Take from a database all that the migrations after a revision have added."""
+    later = {
+        "0003": [
+            *(f"DROP TABLE {name}" for name in ("experiments", "own_latest", "rights", "erased_files", "erasures")),
+            *("DROP TABLE stale_builds", "DROP TABLE former_files", "DROP INDEX ix_versions_volume_id_digest"),
+            *(f"ALTER TABLE versions DROP COLUMN {name}" for name in ("was_latest", "erased_files", "stale")),
+        ],
+        "0002": ["ALTER TABLE blobs DROP COLUMN unused_since"],
+        "0001": ["DROP TABLE followed", "DROP INDEX ix_tasks_build_id"],
+    }
+    with database.writing() as db:
+        for statement in (statement for after in later if after >= revision for statement in later[after]):
+            db.exec_driver_sql(statement)
+        db.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")

@@ -39,6 +39,17 @@ SESSION = [
     (0, "thresholds --name model --stage validated --at-least score=1", "are set"),
     (0, "promote --name model --to validated", "model version 2 is in stage validated"),
     (0, "audit --name model", "red-ci: promoted version 2 to validated"),
+    (0, "rights list", "granted production to red-ci"),
+    (0, "lineage --name data --path a", "model model version 2, validated"),
+    (0, "volumes erase --name data --path a --version 1 --reason asked", "Nothing was erased"),
+    (
+        0,
+        "volumes erase --name data --path a --version 1 --reason asked --yes",
+        "model model version 1, experiment, stale",
+    ),
+    (0, "volumes erasures", "red-ci erased data version 1 a: asked"),
+    (0, "volumes drop-erased", "hold no erased file"),
+    (0, "workflows retire w", "Retired w: train"),
     (0, "volumes set --name data --shared --keep 3", "shared, keeps 3"),
     (0, "volumes list", "red/model: latest version 2"),
     (0, "volumes list --name model", "model, validated"),
@@ -49,6 +60,7 @@ SESSION = [
     (0, "steps split --input rows --output splits", "rows"),
     (0, "steps drift --previous rows --current rows", "No drift"),
     (0, "admin add-token --team green --name ci", "rwm_"),
+    (0, "admin grant --team green --name ci --right grant", "Granted"),
     (0, "admin tokens", "green ci"),
     (0, "admin revoke-token --team green --name ci", "Revoked"),
     (0, "admin collect", "Removed 0 versions"),
@@ -77,6 +89,11 @@ def test_every_command_in_words_and_as_json(rwmeta, as_json):
         ("thresholds --name data --stage validated", 2, "at least one"),
         ("thresholds --name data --stage validated --at-least a=nan", 2, "finite"),
         ("promote --name data --to validated", 1, "not a model"),
+        ("thresholds --name data --stage validated --at-least a=1 --at-least a=2", 2, "given twice"),
+        ("rights grant --name dev --right production", 2, "lacks the right 'grant'"),
+        ("volumes erase --name data --path other --reason asked", 2, "no file 'other'"),
+        ("volumes erase --name data --path= --reason asked --yes", 2, "not a plain relative path"),
+        ("workflows retire none", 2, "no workflow none"),
         ("volumes verify --name data", 1, "damaged  file"),
         ("volumes get --name data --to out", 1, "are damaged"),
     ],
@@ -111,4 +128,4 @@ def test_the_script_needs_no_set_up_shows_progress_and_writes_nothing_into_the_c
 def test_the_client_imports_nothing_from_an_extra():
     heavy = "{'fastapi', 'sqlalchemy', 'boto3', 'pandas', 'optuna', 'mlflow'}"
     code = f"import sys, rwmeta.cli.main; print({heavy} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
+    assert subprocess.check_output([sys.executable, "-Bc", code], cwd=METADATA / "src") == b"set()\n"

@@ -6,42 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from helpers import commit, fetched, folder, put
-from rwmeta import Client, Conflict, Engine, Invalid, TaskFailed, Workflow, api, limits
+from helpers import Bench, commit, fetched, folder, put
+from rwmeta import Client, Invalid, TaskFailed, api, limits
 from rwmeta.workflow.local import LocalRunner
 from rwmeta.workflow.runner import Environment
-
-
-class Bench:
-    """Runs workflows of shell tasks, each of which notes that it ran."""
-
-    def __init__(self, client):
-        self.client, self.engine, self.log, self.code = client, Engine(client), Path("log").absolute(), folder({})
-
-    def task(self, name, script, inputs=(), **more):
-        return {
-            "name": name,
-            "command": ["sh", "-ec", f'echo {name} >> "$LOG"; {script}', "sh"],
-            "env": {"LOG": str(self.log)},
-            "inputs": [{"name": volume, "mount_path": f"/{volume}"} for volume in inputs],
-            "outputs": [{"name": name, "mount_path": "/out"}],
-            **more,
-        }
-
-    def run(self, *tasks, name="w"):
-        return self.engine.run(Workflow.model_validate({"name": name, "tasks": tasks}), self.code)
-
-    def ran(self):
-        """The tasks that ran since the last call."""
-        names = self.log.read_text().split() if self.log.exists() else []
-        self.log.unlink(missing_ok=True)
-        return names
-
-
-@pytest.fixture
-def bench(laptop):
-    put(laptop.red, "data", "one")
-    return Bench(laptop.red)
 
 
 def test_rebuild_runs_only_what_is_stale_across_workflows_with_no_checkout(either):
@@ -83,7 +51,7 @@ def test_a_task_is_reused_until_one_of_its_pins_changes(bench, monkeypatch):
     assert runs()
     commit(bench.code)
     assert not runs()
-    monkeypatch.setattr(LocalRunner, "environment", lambda *_: Environment("other", []))
+    monkeypatch.setattr(LocalRunner, "environment", lambda *_: Environment("other", [], {"its image": "other"}))
     assert runs()
 
 
@@ -97,7 +65,7 @@ def test_a_build_pins_the_commit_only_if_that_holds_its_code(bench):
     assert fetched(bench.client, "t") == {"f": b"a.py\nb.py\n"}
     for edit in (lambda: folder({"b.py": "2"}, bench.code), (bench.code / "b.py").unlink):
         edit()
-        assert (pinned().commit, pinned(code=["a.py"]).commit) == (None, head)
+        assert (pinned(args=[edit.__name__]).commit, pinned(code=["a.py"]).commit) == (None, head)
 
 
 def test_too_much_code_is_refused(bench, monkeypatch):
@@ -130,17 +98,18 @@ def test_completions_share_their_outputs_and_parameters_stay_text(bench, monkeyp
     ("script", "message"),
     [
         ("echo 1 > /out/f; exit 3", "ended with status 3"),
-        ("""echo '{"loss": NaN}' > "$RWMETA_METRICS" """, "loss: Input should be a finite number"),
+        ("""echo '{"loss": "low"}' > "$RWMETA_METRICS" """, "loss: Input should be a valid number"),
+        ("mkdir -p /out/empty; echo 1 > elsewhere", "wrote no file to its output bad at /out"),
         ("""echo '{"i": '$JOB_COMPLETION_INDEX} > "$RWMETA_METRICS" """, "another completion"),
     ],
 )
 def test_a_failed_task_leaves_no_version_and_stops_the_workflow(bench, script, message):
-    first, last = bench.task("first", "true"), bench.task("last", "true", ["bad"])
+    first, last = bench.task("first", "touch /out/f"), bench.task("last", "true", after=["bad"])
     with pytest.raises(TaskFailed, match=message):
         bench.run(first, bench.task("bad", script, ["first"], completions=2), last)
     assert [volume.name for volume in bench.client.volumes()] == ["data", "first"]
     bench.ran()
-    bench.run(first, bench.task("bad", "true", ["first"]), last)
+    bench.run(first, bench.task("bad", "touch /out/f", ["first"]), last)
     assert bench.ran() == ["bad", "last"]
 
 
@@ -195,7 +164,7 @@ def test_a_recipe_of_format_1_still_runs_and_a_later_one_is_refused(bench):
     put(bench.client, "data", "two")
     recipe = json.loads(Path(__file__).with_name("recipe-1.json").read_text())
     bench.client._connection.send("PUT", "/current", api.Current(build=build, recipe=recipe | {"format": 2}))
-    with pytest.raises(Conflict, match="later release"):
+    with pytest.raises(TaskFailed, match="later release"):
         bench.engine.rebuild()
     bench.client._connection.send("PUT", "/current", api.Current(build=build, recipe=recipe))
     bench.engine.rebuild()

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from openlineage.client import event_v2, facet_v2
 from openlineage.client.serde import Serde
 
-from helpers import new_build, put, record
-from rwmeta import Conflict, Engine, NotFound, api
+from helpers import as_schema, new_build, put, record
+from rwmeta import Engine, NotFound, TaskFailed, api
 from rwmeta.export.openlineage import PRODUCER, events
 from rwmeta.export.picture import svg
 
@@ -67,7 +67,7 @@ def test_stale_says_why_through_any_depth_and_in_order(either):
         ["logs changed from version 1 to 3"],
         ["detector comes from detection/train, which is stale"],
     ]
-    with pytest.raises(Conflict, match="detection/train was recorded with no recipe"):
+    with pytest.raises(TaskFailed, match="detection/train was recorded with no recipe"):
         Engine(red).rebuild()
 
 
@@ -86,11 +86,7 @@ def test_a_database_of_the_first_schema_gives_the_same_stale_tasks(either):
     red.record(fixed.model_copy(update={"inputs": [api.Use(volume="logs", version=1, follows=False)]}))
     put(red, "logs", "2")
     before = red.stale()
-    with either.backend.database.writing() as db:
-        db.execute(sa.text("DROP TABLE followed"))
-        db.execute(sa.text("DROP INDEX ix_tasks_build_id"))
-        db.execute(sa.text("ALTER TABLE blobs DROP COLUMN unused_since"))
-        db.execute(sa.text("UPDATE alembic_version SET version_num = '0001'"))
+    as_schema(either.backend.database, "0001")
     either.backend.database.migrate()
     assert (red.stale(), workflows(before)) == (before, ["detection", "prediction", "a-planning"])
 
@@ -99,8 +95,9 @@ def test_tasks_that_feed_each_other_are_named(laptop):
     put(laptop.red, "x", "1")
     record(laptop.red, "one", ["x"], ["y"])
     record(laptop.red, "two", ["y"], ["x"])
-    with pytest.raises(Conflict, match="feed each other: w/"):
-        laptop.red.stale()
+    assert [(stale.blocked, "feed each other: w/" in stale.reasons[-1]) for stale in laptop.red.stale()] == [
+        (True, True)
+    ] * 2
 
 
 def test_a_build_is_recorded_once_and_whole_or_not_at_all(either):

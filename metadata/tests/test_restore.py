@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 
 import pytest
-import sqlalchemy as sa
 
-from helpers import as_administrator, back_up, fetched, put
+from helpers import as_administrator, as_schema, back_up, fetched, put
 from rwmeta import Denied, Invalid, RwmetaError
 from rwmeta.service import tokens
 from rwmeta.service.backend import open_backend
@@ -61,9 +60,7 @@ def test_nobody_is_served_from_a_restored_database_until_the_records_can_be_read
 
 def test_a_backup_with_an_older_schema_is_migrated_with_no_restart(either):
     put(either.red, "v", "1")
-    with either.backend.database.writing() as db:
-        db.execute(sa.text("ALTER TABLE blobs DROP COLUMN unused_since"))
-        db.execute(sa.text("UPDATE alembic_version SET version_num = '0002'"))
+    as_schema(either.backend.database, "0002")
     back_up(either.backend.database)()
     put(either.red, "v", "2")
     assert fetched(either.red, "v", 1) == {"file": b"1"}

@@ -182,7 +182,7 @@ def test_mounted_versions_are_read_only_and_share_their_files(either):
     assert not any(path.stat().st_mode & 0o222 for path in (one, *one.rglob("*")))
     assert either.red.prune_cache(days=1) == 0
     assert either.red.prune_cache(days=-1) == 2
-    assert [path for path in (either.red.home / "cache").rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+    assert {Path(name).suffix for name in contents(either.red.home / "cache")} == {".lock", ".mount"}
     assert contents(either.red.mount("v", 1)) == {"dir/same": b"0", "own": b"1"}
 
 

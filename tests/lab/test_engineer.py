@@ -91,6 +91,16 @@ def test_they_rebuild_on_the_cluster_what_new_data_has_made_stale(laptop):
     assert "Nothing is stale" in laptop("rwmeta submit --stale").stdout
 
 
+def test_they_erase_a_file_from_the_laptop_and_the_clusters_cache_drops_it(laptop):
+    cached = "find /shared/projects/vision/.rwmeta -name circle.csv"
+    assert on("gpu01", cached)
+    erased = laptop("rwmeta volumes erase --name points --path circle.csv --reason asked --yes").stdout
+    assert "The caches hold no erased file" in erased, erased
+    assert re.search(r"model circle-model version \d+, experiment, stale", erased), erased
+    assert not on("gpu01", cached)
+    laptop("rwmeta workflows retire circle")
+
+
 def test_a_jobs_files_carry_their_uid_and_a_failure_is_told(laptop):
     script = f"echo {uuid.uuid4()} | tee /team/newcomers; exit 3"
     task = {"name": "t", "code": [], "command": ["bash", "-c", script]}

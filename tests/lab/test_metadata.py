@@ -38,6 +38,7 @@ def driver(tmp_path):
         "RWMETA_HOME": f"/team/{team}/state",
         "MLFLOW_DISABLE_TELEMETRY": "true",
     }
+    kubectl(*ADMIN, "grant", "--team", team, "--name", "test", "--right=thresholds", "--right=production")
     container = {
         "name": "driver",
         "image": variables["RWMETA_IMAGE"],

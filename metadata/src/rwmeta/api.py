@@ -7,9 +7,11 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from rwmeta import limits
-from rwmeta.fields import Digest, Kind, Metrics, Name, Number, Params, Stage, Text, VolumeName
+from rwmeta.fields import Bounds, Digest, Kind, Metrics, Name, Number, Params, Right, Stage, Text, VolumeName
 from rwmeta.manifest import check_path
 
+LAST_ERASURE = "Rwmeta-Last-Erasure"
+"""A header of every reply once anything was erased. When its value changes, a client looks through its cache."""
 T = TypeVar("T")
 Few = Annotated[list[T], Field(max_length=limits.PAGE)]
 
@@ -27,7 +29,7 @@ class Identity(BaseModel):
 class Volume(BaseModel):
     team: str
     name: str
-    latest: int
+    latest: int | None = Field(description="The caller's. Null if there are only trials and others' experiments.")
     shared: bool
     keep: int | None
 
@@ -48,6 +50,9 @@ class Version(BaseModel):
     stage: Stage
     created: datetime
     created_by: str
+    was_latest: bool = Field(default=True, description="False for a trial or an experiment that never was the team's.")
+    erased_files: int = 0
+    stale: bool = Field(default=False, description="Whether it was derived from a file that has been erased since.")
 
     @property
     def volume(self) -> str:
@@ -96,6 +101,10 @@ class Digests(BaseModel):
     digests: Few[Digest]
 
 
+class Soundness(BaseModel):
+    sound: bool
+
+
 class Findings(BaseModel):
     damaged: Few[Digest] = Field(default_factory=list)
     sound: Few[Digest] = Field(default_factory=list)
@@ -130,6 +139,7 @@ class Use(BaseModel):
     volume: VolumeName
     version: Number
     follows: bool = True
+    digest: Digest | None = Field(default=None, description="As it was read. An erasure changes it.")
 
 
 class Link(BaseModel):
@@ -140,6 +150,8 @@ class Link(BaseModel):
     digest: str
     kind: Kind
     follows: bool = False
+    erased_files: int = 0
+    stale: bool = False
 
 
 class Facts(BaseModel):
@@ -176,6 +188,7 @@ class Build(Facts):
 class FullBuild(Build):
     recipe: dict[str, Any] | None
     packages: list[str]
+    stale: bool = Field(default=False, description="Whether a file that has been erased since went into it.")
 
 
 class Current(BaseModel):
@@ -183,6 +196,7 @@ class Current(BaseModel):
 
     build: Number
     recipe: dict[str, Any] | None = None
+    experiment: bool = Field(default=False, description="Whether it stands for the caller only, and not for the team.")
 
 
 class TaskNames(BaseModel):
@@ -199,11 +213,12 @@ class Stale(BaseModel):
     task: str
     build: int
     reasons: list[str]
+    blocked: bool = Field(default=False, description="Whether it cannot be rebuilt. The last reason says why.")
 
 
 class Thresholds(BaseModel):
-    at_least: Metrics = Field(default_factory=dict)
-    at_most: Metrics = Field(default_factory=dict)
+    at_least: Bounds = Field(default_factory=dict)
+    at_most: Bounds = Field(default_factory=dict)
 
 
 class Promotion(BaseModel):
@@ -219,3 +234,68 @@ class AuditEntry(BaseModel):
     version: int | None
     stage: Stage
     detail: dict[str, Any]
+
+
+class RightChange(BaseModel):
+    name: Name = Field(description="A token's holder.")
+    right: Right
+    granted: bool
+
+
+class RightEntry(RightChange):
+    time: datetime
+    by: str
+
+
+class EraseRequest(BaseModel):
+    """With a path, the bytes of that file or folder go from all of the team's volumes. Without, whole versions go."""
+
+    uid: UUID = Field(description="Chosen by the client, so that a repeated request erases once.")
+    path: Annotated[str, AfterValidator(lambda path: path if path == "." else check_path(path))] | None = None
+    version: Number | None = None
+    reason: Text
+    dry_run: bool = True
+
+
+class Tombstone(BaseModel):
+    uid: UUID
+    time: datetime
+    by: str
+    reason: str
+    volume: str
+    version: int | None
+    path: str | None
+
+
+class Uids(BaseModel):
+    uids: list[UUID]
+
+
+class ErasedFile(File):
+    id: int
+
+
+class Share(BaseModel):
+    """Some files of a version, with the first of their paths."""
+
+    volume: str
+    version: int
+    files: int
+    example: str
+
+
+class Derived(BaseModel):
+    """The versions that were derived from a file."""
+
+    versions: list[Version]
+    other_teams_builds: int = 0
+    erasures: list[Tombstone] = Field(default_factory=list)
+
+
+class Erasure(BaseModel):
+    done: bool
+    erased: list[Share]
+    kept: list[Share] = Field(description="Versions that stay, and that hold bytes of the erased versions too.")
+    blobs: int
+    derived: Derived
+    beyond_reach: list[str]

@@ -30,6 +30,12 @@ class Denied(Invalid):
     http_status = 401
 
 
+class Forbidden(Denied):
+    """The token's holder lacks a right."""
+
+    http_status = 403
+
+
 class Conflict(RwmetaError):
     """The request is well formed, but what is stored does not allow it."""
 

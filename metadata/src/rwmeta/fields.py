@@ -1,11 +1,12 @@
 """The field types that the API and workflows share."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, FiniteFloat, StrictBool, StrictInt, StrictStr
+from pydantic import AfterValidator, Field, FiniteFloat, PlainSerializer, StrictBool, StrictInt, StrictStr
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 _IS_NAME = re.compile(NAME).fullmatch
@@ -32,6 +33,11 @@ def spelled(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def same_measure(one: float | None, other: float | None) -> bool:
+    """Equality, for which NaN is NaN."""
+    return one == other or repr(one) == repr(other)
+
+
 def explain(problem: Mapping[str, Any]) -> str:
     """One of pydantic's problems as ``place: cause``."""
     cause = {"extra_forbidden": "unknown field"}.get(problem["type"], problem["msg"].removeprefix("Value error, "))
@@ -46,6 +52,10 @@ Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_./-]{0,127}$")]
 Value = StrictBool | StrictInt | Annotated[FiniteFloat, Field(strict=True)] | StrictStr
 Params = Annotated[dict[Key, Value], Field(max_length=1000)]
-Metrics = Annotated[dict[Key, FiniteFloat], Field(max_length=1000)]
+# JSON has no NaN or infinity, so they travel and are stored as text.
+Measure = Annotated[float, PlainSerializer(lambda n: n if math.isfinite(n) else json.dumps(n), when_used="json")]
+Metrics = Annotated[dict[Key, Measure], Field(max_length=1000)]
+Bounds = Annotated[dict[Key, FiniteFloat], Field(max_length=1000)]
+Right = Literal["thresholds", "production", "grant"]
 Kind = Literal["dataset", "model", "report"]
 Stage = Literal["experiment", "validated", "production"]

@@ -14,3 +14,4 @@ TASKS = 1000
 CODE_BYTES = 100 << 20
 METRICS_BYTES = 1 << 20
 HOLD_DAYS = 7  # How long an idle upload, or the input of a task that has started, is kept.
+REREAD_BYTES = 256 << 20  # An output up to this size is read again before it is reused.

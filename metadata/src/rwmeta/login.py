@@ -127,7 +127,7 @@ def store(home: Path, credentials: Credentials, team: str | None) -> Login:
     }
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name, text in texts.items():
-        blobs.write([text.encode()], folder / name, folder, 0o600, as_blob=False)
+        blobs.write([text.encode()], folder / name, folder, 0o600, time_ns=None)
     return Login(home)
 
 

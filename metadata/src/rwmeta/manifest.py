@@ -7,12 +7,19 @@ from blake3 import blake3
 from rwmeta import limits
 from rwmeta.errors import Invalid
 
+EMPTY_FOLDER = ".rwmeta-empty-folder"
+"""A manifest has only files, so an empty one of this name stands for the folder that it is in."""
+
 
 class Line(Protocol):
     path: str
     digest: str
     size: int
     executable: bool
+
+
+def is_empty_folder(path: str, size: int) -> bool:
+    return not size and path.endswith(f"/{EMPTY_FOLDER}")
 
 
 def check_path(path: str) -> str:

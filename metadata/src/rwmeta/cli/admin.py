@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rwmeta.api import RightChange
 from rwmeta.cli.common import Group, Run, option
+from rwmeta.cli.rights import RIGHT
 from rwmeta.errors import needs_extra
 from rwmeta.fields import check_name
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from rwmeta.service.backend import Backend
 
 top = Group()
-group = Group("admin", "Manage tokens and collect garbage, with the service's own settings.")
+group = Group("admin", "Manage tokens and rights, and collect garbage, with the service's own settings.")
 HOLDER = (
     option("--team", "the team", type=check_name, required=True),
     option("--name", "who or what holds it, as the audit will say", type=check_name, required=True),
@@ -69,6 +71,18 @@ def revoke_token(run: Run) -> None:
 
     tokens.revoke(backend.database, backend.store, run.team, run.name)
     run.show({"team": run.team, "name": run.name}, "Revoked.")
+
+
+@group.command("grant", *HOLDER, RIGHT)
+def grant(run: Run) -> None:
+    """Give a team's member a right. One who holds `grant` can then do so for the others."""
+    backend = _backend()
+    from rwmeta.service import rights
+
+    for right in run.right:
+        wanted = RightChange(name=run.name, right=right, granted=True)
+        rights.change(backend.database, backend.store, run.team, "(administrator)", wanted)
+    run.show({"team": run.team, "name": run.name, "rights": run.right}, "Granted.")
 
 
 @group.command("tokens")

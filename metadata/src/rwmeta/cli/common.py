@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
+from rwmeta.api import Link, Version
 from rwmeta.client.core import Client
 
 T = TypeVar("T")
@@ -66,6 +67,12 @@ def number(text: str) -> int:
 def printable(text: str) -> str:
     """A file's name must not start a new line or steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def marks(version: Version | Link) -> str:
+    """What an erasure has done to a version."""
+    erased = f", {version.erased_files:,} erased" if version.erased_files else ""
+    return erased + (", stale" if version.stale else "")
 
 
 def say(message: str) -> None:

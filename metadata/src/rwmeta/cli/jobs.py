@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from rwmeta import login, places
 from rwmeta.cli.common import Group, Run, option, printable, say
 from rwmeta.errors import Invalid, needs_extra
-from rwmeta.workflow.engine import Engine
+from rwmeta.workflow.engine import Engine, not_rebuilt
 
 if TYPE_CHECKING:
     from rwmeta.jobs.cluster import Cluster
@@ -76,15 +76,18 @@ def submit_workflow(run: Run) -> int:
     if os.environ.get("RWMETA_URL"):
         raise Invalid("RWMETA_URL is set, so the code would not reach the cluster's service: unset it")
     engine = Engine(run.client)
-    if not (recipes := engine.prepare_stale() if run.stale else engine.prepare(run.file)):
-        run.show({"job": None}, "Nothing is stale.")
-        return 0
+    recipes, problems = engine.prepare_stale() if run.stale else (engine.prepare(run.file), [])
+    if problems:
+        say(f"rwmeta: {not_rebuilt(problems)}")
+    if not recipes:
+        run.show({"job": None}, "Nothing can be rebuilt." if problems else "Nothing is stale.")
+        return int(bool(problems))
     name = submit(cluster, person, recipes)
     if run.follow:
         say(f"Submitted {name}. Ctrl-C leaves it running, and `rwmeta jobs` says why it waits.")
-        return _follow(run, cluster, name)
+        return _follow(run, cluster, name) or int(bool(problems))
     run.show({"job": name}, name)
-    return 0
+    return int(bool(problems))
 
 
 @top.command("jobs")

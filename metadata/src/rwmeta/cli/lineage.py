@@ -6,7 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from rwmeta import api, limits
-from rwmeta.cli.common import NAME, VERSION, Group, Run, number, option, say
+from rwmeta.cli.common import NAME, VERSION, Group, Run, marks, number, option, say
+from rwmeta.cli.erase import derived_lines, tombstone
 from rwmeta.errors import Invalid
 from rwmeta.export.openlineage import events
 from rwmeta.export.picture import svg
@@ -15,10 +16,14 @@ top = Group()
 STAGES = ("validated", "production")
 
 
+def _link(link: api.Link) -> str:
+    return f"{link.volume} version {link.version}" + (f" ({marks(link)[2:]})" if marks(link) else "")
+
+
 def _details(build: api.Build) -> list[str]:
     facts = {
-        "made": [f"{link.volume} version {link.version}" for link in build.outputs],
-        "from": [f"{link.volume} version {link.version}" for link in build.inputs],
+        "made": list(map(_link, build.outputs)),
+        "from": list(map(_link, build.inputs)),
         "commit": [build.commit or "none"],
         "image": [build.image or "none"],
         "params": [f"{name}={value}" for name, value in build.params.items()],
@@ -44,6 +49,7 @@ def _title(build: api.Build) -> str:
         default="upstream",
         dest="direction",
     ),
+    option("--path", "in place of a graph: the versions derived from this file or folder, in any version by default"),
     option("--depth", "generations of builds; default: all", type=number),
     option("--limit", f"builds at the most; default: {limits.PAGE}", type=number, default=limits.PAGE),
     option("--svg", "also draw it in this file", type=Path),
@@ -51,6 +57,12 @@ def _title(build: api.Build) -> str:
 )
 def lineage(run: Run) -> None:
     """Show the code, data and settings that made a version."""
+    if run.path is not None:
+        if run.svg or run.openlineage or run.depth:
+            raise Invalid("--path lists versions, so it takes no --svg, --openlineage or --depth")
+        derived = run.client.derived(run.name, run.path, run.version)
+        run.show(derived, *map(tombstone, derived.erasures), *derived_lines(derived))
+        return
     graph = run.client.lineage(run.name, run.version, run.direction, depth=run.depth, limit=run.limit)
     if run.svg:
         run.svg.write_text(svg(graph))
@@ -125,6 +137,7 @@ def audit(run: Run) -> None:
 
     def line(entry: api.AuditEntry) -> str:
         what = f"{entry.action} version {entry.version} to" if entry.version else "set thresholds for"
+        what = "was refused thresholds for" if entry.action == "refused" and not entry.version else what
         detail = json.dumps({key: value for key, value in entry.detail.items() if value}, ensure_ascii=False)
         return f"{entry.time:%Y-%m-%d %H:%M} UTC {entry.by}: {what} {entry.stage} {detail}"
 

@@ -7,15 +7,18 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from rwmeta.cli import admin, jobs, lineage, login, steps, volumes, workflows
+from rwmeta.cli import admin, erase, jobs, lineage, login, rights, steps, volumes, workflows
 from rwmeta.cli.common import Run, say
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
 
 GROUPS = (
     *(login.top, volumes.group, jobs.top, workflows.group, workflows.top),
-    *(lineage.top, steps.group, admin.top, admin.group),
+    *(lineage.top, rights.group, steps.group, admin.top, admin.group),
 )
+
+
+volumes.group.commands |= erase.group.commands
 
 
 def parser() -> argparse.ArgumentParser:

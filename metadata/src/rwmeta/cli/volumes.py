@@ -4,23 +4,23 @@ import argparse
 from pathlib import Path
 
 from rwmeta.api import Version, Volume
-from rwmeta.cli.common import NAME, VERSION, Group, Run, number, option, say
+from rwmeta.cli.common import NAME, VERSION, Group, Run, marks, number, option, say
 from rwmeta.errors import Invalid
 
-group = Group("volumes", "Store, list, compare, fetch and check versions of folders.")
+group = Group("volumes", "Store, list, compare, fetch, check and erase versions of folders.")
 
 
 def _version(version: Version) -> str:
     stage = f", {version.stage}" if version.kind == "model" else ""
     return (
         f"{version.name} version {version.version}: {version.files:,} file{'s' * (version.files != 1)}, "
-        f"{version.size_bytes:,} bytes, {version.kind}{stage}, {version.created:%Y-%m-%d %H:%M} UTC"
+        f"{version.size_bytes:,} bytes, {version.kind}{stage}{marks(version)}, {version.created:%Y-%m-%d %H:%M} UTC"
     )
 
 
 def _volume(volume: Volume) -> str:
     keeps = f", keeps {volume.keep}" if volume.keep else ""
-    return f"{volume.team}/{volume.name}: latest version {volume.latest}{', shared' * volume.shared}{keeps}"
+    return f"{volume.team}/{volume.name}: latest version {volume.latest or 'none'}{', shared' * volume.shared}{keeps}"
 
 
 @group.command(

@@ -1,15 +1,17 @@
 """rwmeta workflows, stale, rebuild and reproduce."""
 
+import os
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from rwmeta.api import Stale
 from rwmeta.cli.common import Group, Run, number, option, say
-from rwmeta.workflow.engine import Engine, Outcome
+from rwmeta.workflow.engine import Engine
 from rwmeta.workflow.recipe import Recipe
+from rwmeta.workflow.run import Outcome
 
-group = Group("workflows", "Check and run workflows.")
+group = Group("workflows", "Check, run and retire workflows.")
 top = Group()
 FILE = option("file", "a workflow in YAML, or in Python if its name ends in .py", type=Path)
 
@@ -19,6 +21,7 @@ def _outcome(outcome: Outcome) -> str:
     results = [f"{link.volume} version {link.version}" for link in build.outputs]
     results += [f"{name} {value:.6g}" for name, value in build.metrics.items()]
     head = f"{'reused' if outcome.reused else 'ran':6} {build.workflow}/{build.task}: build {build.id}"
+    results += [f"an experiment, because {outcome.experiment}"] if outcome.experiment else []
     return ", ".join([head, *results])
 
 
@@ -42,8 +45,17 @@ def run_workflow(run: Run) -> None:
 @group.command("run-prepared", option("file", "as `rwmeta submit` writes it", type=Path))
 def run_prepared(run: Run) -> None:
     """Run tasks whose code is stored already. A submitted job runs this."""
+    os.umask(0o002)  # So that a colleague's erasure reaches this cache.
+    run.client.home.mkdir(parents=True, exist_ok=True)
     recipes = TypeAdapter(list[Recipe]).validate_json(run.file.read_bytes())
     run.show_each(Engine(run.client, say).run_prepared(recipes), _outcome, "")
+
+
+@group.command("retire", option("name", "the workflow"))
+def retire(run: Run) -> None:
+    """Stop rebuilding a workflow, until it is run again. Its builds and volumes stay."""
+    tasks = run.client.retire(run.name)
+    run.show({"tasks": tasks}, f"Retired {run.name}: {', '.join(tasks)}")
 
 
 @top.command("stale")
@@ -54,10 +66,10 @@ def stale(run: Run) -> int:
     return int(bool(found))
 
 
-@top.command("rebuild")
+@top.command("rebuild", option("--workflow", "only this workflow's"))
 def rebuild(run: Run) -> None:
-    """Run the stale tasks, in order."""
-    run.show_each(Engine(run.client, say).rebuild(), _outcome, "Nothing is stale.")
+    """Run the stale tasks, in order. One that fails stops only those that need it."""
+    run.show_each(Engine(run.client, say).rebuild(run.workflow), _outcome, "Nothing is stale.")
 
 
 @top.command("reproduce", option("build", "its number", type=number))

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from rwmeta.client.connection import Connection
 from rwmeta.client.digests import CHUNK, chunks
 from rwmeta.errors import Damaged, RwmetaError
 
-# The modification time of every blob on disk that was checked. Any write moves it, so one stat finds an edit.
-CHECKED_NS = 946_684_800 * 10**9
+# A blob on disk that was checked has a modification time that no write would give it, so one stat finds an edit.
+STORED_NS = 946_684_800 * 10**9  # In a folder store.
+_CACHED_NS = 946_600  # In a cache it is the true time, for rsync and make, with this below the millisecond.
 
 
 class Refused(RwmetaError):
@@ -25,12 +27,24 @@ def failure(status: int, where: str) -> RwmetaError:
     return (Refused if status == 403 else RwmetaError)(f"S3 answered {status} {where}")
 
 
-def looks_checked(path: Path, size: int) -> bool:
+def cached_time() -> int:
+    return time.time_ns() // 10**6 * 10**6 + _CACHED_NS
+
+
+def _time_if_sized(path: Path, size: int) -> int:
     try:
         status = path.lstat()
-    except FileNotFoundError:
-        return False
-    return (status.st_mtime_ns, status.st_size) == (CHECKED_NS, size)
+    except (FileNotFoundError, NotADirectoryError):
+        return 1
+    return status.st_mtime_ns if status.st_size == size else 1
+
+
+def stored_unchanged(path: Path, size: int) -> bool:
+    return _time_if_sized(path, size) == STORED_NS
+
+
+def cached_unchanged(path: Path, size: int) -> bool:
+    return _time_if_sized(path, size) % 10**6 == _CACHED_NS
 
 
 def checked(data: Iterable[bytes], file: File, otherwise: RwmetaError) -> Iterator[bytes]:
@@ -46,23 +60,23 @@ def checked(data: Iterable[bytes], file: File, otherwise: RwmetaError) -> Iterat
         raise otherwise
 
 
-def write(data: Iterable[bytes], target: Path, incoming: Path, mode: int, as_blob: bool) -> None:
-    """Write in the folder ``incoming`` and rename, so that ``target`` is whole or absent."""
+def write(data: Iterable[bytes], target: Path, incoming: Path, mode: int, time_ns: int | None) -> None:
+    """Write in the folder ``incoming`` and rename, so that ``target`` is whole or absent. A blob has a ``time_ns``."""
     for folder in (incoming, target.parent):
         folder.mkdir(parents=True, exist_ok=True)
     draft = incoming / secrets.token_hex(16)
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as out:
             out.writelines(data)
-            if as_blob:
+            if time_ns:
                 out.flush()
-                os.utime(out.fileno(), ns=(CHECKED_NS, CHECKED_NS))
+                os.utime(out.fileno(), ns=(time_ns, time_ns))
                 os.fsync(out.fileno())
         draft.replace(target)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
-    if as_blob:
+    if time_ns:
         parent = os.open(target.parent, os.O_RDONLY)
         try:
             os.fsync(parent)

@@ -5,15 +5,18 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from blake3 import blake3
 
 from rwmeta import api
 from rwmeta.client import blobs
 from rwmeta.client.digests import digest_and_size
 from rwmeta.client.download import Reader
 from rwmeta.errors import Damaged
+from rwmeta.manifest import is_empty_folder
 from rwmeta.places import blob_name
 
 # Another file system or fileset, another user's file, and too many links to one file.
@@ -38,64 +41,105 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _link(source: Path, target: Path) -> bool:
+def link_or_copy(source: Path | str, target: Path | str) -> None:
     try:
-        target.hardlink_to(source)
+        Path(target).hardlink_to(source)
     except OSError as error:
         if error.errno not in _NO_LINK:
             raise
-        return False
-    return True
-
-
-def link_or_copy(source: Path | str, target: Path | str) -> None:
-    if not _link(Path(source), Path(target)):
         shutil.copy2(source, target)
 
 
-class Cache:
-    def __init__(self, root: Path, team: str, link_to_store: bool) -> None:
-        self._root, self._team, self._link_to_store = root, team, link_to_store
-        self._views, self._incoming = root / team / "views", root / team / "incoming"
+def files_under(folder: Path) -> Iterator[Path]:
+    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
-    def view(self, reader: Reader, rehash: bool) -> Path:
-        """Return the version's folder, making it again if anything in it was changed."""
-        view = self._views / reader.version.digest
+
+def expose_edits(view: Path, files: Iterable[api.StoredFile], since_ns: int) -> None:
+    """Make the mounted files look changed that were edited since a time, and then given their old time back."""
+    for file in files:
+        with suppress(FileNotFoundError, PermissionError):
+            path = view / file.path
+            if path.stat().st_ctime_ns >= since_ns and digest_and_size(path)[0] != file.digest:
+                os.utime(path)
+
+
+class Cache:
+    """It holds copies, and never links to the store: whoever can change a mounted file would change the only one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._views, self._incoming = folder / "views", folder / "incoming"
+
+    def view(self, reader: Reader, rehash: bool = False, name: str = "") -> Path:
+        """Return the version's folder, making it again if anything in it was changed. It can have a given name."""
+        suffix = f"-{blake3(name.encode()).hexdigest(8)}" if name else ""
+        view = self._views / f"{reader.version.digest}{suffix}"
         with locked(view.with_suffix(".lock")):
             view.with_suffix(".lock").touch()
-            if not (view.is_dir() and self._is_intact(reader, view, rehash)):
+            if not ((view / name).is_dir() and self._is_intact(reader, view / name, rehash)):
                 draft = view.with_suffix(".draft")
                 remove_tree(draft)
-                draft.mkdir()
-                reader.for_each(lambda file: self._place(reader, file, draft / file.path, rehash))
+                (draft / name).mkdir(parents=True)
+                reader.for_each(lambda file: self._place(reader, file, draft / name / file.path, rehash))
+                # What the umask gives the group stays, so that a colleague's erasure can remove a file.
                 for parent, _, _ in os.walk(draft):
-                    Path(parent).chmod(Path(parent).stat().st_mode & 0o7555)
+                    Path(parent).chmod(Path(parent).stat().st_mode & 0o7575)
                 remove_tree(view)
                 draft.rename(view)
-        return view
+        return view / name
+
+    @contextmanager
+    def handing_out(self, version: api.Version, how: str) -> Iterator[Path | None]:
+        """Give the folder of the volume's version that was handed out last, if that was another.
+
+        rsync compares whole seconds, so this then waits until the second of that time has passed.
+        """
+        note = self.folder / "last" / f"{version.team}.{version.name}.{how}"
+        last = note.read_text() if os.access(note, os.R_OK) else version.digest
+        if last != version.digest:
+            time.sleep(min(max(int(note.stat().st_mtime + 0.02) + 1 - time.time(), 0), 1.1))
+        yield self._views / last if last != version.digest else None
+        with suppress(OSError):  # `get` needs no cache, and works where there can be none.
+            blobs.write([version.digest.encode()], note, self._incoming, 0o666, None)
+
+    @staticmethod
+    def date_changes(view: Path, last: Path) -> None:
+        """Give the present time to each file that differs from the last version's. Its blob may be an old one."""
+        now = blobs.cached_time()
+        for path in files_under(view):
+            before = last / path.relative_to(view)
+            if not (before.exists() and before.samefile(path)):
+                with suppress(PermissionError):
+                    os.utime(path, ns=(now, now))
 
     def _is_good(self, path: Path, file: api.StoredFile, rehash: bool) -> bool:
-        return blobs.looks_checked(path, file.size) and not (rehash and digest_and_size(path)[0] != file.digest)
+        return blobs.cached_unchanged(path, file.size) and not (rehash and digest_and_size(path)[0] != file.digest)
 
     def _is_intact(self, reader: Reader, view: Path, rehash: bool) -> bool:
+        folders = []
+
         def check(file: api.StoredFile) -> None:
-            if file.damaged or not self._is_good(view / file.path, file, rehash):
+            if is_empty_folder(file.path, file.size):
+                folders.append((view / file.path).parent)
+            elif file.damaged or not self._is_good(view / file.path, file, rehash):
                 raise Damaged(file.path)
 
         try:
             reader.for_each(check, locations=False)
         except Damaged:
             return False
-        return sum(len(names) for _, _, names in os.walk(view)) == reader.version.files
+        count = sum(len(names) for _, _, names in os.walk(view))
+        return all(folder.is_dir() for folder in folders) and count + len(folders) == reader.version.files
+
+    def blob(self, digest: str, executable: bool) -> Path:
+        """Links share their mode, so a program has a copy of its own."""
+        return self.folder.parent / (blob_name(self.folder.name, digest) + ".x" * executable)
 
     def _place(self, reader: Reader, file: api.StoredFile, target: Path, rehash: bool) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        stored = blobs.on_disk(file.location) if self._link_to_store else None
-        # Links share their mode, so a program has a copy of its own.
-        linkable = stored and not (file.executable or file.damaged) and self._is_good(stored, file, rehash)
-        if stored and linkable and _link(stored, target):
+        if is_empty_folder(file.path, file.size):
             return
-        cached = self._root / (blob_name(self._team, file.digest) + ".x" * file.executable)
+        cached = self.blob(file.digest, file.executable)
         if file.damaged or not self._is_good(cached, file, rehash):
             reader.save(file, cached, self._incoming, as_blob=True)
         try:
@@ -112,7 +156,7 @@ class Cache:
                     removed += lock.with_suffix("").exists()
                     remove_tree(lock.with_suffix(""))
                     remove_tree(lock.with_suffix(".draft"))
-        for path in (*self._incoming.glob("*"), *(self._root / self._team).glob("blobs/*/*/*")):
+        for path in (*self._incoming.glob("*"), *self.folder.glob("blobs/*/*/*")):
             with suppress(FileNotFoundError):
                 status = path.stat()
                 if status.st_nlink == 1 and (path.parent != self._incoming or status.st_ctime < before):

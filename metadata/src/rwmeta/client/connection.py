@@ -3,7 +3,7 @@
 import gc
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode, urlsplit
@@ -11,12 +11,12 @@ from urllib.parse import urlencode, urlsplit
 import urllib3
 from pydantic import BaseModel
 
-from rwmeta.api import Page
-from rwmeta.errors import Conflict, Denied, Invalid, NotFound, RwmetaError
+from rwmeta.api import LAST_ERASURE, Page
+from rwmeta.errors import Conflict, Denied, Forbidden, Invalid, NotFound, RwmetaError
 
 M = TypeVar("M", bound=BaseModel)
 THREADS = 8
-_ERRORS = {kind.http_status: kind for kind in (Invalid, NotFound, Denied, Conflict)} | {413: Invalid}
+_ERRORS = {kind.http_status: kind for kind in (Invalid, NotFound, Denied, Forbidden, Conflict)} | {413: Invalid}
 
 
 def _parse(reply: type[M], text: bytes) -> M:
@@ -39,6 +39,8 @@ class Connection:
             raise Invalid("the token has characters that no token has")
         self._url = f"{url.rstrip('/')}/v1"
         self._headers = {"Authorization": f"Bearer {token}".strip(), "Content-Type": "application/json"}
+        self.after_erasure: Callable[[], object] = lambda: None
+        self._last_erasure: str | None = None
         retry = urllib3.Retry(
             retries,
             allowed_methods=None,
@@ -69,10 +71,17 @@ class Connection:
             # The query of a signed URL is a secret.
             raise RwmetaError(f"cannot reach {url.partition('?')[0]}: {getattr(error, 'reason', error)}") from None
 
-    def send(self, method: str, path: str, body: BaseModel | None = None, **query: object) -> bytes:
+    def send(self, method: str, path: str, /, body: BaseModel | None = None, **query: object) -> bytes:
         given = urlencode({name: value for name, value in query.items() if value is not None})
         data = body.model_dump_json().encode() if body else None
         reply = self.request(method, f"{self._url}{path}?{given}", body=data, headers=self._headers)
+        if (erasure := reply.headers.get(LAST_ERASURE)) not in (None, self._last_erasure):
+            self._last_erasure = erasure
+            try:
+                self.after_erasure()
+            except BaseException:
+                self._last_erasure = None
+                raise
         if reply.status == 200:
             return reply.data
         try:
@@ -81,7 +90,7 @@ class Connection:
             raise RwmetaError(f"{self._url} answered {reply.status} {reply.reason}") from None
         raise _ERRORS.get(reply.status, RwmetaError)(detail)
 
-    def call(self, reply: type[M], method: str, path: str, body: BaseModel | None = None, **query: object) -> M:
+    def call(self, reply: type[M], method: str, path: str, /, body: BaseModel | None = None, **query: object) -> M:
         return _parse(reply, self.send(method, path, body, **query))
 
     def pages(self, item: type[M], path: str, after: object = None, **query: Any) -> Iterator[list[M]]:

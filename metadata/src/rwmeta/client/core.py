@@ -2,22 +2,24 @@
 
 import heapq
 import os
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain, groupby
-from pathlib import Path
+from itertools import groupby
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Literal, Self
 
 from rwmeta import api, limits, login, places
 from rwmeta.client.cache import Cache
 from rwmeta.client.connection import Connection
 from rwmeta.client.download import Reader
+from rwmeta.client.erased import drop_erased
 from rwmeta.client.progress import bytes_bar
-from rwmeta.client.scan import Found, scan
+from rwmeta.client.scan import Found, scan, with_a_file
 from rwmeta.client.upload import Uploader, batches
-from rwmeta.errors import Invalid, needs_extra
-from rwmeta.fields import Stage, check_name, check_volume
+from rwmeta.errors import Invalid, NotFound, needs_extra
+from rwmeta.fields import Right, Stage, check_name, check_volume
 
 if TYPE_CHECKING:
     import pandas
@@ -36,6 +38,11 @@ def _volume(volume: str) -> str:
 
 def _version(volume: str, version: int | None) -> str:
     return f"{_volume(volume)}/versions/{'latest' if version is None else version}"
+
+
+def _plain(path: str | None) -> str | None:
+    """A path in a version as a shell completes it: `./a/b/` is `a/b`."""
+    return path and str(PurePosixPath(path))
 
 
 class Client:
@@ -70,6 +77,7 @@ class Client:
             self._embedded, token = serve_laptop(self.home)
             url, retries = self._embedded.url, 0
         self._connection = Connection(url, (token or os.environ.get("RWMETA_TOKEN", "")).strip(), retries, ca_file)
+        self._connection.after_erasure = self.drop_erased
 
     def close(self) -> None:
         self._connection.close()
@@ -98,10 +106,11 @@ class Client:
         started: Callable[[int], object] | None = None,
     ) -> api.Version:
         """Store a folder or a file as a new version. ``started`` gets the number with which it can be resumed."""
-        found = scan(Path(path), follow_links, skip=self.home)
-        if (first := next(found, None)) is None:
+        advice = ": --follow-links stores what it points to"
+        found = with_a_file(scan(Path(path), [Path("/")] if follow_links else [], self.home, advice))
+        if found is None:
             raise Invalid(f"{path} holds no file")
-        return self._seal(self._upload(name, chain([first], found), True, resume_version, started))
+        return self._seal(self._upload(name, found, True, resume_version, started))
 
     def draft(self, name: str, path: Path | str) -> api.Draft:
         """Upload a folder as an output for ``record``, which seals it."""
@@ -134,6 +143,9 @@ class Client:
     def version(self, volume: str, version: int | None = None) -> api.Version:
         return self._connection.call(api.Version, "GET", _version(volume, version))
 
+    def _teams_latest(self, volume: str) -> api.Version:
+        return self._connection.call(api.Version, "GET", f"{_volume(volume)}/versions/team")
+
     def files(self, volume: str, version: int | None = None) -> Iterator[api.StoredFile]:
         number = self.version(volume, version).version
         return self._connection.each(api.StoredFile, f"{_version(volume, number)}/files")
@@ -160,7 +172,7 @@ class Client:
 
     def get(self, volume: str, to: Path | str, version: int | None = None) -> api.Version:
         """Copy a version into a new or empty folder."""
-        with self._reading(self.version(volume, version)) as reader:
+        with self._reading(self.version(volume, version)) as reader, self._cache.handing_out(reader.version, "get"):
             reader.copy(Path(to))
         return reader.version
 
@@ -171,20 +183,62 @@ class Client:
 
     @cached_property
     def _cache(self) -> Cache:
-        root = Path(os.environ.get("RWMETA_CACHE") or self.home / "cache").absolute()
-        # No file mode stops root, whose task could write through a link to the only copy of a blob.
-        return Cache(root, self.team, link_to_store=not (self._embedded and os.geteuid() == 0))
+        return Cache(Path(os.environ.get("RWMETA_CACHE") or self.home / "cache").absolute() / self.team)
 
     def mount(self, volume: str, version: int | None = None, *, rehash: bool = False) -> Path:
         """Return the version as a read-only folder of hard links in the team's cache."""
         with self._reading(self._hold(volume, version)) as reader:
-            return self._cache.view(reader, rehash)
+            view = self._cache.view(reader, rehash)
+        with self._cache.handing_out(reader.version, "mount") as last:
+            if last:
+                self._cache.date_changes(view, last)
+        return view
+
+    def _mount_for_task(self, version: api.Version, name: str = "") -> Path:
+        with self._reading(self._hold(version.volume, version.version)) as reader:
+            return self._cache.view(reader, name=name)
+
+    def _is_sound(self, version: api.Version) -> bool:
+        """Whether a version can be fetched. A small one is read, and a large one's blobs are only looked for."""
+        if version.size_bytes <= limits.REREAD_BYTES:
+            return not self.verify(version.volume, version.version)
+        route = f"{_version(version.volume, version.version)}/soundness"
+        return self._connection.call(api.Soundness, "GET", route).sound
 
     def prune_cache(self, days: float) -> int:
         """Remove the mounted folders that were not asked for in ``days``. Return their number."""
         return self._cache.prune(days)
 
+    # Erasure
+
+    def erase(
+        self, name: str, *, path: str | None = None, version: int | None = None, reason: str, dry_run: bool = True
+    ) -> api.Erasure:
+        """Erase the bytes of a file or folder from all of the team's volumes. With no path, erase whole versions."""
+        asked = api.EraseRequest(uid=uuid.uuid4(), path=_plain(path), version=version, reason=reason, dry_run=dry_run)
+        erasure = self._connection.call(api.Erasure, "POST", f"{_volume(name)}/erase", asked)
+        if erasure.done:
+            erasure.beyond_reach += [f"{left}, which you may not change" for left in self.drop_erased(everyones=True)]
+        return erasure
+
+    def drop_erased(self, everyones: bool = False) -> list[Path]:
+        """Drop erased files from the cache, or from all in RWMETA_TEAM_FOLDER. Return where that was not allowed."""
+        folders = [self._cache.folder, self.home / "jobs"]
+        if everyones and (team_folder := os.environ.get("RWMETA_TEAM_FOLDER")):
+            for home in sorted(Path(team_folder).glob(".rwmeta/*")):
+                folders += [home / "cache" / self.team, home / "jobs"]
+        return drop_erased(self._connection, dict.fromkeys(folders))
+
+    def erasures(self) -> Iterator[api.Tombstone]:
+        return self._connection.each(api.Tombstone, "/erasures")
+
     # Lineage
+
+    def derived(self, volume: str, path: str, version: int | None = None) -> api.Derived:
+        """The versions that were derived from a file or a folder, in any version of the volume by default."""
+        return self._connection.call(
+            api.Derived, "GET", f"{_volume(volume)}/derived", path=_plain(path), version=version
+        )
 
     def record(self, build: api.NewBuild) -> api.Build:
         return self._connection.call(api.Build, "POST", "/builds", build)
@@ -221,6 +275,20 @@ class Client:
     def stale(self) -> list[api.Stale]:
         """The tasks that are out of date, in an order in which they can be rebuilt."""
         return list(self._connection.each(api.Stale, "/stale"))
+
+    def retire(self, workflow: str) -> list[str]:
+        """Stop watching a workflow until it is run again, and return its tasks' names. Its builds stay."""
+        route = f"/workflows/{_valid(check_name, workflow)}"
+        if not (tasks := self._connection.call(api.TaskNames, "PUT", route, api.TaskNames(tasks=[])).tasks):
+            raise NotFound(f"team {self.team} has no workflow {workflow}, or has retired it already")
+        return tasks
+
+    def set_right(self, name: str, right: Right, granted: bool = True) -> None:
+        self._connection.send("POST", "/rights", api.RightChange(name=name, right=right, granted=granted))
+
+    def rights(self) -> Iterator[api.RightEntry]:
+        """Every grant and revocation, oldest first."""
+        return self._connection.each(api.RightEntry, "/rights")
 
     def set_thresholds(self, name: str, stage: Literal["validated", "production"], thresholds: api.Thresholds) -> None:
         self._connection.send("PUT", f"{_volume(name)}/thresholds/{stage}", thresholds)

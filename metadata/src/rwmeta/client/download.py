@@ -1,9 +1,7 @@
 """Copies a version to a folder, or reads it through to check it."""
 
-import os
 import shutil
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from rwmeta import api
@@ -13,7 +11,9 @@ from rwmeta.client.digests import digest_and_size
 from rwmeta.client.progress import Advance
 from rwmeta.client.upload import workers
 from rwmeta.errors import Damaged, Invalid
-from rwmeta.manifest import Manifest
+from rwmeta.manifest import Manifest, is_empty_folder
+
+_PARTIAL = ".rwmeta-partial-"
 
 
 class Reader:
@@ -44,9 +44,6 @@ class Reader:
             raise Damaged(f"the manifest of {version.volume} version {version.version} differs from the sealed one")
 
     def _report(self, file: api.StoredFile, damaged: bool) -> None:
-        if damaged and (path := blobs.on_disk(file.location)):
-            with suppress(OSError):
-                os.utime(path)  # Every hard link to it stops looking checked.
         if self._own and damaged != file.damaged:
             findings = api.Findings(damaged=[file.digest]) if damaged else api.Findings(sound=[file.digest])
             self.connection.send("POST", "/blobs/findings", findings)
@@ -54,7 +51,9 @@ class Reader:
     def save(self, file: api.StoredFile, target: Path, incoming: Path, as_blob: bool) -> None:
         mode = (0o555 if file.executable else 0o444) | (0 if as_blob else 0o222)
         try:
-            blobs.write(blobs.read(self.connection, file), target, incoming, mode, as_blob)
+            blobs.write(
+                blobs.read(self.connection, file), target, incoming, mode, blobs.cached_time() if as_blob else None
+            )
         except Damaged as error:
             self._report(file, damaged=True)
             raise Damaged(f"{self.version.volume} version {self.version.version}: {error}") from None
@@ -77,28 +76,44 @@ class Reader:
 
     def copy(self, to: Path) -> None:
         """Gather the files in a hidden folder, where a later call finds them again, and show them at the end."""
-        to, hidden = to.resolve(), f".rwmeta-partial-{self.version.digest[:16]}"
+        to, hidden = to.resolve(), f"{_PARTIAL}{self.version.digest[:16]}"
         # A folder that exists may be a mount point or someone's current folder, so it is filled and not replaced.
-        exists = to.exists()
-        if exists and (not to.is_dir() or any(entry.name != hidden for entry in to.iterdir())):
-            raise Invalid(f"{to} is not an empty folder. Name a new one")
-        stage = to / hidden if exists else to.with_name(f".{to.name[:50]}{hidden}")
+        inside, beside = to / hidden, to.with_name(f".{to.name[:50]}{hidden}")
+        stage = inside if to.exists() else beside
+        whole = next((place for place in map(_as_whole, (inside, beside)) if place.is_dir()), None)
+        if whole is None:
+            if to.exists() and (not to.is_dir() or any(not entry.name.startswith(_PARTIAL) for entry in to.iterdir())):
+                raise Invalid(f"{to} is not an empty folder. Name a new one")
+            for other in {*to.glob(f"{_PARTIAL}*")} - {stage}:  # Of a version that is no longer the one asked for.
+                shutil.rmtree(other)
+            self._gather(stage)
+            whole = stage.rename(_as_whole(stage))
+        if (files := whole / "files").exists():
+            if to.exists():
+                for entry in list(files.iterdir()):
+                    entry.rename(to / entry.name)
+            else:
+                files.rename(to)
+        shutil.rmtree(whole)
+
+    def _gather(self, stage: Path) -> None:
         (stage / "files").mkdir(parents=True, exist_ok=True)
 
         def fetch(file: api.StoredFile) -> None:
             target = stage / "files" / file.path
             if target.resolve() != target:
                 raise Invalid(f"{stage} holds a link that rwmeta did not make. Remove that folder")
-            if not (target.is_file() and digest_and_size(target)[0] == file.digest):
+            if is_empty_folder(file.path, file.size):
+                target.parent.mkdir(parents=True, exist_ok=True)
+            elif not (target.is_file() and digest_and_size(target)[0] == file.digest):
                 self.save(file, target, stage / "incoming", as_blob=False)
 
         self.for_each(fetch)
-        if exists:
-            for entry in list((stage / "files").iterdir()):
-                entry.rename(to / entry.name)
-        else:
-            (stage / "files").rename(to)
-        shutil.rmtree(stage)
+
+
+def _as_whole(stage: Path) -> Path:
+    """The name of a hidden folder that has all its files, some of which may have been moved out already."""
+    return stage.with_name(f"{stage.name}-whole")
 
 
 def _drain(data: Iterable[bytes]) -> None:

@@ -101,7 +101,7 @@ class Uploader:
         changed = RwmetaError(f"{found.source} changed during the upload")
         data = self._counted(blobs.checked(chunks(found.source, min(size, file.size + 1)), file, changed))
         if path:
-            blobs.write(data, path, path.parents[3] / "incoming", 0o444, as_blob=True)
+            blobs.write(data, path, path.parents[3] / "incoming", 0o444, blobs.STORED_NS)
         elif location:
             whole = b"".join(data)
             try:

@@ -3,16 +3,42 @@
 import json
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from rwmeta.errors import Invalid, NotFound
 from rwmeta.jobs import manifests
 from rwmeta.jobs.cluster import Cluster
+from rwmeta.jobs.manifests import Fields
 from rwmeta.login import Login
 from rwmeta.workflow.recipe import Recipe
 
 _KEPT_S = 7 * 86400
 _MOST_BYTES = 1_000_000  # Of a config map.
+
+
+def _manifest(cluster: Cluster, login: Login, name: str, command: list[str], *mounts: Fields, **pod: Any) -> Fields:
+    """A Job that runs rwmeta as the user, with their home in the team's folder."""
+    uid = login.credentials.uid
+    values = {"RWMETA_TEAM_FOLDER": "/team", "RWMETA_HOME": f"/team/.rwmeta/{uid}", "RWMETA_SUBMITTED": name}
+    container = {
+        "image": cluster.site()["RWMETA_RUNNER_IMAGE"],
+        "command": ["rwmeta", *command],
+        "env": manifests.variables(values | {"PYTHONUNBUFFERED": "1"}),
+        "envFrom": [*manifests.SITE, manifests.TOKENS],
+        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}},
+        "volumeMounts": [*manifests.mounts("team", "datasets", "site-ca"), *mounts],
+    }
+    return manifests.job(name, (uid, login.membership.gid), container, terminationGracePeriodSeconds=1, **pod)
+
+
+def drop_erased(cluster: Cluster, login: Login, say: Callable[[str], object]) -> str | None:
+    """Drop erased files from the team's caches on the cluster. Return the failure, if there is one."""
+    name = f"drop-erased-{secrets.token_hex(3)}"
+    manifest = _manifest(cluster, login, name, ["volumes", "drop-erased"])
+    manifest["spec"]["ttlSecondsAfterFinished"] = 600
+    cluster.create(manifest)
+    return cluster.wait(name, say).failure
 
 
 def submit(cluster: Cluster, login: Login, recipes: Sequence[Recipe]) -> str:
@@ -21,23 +47,15 @@ def submit(cluster: Cluster, login: Login, recipes: Sequence[Recipe]) -> str:
     if len(prepared) > _MOST_BYTES:
         raise Invalid(f"the tasks take {len(prepared):,} bytes, and a submitted workflow's at most {_MOST_BYTES:,}")
     words = re.findall("[a-z0-9]+", recipes[0].workflow.lower()[:40])
-    name, uid = "-".join([*words, secrets.token_hex(3)]), login.credentials.uid
-    values = {"RWMETA_TEAM_FOLDER": "/team", "RWMETA_HOME": f"/team/.rwmeta/{uid}", "RWMETA_SUBMITTED": name}
-    container = {
-        "image": cluster.site()["RWMETA_RUNNER_IMAGE"],
-        "command": ["rwmeta", "workflows", "run-prepared", "/prepared/tasks.json"],
-        "env": manifests.variables(values | {"PYTHONUNBUFFERED": "1"}),
-        "envFrom": [*manifests.SITE, manifests.TOKENS],
-        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}},
-        "volumeMounts": [*manifests.mounts("team", "site-ca"), {"name": "prepared", "mountPath": "/prepared"}],
-    }
-    manifest = manifests.job(
+    name = "-".join([*words, secrets.token_hex(3)])
+    manifest = _manifest(
+        cluster,
+        login,
         name,
-        (uid, login.membership.gid),
-        container,
+        ["workflows", "run-prepared", "/prepared/tasks.json"],
+        {"name": "prepared", "mountPath": "/prepared"},
         serviceAccountName="workflows",
         automountServiceAccountToken=True,
-        terminationGracePeriodSeconds=1,
         volumes=[{"name": "prepared", "configMap": {"name": name}}],
     )
     # When its node is drained or lost it starts again, and takes up the task that runs.

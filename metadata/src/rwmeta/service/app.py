@@ -9,14 +9,14 @@ import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rwmeta import limits
-from rwmeta.api import Identity
+from rwmeta.api import LAST_ERASURE, Identity
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
-from rwmeta.service import builds, lineage, promotion, stale, tokens, uploads, volumes
+from rwmeta.service import builds, current, erasures, lineage, promotion, rights, stale, tokens, uploads, volumes
 from rwmeta.service.backend import Backend
 
 
@@ -25,7 +25,7 @@ def _reply(status: int, detail: str) -> Response:
 
 
 class _Gate:
-    """Refuses a request that is too large before any of it is read, and times the others."""
+    """Refuses a request that is too large before any of it is read. Times the others, and names the last erasure."""
 
     def __init__(self, app: ASGIApp, seconds: prometheus.Histogram) -> None:
         self.app, self.seconds = app, seconds
@@ -36,6 +36,8 @@ class _Gate:
         async def noting(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
+            if "status" in message and (erasure := scope.get("state", {}).get("last_erasure")):
+                MutableHeaders(scope=message)[LAST_ERASURE] = str(erasure)
             await send(message)
 
         app = self.app
@@ -50,12 +52,13 @@ class _Gate:
             self.seconds.labels(route, status).observe(time.monotonic() - started)
 
 
-def create_app(backend: Backend, identify: Callable[[str], Identity] | None = None) -> FastAPI:
+def create_app(backend: Backend, identify: Callable[[str], Identity] | None = None, private: bool = False) -> FastAPI:
+    """The one caller of a ``private`` service owns its files, and so holds every right."""
     # The pages that FastAPI would serve load their scripts from the internet.
     app = FastAPI(title="Rackwright metadata service", version="1", docs_url=None, redoc_url=None)
-    app.state.backend = backend
+    app.state.backend, app.state.private = backend, private
     app.state.identify = identify or partial(tokens.identify, backend.database)
-    for module in (volumes, uploads, builds, lineage, stale, promotion):
+    for module in (volumes, uploads, builds, current, lineage, stale, promotion, rights, erasures):
         app.include_router(module.router, prefix="/v1")
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from rwmeta import places
 from rwmeta.errors import Invalid, RwmetaError
-from rwmeta.service import tokens
+from rwmeta.service import erasing, rights, tokens
 from rwmeta.service.database import Database
 from rwmeta.service.stores import Store, open_store
 
@@ -34,6 +34,8 @@ class Backend:
         with self._checking:
             self.database.migrate()
             tokens.revoke_again(self.database, self.store)
+            rights.replay(self.database, self.store)
+            erasing.replay(self.database, self.store)
             self._checked = identity
 
 

@@ -14,18 +14,22 @@ from rwmeta.errors import NotFound
 from rwmeta.fields import Name, Number
 from rwmeta.service.database import Database
 from rwmeta.service.stores import Store
-from rwmeta.service.tables import versions, volumes
+from rwmeta.service.tables import erasures, own_latest, versions, volumes
 
 T = TypeVar("T")
 Row = Any  # A sqlalchemy.Row, whose columns have no static types.
 Owner = Literal["-"] | Name  # "-" is the caller's team.
-Which = Number | Literal["latest"]
+Which = Number | Literal["latest", "team"]  # "latest" is the caller's own experiment, if there is one.
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
 AfterNumber = Annotated[int, Query(ge=0, lt=2**31)]
 AfterText = Annotated[str, Query(pattern=r"^[^\x00]*$")]
 
 # A version's columns under the names of api.Version.
 VERSIONS = sa.select(versions, versions.c.number.label("version"), volumes.c.team, volumes.c.name).join(volumes)
+SEALED = versions.c.digest.is_not(None)
+ERASED = (versions.c.files == 0) & (versions.c.erased_files > 0)
+_ANY = versions.alias("any_version")
+HAS_VERSIONS = sa.exists().where(_ANY.c.volume_id == volumes.c.id, _ANY.c.digest.is_not(None))
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ class Caller:
     store: Store
     team: str
     name: str
+    owns_all: bool
+
+    @property
+    def volumes(self) -> sa.Select[Any]:
+        """The volumes that the caller may read, each with the number of the caller's latest version as `own`."""
+        mine = (own_latest.c.volume_id == volumes.c.id) & (own_latest.c.by == self.name) & (volumes.c.team == self.team)
+        own = sa.func.coalesce(sa.select(own_latest.c.number).where(mine).scalar_subquery(), volumes.c.latest)
+        return sa.select(volumes, own.label("own")).where(HAS_VERSIONS, self.may_read)
 
     @property
     def may_read(self) -> sa.ColumnElement[bool]:
@@ -42,8 +54,8 @@ class Caller:
     def volume(self, db: sa.Connection, owner: str, name: str, to_change: bool = False) -> Row:
         """Another team's private volume gets the same answer as one that does not exist."""
         team = self.team if owner == "-" else owner
-        query = volumes.select().where(volumes.c.latest.is_not(None), self.may_read).filter_by(team=team, name=name)
-        row = db.execute(query.with_for_update(key_share=True) if to_change else query).first()
+        query = self.volumes.where(volumes.c.team == team, volumes.c.name == name)
+        row = db.execute(query.with_for_update(of=volumes, key_share=True) if to_change else query).first()
         if row is None:
             raise NotFound(f"there is no volume {team}/{name} that team {self.team} can read")
         if to_change and team != self.team:
@@ -53,11 +65,22 @@ class Caller:
     def version(self, db: sa.Connection, owner: str, name: str, which: int | str) -> Row:
         """A sealed version."""
         volume = self.volume(db, owner, name)
-        number = volume.latest if which == "latest" else which
-        sealed = VERSIONS.where(versions.c.digest.is_not(None), versions.c.volume_id == volume.id)
-        row = db.execute(sealed.where(versions.c.number == number)).first()
+        number = volume.own if which == "latest" else volume.latest if which == "team" else which
+        if number is None:
+            raise NotFound(
+                f"{volume.team}/{name} has no latest version: its versions are erased, or come from trials or "
+                "from uncommitted code. Name one by its number"
+            )
+        row = db.execute(VERSIONS.where(SEALED, versions.c.volume_id == volume.id, versions.c.number == number)).first()
         if row is None:
-            raise NotFound(f"{volume.team}/{name} has no version {number}; its latest is {volume.latest}")
+            raise NotFound(f"{volume.team}/{name} has no version {number}; its latest is {volume.own or 'none'}")
+        return row
+
+    def readable(self, db: sa.Connection, owner: str, name: str, which: int | str) -> Row:
+        """A sealed version that was not erased whole."""
+        row = self.version(db, owner, name, which)
+        if row.erased_files and not row.files:
+            raise NotFound(f"version {row.number} of {row.team}/{name} was erased: see `rwmeta volumes erasures`")
         return row
 
 
@@ -72,8 +95,10 @@ def _caller(
     state = request.app.state
     state.backend.catch_up()
     identity = state.identify(bearer.credentials if bearer else "")
+    with state.backend.database.reading() as db:
+        request.state.last_erasure = db.scalar(sa.select(erasures.c.uid).order_by(erasures.c.time.desc()).limit(1))
     outside = state.backend.outside if "x-forwarded-proto" in request.headers else None
-    return Caller(state.backend.database, outside or state.backend.store, identity.team, identity.name)
+    return Caller(state.backend.database, outside or state.backend.store, identity.team, identity.name, state.private)
 
 
 Call = Annotated[Caller, Depends(_caller)]

@@ -9,9 +9,10 @@ import sqlalchemy as sa
 from rwmeta import limits
 from rwmeta.errors import Invalid
 from rwmeta.places import blob_name
+from rwmeta.service import erasing
 from rwmeta.service.backend import Backend
-from rwmeta.service.database import Database
-from rwmeta.service.tables import blobs, files, inputs, outputs, versions, volumes
+from rwmeta.service.database import Database, upsert
+from rwmeta.service.tables import blobs, files, former_files, inputs, outputs, versions, volumes
 
 BATCH = 200  # Writers wait while one batch of blobs is deleted.
 _KEY = sa.tuple_(blobs.c.team, blobs.c.digest)
@@ -53,7 +54,8 @@ def _expired(before: datetime) -> sa.Select[int]:
     )
     past_retention = sa.and_(
         volumes.c.keep.is_not(None),
-        versions.c.number != volumes.c.latest,
+        versions.c.number.is_distinct_from(volumes.c.latest),
+        versions.c.erased_files == 0,  # Its tombstone stays.
         *(~sa.exists().where(side.c.version_id == versions.c.id) for side in (inputs, outputs)),
         newer_count.scalar_subquery() >= volumes.c.keep,
     )
@@ -82,6 +84,11 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
     for version in candidates:
         with database.writing(alone=True) as db:
             if db.scalar(_expired(before).where(versions.c.id == version)):
+                named = sa.select(versions.c.volume_id, files.c.path, files.c.digest, files.c.team).join(files)
+                former = upsert(db, former_files).from_select(
+                    former_files.c.keys(), named.where(versions.c.id == version)
+                )
+                db.execute(former.on_conflict_do_nothing())
                 db.execute(files.delete().filter_by(version_id=version))
                 db.execute(versions.delete().filter_by(id=version))
                 taken.versions += 1
@@ -99,5 +106,6 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
             taken.blobs_kept_for_backups += db.scalar(sa.select(sa.func.count()).where(marked)) or 0
         taken.blobs += len(gone)
         taken.size_bytes += sum(blob.size for blob in gone)
+    erasing.delete_again(database, backend.store)
     backend.store.sweep(before)
     return taken

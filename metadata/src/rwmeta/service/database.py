@@ -1,5 +1,6 @@
 """Transactions that behave alike on PostgreSQL and SQLite."""
 
+import json
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0003"
+REVISION = "0004"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 
@@ -125,7 +126,9 @@ def among(
 ) -> sa.ColumnElement[bool]:
     """The values are digests or numbers, so none has a comma."""
     if connection.dialect.name == "sqlite":
-        return column.in_(values)
+        # As one parameter too, since SQLite takes only so many.
+        listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
     texts = sa.func.string_to_array(",".join(map(str, values)), ",")
     if not isinstance(column.type, sa.Integer):
         return column == sa.any_(texts)

@@ -38,4 +38,4 @@ def serve_laptop(home: Path) -> tuple[Embedded, str]:
             raise Denied("this service belongs to one rwmeta process")
         return Identity(team="local", name=os.environ.get("USER") or f"uid-{os.getuid()}")
 
-    return Embedded(create_app(laptop_backend(home), identify)), token
+    return Embedded(create_app(laptop_backend(home), identify, private=True)), token

@@ -1,6 +1,6 @@
 """Routes that move a model from experiment to validated to production, and the audit of that."""
 
-import re
+import math
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
@@ -8,10 +8,12 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 
 from rwmeta import api, limits
-from rwmeta.errors import Conflict, Invalid
+from rwmeta.errors import Conflict, Forbidden, Invalid
 from rwmeta.fields import Name, Number, Stage
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Owner, Row, page
-from rwmeta.service.lineage import walk
+from rwmeta.service.evidence import Evidence, gather
+from rwmeta.service.provenance import trace
+from rwmeta.service.rights import lacks
 from rwmeta.service.tables import audit, versions
 from rwmeta.service.volumes import VERSION, VOLUME
 
@@ -23,39 +25,20 @@ def _note(db: sa.Connection, call: Caller, volume: Row, **entry: Any) -> None:
     db.execute(audit.insert().values(volume_id=volume.id, time=datetime.now(UTC), by=call.name, **entry))
 
 
-def _gaps(upstream: api.Graph) -> list[str]:
-    if not upstream.builds:
-        return ["no recorded build made it"]
-    gaps = [f"its lineage has more than {limits.GRAPH_BUILDS} builds"] if upstream.truncated else []
-    for build in upstream.builds:
-        pins = {
-            "commit (its code was not committed)": build.commit,
-            "image digest": re.search(r"@sha256:[0-9a-f]{64}$", build.image or ""),
-            "nodes": build.nodes,
-        }
-        label = f"build {build.id} ({build.workflow}/{build.task})"
-        gaps += [f"{label} has no {pin}" for pin, known in pins.items() if not known]
-    if not any(build.inputs for build in upstream.builds):
-        gaps.append("its build names no input")
-    return gaps
-
-
-def _metrics(db: sa.Connection, call: Caller, version: Row, upstream: api.Graph) -> dict[str, float]:
-    """Those of the build that made the model, then those of each report on this model alone. The newest wins."""
-    readers = walk(db, call.team, version.id, "downstream", 1, limits.GRAPH_BUILDS).builds
-    reports = [b for b in readers if b.kind == "report" and sum(link.kind == "model" for link in b.inputs) == 1]
-    return {name: value for build in upstream.builds[-1:] + reports for name, value in build.metrics.items()}
-
-
-def _misses(thresholds: api.Thresholds, metrics: dict[str, float]) -> list[str]:
+def _judge(thresholds: api.Thresholds, evidence: Evidence) -> tuple[dict[str, float | str], list[str]]:
+    """Return each metric's worst figure, and the misses. A figure that is not finite meets no threshold."""
+    worst: dict[str, float | str] = {}
     misses = []
     for bounds, sign, word in ((thresholds.at_least, 1, "below"), (thresholds.at_most, -1, "above")):
         for name, bound in bounds.items():
-            if name not in metrics:
-                misses.append(f"no build reports its {name}")
-            elif sign * metrics[name] < sign * bound:
-                misses.append(f"its {name} is {metrics[name]}, {word} {bound}")
-    return misses
+            if figures := evidence.figures[name]:
+                value, source = min(figures, key=lambda one: sign * one[0] if math.isfinite(one[0]) else -math.inf)
+                worst[name] = value if math.isfinite(value) else str(value)
+                if not math.isfinite(value):
+                    misses.append(f"its {name} is {value}, in {source}")
+                elif sign * value < sign * bound:
+                    misses.append(f"its {name} is {value}, {word} {bound}, in {source}")
+    return worst, misses
 
 
 @router.put(VOLUME + "/thresholds/{stage}")
@@ -66,7 +49,11 @@ def set_thresholds(
         raise Invalid("give at least one threshold")
     with call.database.writing() as db:
         volume = call.volume(db, owner, name, to_change=True)
-        _note(db, call, volume, action="thresholds", stage=stage, detail=thresholds.model_dump())
+        refusal = lacks(db, call, "thresholds")
+        detail = thresholds.model_dump() | ({"problems": [refusal]} if refusal else {})
+        _note(db, call, volume, action="refused" if refusal else "thresholds", stage=stage, detail=detail)
+    if refusal:
+        raise Forbidden(refusal)
 
 
 @router.post(VERSION + "/promote")
@@ -78,12 +65,18 @@ def promote(call: Call, owner: Owner, name: Name, which: Number, promotion: api.
         version = call.version(db, owner, name, which)
         if version.stage == stage:
             return api.Version(**version._mapping)
-        upstream = walk(db, call.team, version.id, "upstream", limits.GRAPH_BUILDS + 1, limits.GRAPH_BUILDS)
-        metrics = _metrics(db, call, version, upstream)
         newest = sa.select(audit.c.detail).filter_by(volume_id=volume.id, action="thresholds", stage=stage)
         thresholds = db.scalar(newest.order_by(audit.c.id.desc()).limit(1))
-        problems = _gaps(upstream)
-        problems += _misses(api.Thresholds(**thresholds), metrics) if thresholds else [f"{stage} has no thresholds"]
+        bounds, provenance = api.Thresholds(**thresholds or {}), trace(db, call.team, version.id)
+        evidence = gather(db, call.team, version, provenance, bounds.at_least | bounds.at_most)
+        metrics, misses = _judge(bounds, evidence)
+        problems = [*provenance.gaps, *evidence.problems, *misses]
+        if not thresholds:
+            problems.append(f"{stage} has no thresholds")
+        if stage == "production" and (refusal := lacks(db, call, "production")):
+            problems.append(refusal)
+        if version.stale or version.erased_files:
+            problems.append("a file that it holds or was derived from has been erased")
         if version.kind != "model":
             problems.append(f"it is a {version.kind}, not a model")
         if STAGES.index(stage) != STAGES.index(version.stage) + 1:

@@ -110,6 +110,9 @@ class S3Store:
         with _reaching():
             return asyncio.run(every())
 
+    def sound(self, sizes: Mapping[str, int]) -> list[bool]:
+        return [found == size for found, size in zip(self.sizes(list(sizes)), sizes.values(), strict=True)]
+
     def delete(self, names: Sequence[str]) -> None:
         with _reaching():
             obstore.delete(self._objects, [self._prefix + name for name in names])
@@ -131,3 +134,7 @@ class S3Store:
         with _reaching():
             found = obstore.list(self._objects, f"{self._prefix}{RECORDS}/{kind}/").collect()
         return [record["path"].rpartition("/")[2] for record in found]
+
+    def read_record(self, kind: str, name: str) -> bytes:
+        with _reaching():
+            return bytes(obstore.get(self._objects, f"{self._prefix}{RECORDS}/{kind}/{name}").bytes())

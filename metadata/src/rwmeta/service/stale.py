@@ -7,9 +7,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 
 from rwmeta import api, limits
-from rwmeta.errors import Conflict
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Row
-from rwmeta.service.tables import followed, outputs, tasks, versions, volumes
+from rwmeta.service.tables import followed, outputs, stale_builds, tasks, versions, volumes
 
 router = APIRouter(tags=["lineage"])
 TaskId = tuple[str, str]  # The workflow and the task.
@@ -33,9 +32,17 @@ def _is(table: sa.Table, task: sa.CTE, team: str) -> sa.ColumnElement[bool]:
     return (table.c.team == team) & (table.c.workflow == task.c.workflow) & (table.c.task == task.c.task)
 
 
+def _after_erasure(call: Caller) -> sa.Select[str, str]:
+    """The tasks whose current build was derived from a file that has been erased since."""
+    query = sa.select(tasks.c.workflow, tasks.c.task).where(tasks.c.team == call.team)
+    return query.where(tasks.c.build_id.in_(sa.select(stale_builds.c.build_id)))
+
+
 def _stale_inputs(call: Caller) -> sa.Executable:
     """Each input of each stale task, with the task whose current build made its latest version."""
-    stale = _inputs(call).where(followed.c.number != volumes.c.latest, _CHANGED).cte("stale", recursive=True)
+    changed = _inputs(call).where(followed.c.number != volumes.c.latest, _CHANGED)
+    first = sa.union(changed, _after_erasure(call)).subquery()
+    stale = sa.select(first.c.workflow, first.c.task).cte("stale", recursive=True)
     stale = stale.union(
         sa.select(followed.c.workflow, followed.c.task)
         .join_from(stale, tasks, _is(tasks, stale, call.team))
@@ -64,29 +71,43 @@ def find_stale(db: sa.Connection, call: Caller) -> list[api.Stale]:
             reasons[task].append(f"{volume} changed from version {row.number} to {row.latest}")
         readers[row.made_in, row.made_by].append((task, volume))
 
-    order: TopologicalSorter[TaskId] = TopologicalSorter()
+    for workflow, name in db.execute(_after_erasure(call)):
+        reasons[workflow, name].append("it was derived from a file that has been erased")
+
+    before: dict[TaskId, set[TaskId]] = defaultdict(set)
     queue = list(reasons)
     for maker in queue:
-        order.add(maker)
         for reader, volume in readers[maker]:
             if reader not in reasons:
                 queue.append(reader)
             reasons[reader].append(f"{volume} comes from {'/'.join(maker)}, which is stale")
-            order.add(reader, maker)
+            before[reader].add(maker)
 
     affected = tasks.select().filter_by(team=call.team).where(tasks.c.workflow.in_({task[0] for task in reasons}))
     current = {(row.workflow, row.task): row for row in db.execute(affected)}
     for task in reasons.keys() & current:
-        order.add(task, *((task[0], gate) for gate in _gates(current[task]) if (task[0], gate) in reasons))
-    try:
-        return [
-            api.Stale(workflow=task[0], task=task[1], build=current[task].build_id, reasons=reasons[task])
-            for task in order.static_order()
-            if task in current
-        ]
-    except CycleError as error:
-        cycle = " -> ".join("/".join(task) for task in error.args[1])
-        raise Conflict(f"these tasks feed each other: {cycle}. Give one of their inputs a fixed version") from None
+        before[task] |= {(task[0], gate) for gate in _gates(current[task]) if (task[0], gate) in reasons}
+    order, cycles = _order({task: before[task] for task in reasons})
+    for task, cycle in cycles.items():
+        reasons[task].append(f"these tasks feed each other: {cycle}. Give one of their inputs a fixed version")
+    return [
+        api.Stale(
+            workflow=task[0], task=task[1], build=current[task].build_id, reasons=reasons[task], blocked=task in cycles
+        )
+        for task in order
+        if task in current
+    ]
+
+
+def _order(before: dict[TaskId, set[TaskId]]) -> tuple[list[TaskId], dict[TaskId, str]]:
+    """Sort the tasks. Those in a cycle come first, each with that cycle, so that they do not hold up the others."""
+    cycles: dict[TaskId, str] = {}
+    while True:
+        graph = {task: [] if task in cycles else sorted(earlier) for task, earlier in before.items()}
+        try:
+            return list(TopologicalSorter(graph).static_order()), cycles
+        except CycleError as error:
+            cycles |= dict.fromkeys(error.args[1], " -> ".join(map("/".join, error.args[1])))
 
 
 def _gates(task: Row) -> list[str]:

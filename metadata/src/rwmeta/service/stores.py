@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from rwmeta.client.blobs import write
+from rwmeta.client.blobs import STORED_NS, stored_unchanged, write
+from rwmeta.client.digests import digest_and_size
 from rwmeta.errors import needs_extra
 from rwmeta.places import RECORDS
 
@@ -20,6 +21,9 @@ class Store(Protocol):
     def sizes(self, names: Sequence[str]) -> list[int | None]:
         """None for a blob that is not there."""
 
+    def sound(self, sizes: Mapping[str, int]) -> list[bool]:
+        """Whether each blob is there, with no sign of damage that can be seen without reading them all."""
+
     def delete(self, names: Sequence[str]) -> None: ...
 
     def sweep(self, before: datetime) -> None:
@@ -30,6 +34,8 @@ class Store(Protocol):
 
     def records(self, kind: str) -> list[str]:
         """The names of the records of one kind."""
+
+    def read_record(self, kind: str, name: str) -> bytes: ...
 
 
 class FolderStore:
@@ -47,6 +53,13 @@ class FolderStore:
     def sizes(self, names: Sequence[str]) -> list[int | None]:
         return [path.stat().st_size if path.is_file() else None for path in map(self.root.joinpath, names)]
 
+    def sound(self, sizes: Mapping[str, int]) -> list[bool]:
+        return [
+            stored_unchanged(path := self.root / name, size)
+            or (path.is_file() and digest_and_size(path)[0] == path.name)
+            for name, size in sizes.items()
+        ]
+
     def delete(self, names: Sequence[str]) -> None:
         for name in names:
             (self.root / name).unlink(missing_ok=True)
@@ -58,13 +71,16 @@ class FolderStore:
                     piece.unlink()
 
     def write_record(self, kind: str, name: str, content: bytes) -> None:
-        write([content], self.root / RECORDS / kind / name, self.root / RECORDS / "incoming", 0o444, as_blob=True)
+        write([content], self.root / RECORDS / kind / name, self.root / RECORDS / "incoming", 0o444, STORED_NS)
 
     def records(self, kind: str) -> list[str]:
         try:
             return [path.name for path in (self.root / RECORDS / kind).iterdir()]
         except FileNotFoundError:
             return []
+
+    def read_record(self, kind: str, name: str) -> bytes:
+        return (self.root / RECORDS / kind / name).read_bytes()
 
 
 def open_store(place: str, clients_url: str | None = None) -> Store:

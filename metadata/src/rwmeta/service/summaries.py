@@ -21,8 +21,15 @@ _ENDS = sa.union_all(
     sa.select(outputs.c.position, outputs.c.build_id, outputs.c.version_id, sa.null()),
 ).subquery()
 _VERSIONS = sa.select(
-    versions.c.id, volumes.c.team + "/" + volumes.c.name, versions.c.number, versions.c.digest, versions.c.kind
+    versions.c.id,
+    volumes.c.team + "/" + volumes.c.name,
+    versions.c.number,
+    versions.c.digest,
+    versions.c.kind,
+    versions.c.erased_files,
+    versions.c.stale,
 ).join_from(versions, volumes)
+_LINK = ("volume", "version", "digest", "kind", "erased_files", "stale")
 _MODELS = TypeAdapter(list[api.Build])
 
 
@@ -40,10 +47,7 @@ def as_json(db: sa.Connection, ids: Collection[int]) -> bytes:
     # In one join, PostgreSQL would search the versions' index anew for each link.
     ends = db.execute(sa.select(_ENDS).where(among(db, _ENDS.c.build_id, ids)).order_by(_ENDS.c.position)).all()
     used = db.execute(_VERSIONS.where(among(db, versions.c.id, {end[2] for end in ends}))).all()
-    links = {
-        key: {"volume": volume, "version": number, "digest": digest, "kind": kind, "follows": False}
-        for key, volume, number, digest, kind in used
-    }
+    links = {key: dict(zip(_LINK, values, strict=True), follows=False) for key, *values in used}
     for _, owner, key, follows in ends:
         side = found[owner]["outputs" if follows is None else "inputs"]
         side.append({**links[key], "follows": True} if follows else links[key])

@@ -56,7 +56,7 @@ volumes = sa.Table(
     _required("shared", sa.Boolean, default=False),
     sa.Column("keep", sa.Integer),
     _required("last_number", sa.Integer),
-    sa.Column("latest", sa.Integer),  # A version's number. Null until one is whole.
+    sa.Column("latest", sa.Integer),  # A version's number. Null until one is the team's.
     sa.UniqueConstraint("team", "name"),
 )
 versions = sa.Table(
@@ -74,7 +74,11 @@ versions = sa.Table(
     _required("created", Moment),
     _required("created_by"),
     sa.Column("held", Moment),  # When an upload or a task last said that it needs this version.
+    _required("was_latest", sa.Boolean, server_default=sa.false()),  # The team's, at some time.
+    _required("erased_files", sa.BigInteger, server_default="0"),  # `digest` and `files` are of those that remain.
+    _required("stale", sa.Boolean, server_default=sa.false()),  # Its build is in `stale_builds`.
     sa.UniqueConstraint("volume_id", "number"),
+    sa.Index(None, "volume_id", "digest"),
 )
 blobs = sa.Table(
     "blobs",
@@ -172,4 +176,61 @@ audit = sa.Table(
     sa.Column("version", sa.Integer),
     _required("stage"),
     _required("detail", sa.JSON),
+)
+# One member's newest run of a task, and newest version of a volume, where that is not the team's.
+experiments = sa.Table(
+    "experiments",
+    schema,
+    *(_required(name, primary_key=True) for name in ("team", "workflow", "task", "by")),
+    _required("build_id", sa.ForeignKey("builds.id")),
+)
+own_latest = sa.Table(
+    "own_latest",
+    schema,
+    _required("volume_id", sa.ForeignKey("volumes.id"), primary_key=True),
+    _required("by", primary_key=True),
+    _required("number", sa.Integer),
+)
+rights = sa.Table(
+    "rights",
+    schema,
+    _required("uid", sa.Uuid, primary_key=True),
+    _required("team", index=True),
+    *(_required(name) for name in ("name", "right", "by")),
+    _required("granted", sa.Boolean),
+    _required("time", Moment),
+)
+erasures = sa.Table(
+    "erasures",
+    schema,
+    _required("uid", sa.Uuid, primary_key=True),
+    *(_required(name) for name in ("team", "by", "reason", "volume")),
+    _required("time", Moment),
+    sa.Column("version", sa.Integer),
+    sa.Column("path", TEXT),
+    _required("last_build", sa.Integer),  # Later builds did not see its files.
+)
+erased_files = sa.Table(
+    "erased_files",
+    schema,
+    _id(),
+    _required("erasure", sa.ForeignKey("erasures.uid"), index=True),
+    sa.Column("version_id", sa.ForeignKey("versions.id"), index=True),  # Null if no sealed version lists it.
+    _required("path"),
+    _required("digest", index=True),
+    _required("size", sa.BigInteger),
+    _required("gone", sa.Boolean),  # False if another version still holds the bytes.
+)
+# The builds that read an erased file, or anything derived from one.
+stale_builds = sa.Table("stale_builds", schema, _required("build_id", sa.ForeignKey("builds.id"), primary_key=True))
+# The names that collected versions gave to blobs which are still there, so that those can be erased by name.
+former_files = sa.Table(
+    "former_files",
+    schema,
+    _required("volume_id", sa.ForeignKey("volumes.id"), primary_key=True),
+    _required("path", primary_key=True),
+    _required("digest", primary_key=True),
+    _required("team"),
+    sa.ForeignKeyConstraint(["team", "digest"], ["blobs.team", "blobs.digest"], ondelete="CASCADE"),
+    sa.Index(None, "digest", "team"),
 )

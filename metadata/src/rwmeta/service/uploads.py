@@ -4,6 +4,7 @@ A draft's files are rows like a sealed version's, so the collector spares their 
 """
 
 from datetime import UTC, datetime
+from itertools import compress
 from typing import TYPE_CHECKING, cast
 
 import sqlalchemy as sa
@@ -15,9 +16,10 @@ from rwmeta.fields import Digest, Kind, Name, Number
 from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Call, Caller, Row
+from rwmeta.service.current import make_latest
 from rwmeta.service.database import among, insert_rows, upsert
 from rwmeta.service.stores import FolderStore
-from rwmeta.service.tables import blobs, files, versions, volumes
+from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
 
 if TYPE_CHECKING:
     from rwmeta.service.s3 import S3Store
@@ -44,6 +46,17 @@ def _draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
 
 def _blobs(db: sa.Connection, call: Caller, digests: list[str]) -> sa.ColumnElement[bool]:
     return (blobs.c.team == call.team) & among(db, blobs.c.digest, digests)
+
+
+def _refuse_erased(db: sa.Connection, call: Caller, listed: list[api.File]) -> None:
+    """The source folder still has an erased file, and its next upload must not bring it back."""
+    paths = {file.digest: file.path for file in listed}
+    query = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
+    query = query.where(erasures.c.team == call.team, erasures.c.path.is_not(None))
+    if row := db.execute(query.where(among(db, erased_files.c.digest, paths)).limit(1)).first():
+        raise Conflict(
+            f"{paths[row.digest]!r} cannot be stored: {row.by} erased those bytes on {row.time:%Y-%m-%d}. Remove it"
+        )
 
 
 @router.post("/uploads/{name}")
@@ -76,6 +89,7 @@ def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.W
         draft = _draft(db, call, name, number)
         if draft.attempt != batch.attempt:
             raise Conflict(f"another client has resumed version {number} of {name}")
+        _refuse_erased(db, call, batch.files)
         known = {row.digest: row for row in db.execute(blobs.select().where(_blobs(db, call, list(sizes))))}
         for file in batch.files:
             if file.size != (known[file.digest].size if file.digest in known else sizes[file.digest]):
@@ -87,7 +101,14 @@ def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.W
         insert_rows(db, blobs, new, replace=False)
         common = {"version_id": draft.id, "team": call.team, "attempt": draft.attempt}
         insert_rows(db, files, [vars(file) | common for file in batch.files], replace=True)
-    wanted = [digest for digest in sizes if not (digest in known and known[digest].stored)]
+    # The database's word is not enough: a version that is made on a lost blob could never be fetched.
+    claimed = [digest for digest in sizes if digest in known and known[digest].stored]
+    present = call.store.sound({blob_name(call.team, digest): sizes[digest] for digest in claimed})
+    sound = set(compress(claimed, present))
+    if lost := [digest for digest in claimed if digest not in sound]:
+        with call.database.writing(alone=True) as db:
+            db.execute(blobs.update().where(_blobs(db, call, lost)).values(stored=False))
+    wanted = [digest for digest in sizes if digest not in sound]
     locations = call.store.write_locations({blob_name(call.team, digest): sizes[digest] for digest in wanted})
     return api.Wanted(locations=dict(zip(wanted, locations, strict=True)))
 
@@ -155,5 +176,5 @@ def seal_upload(call: Call, draft: api.Draft) -> api.Version:
         row = _locked(db, call, draft.name, draft.version)
         if row.digest != draft.digest:
             seal(db, call, draft, "dataset")
-            db.execute(volumes.update().filter_by(id=row.volume_id).values(latest=draft.version))
+            make_latest(db, call, row.volume_id, draft.version)
         return api.Version(**call.version(db, "-", draft.name, draft.version)._mapping)

@@ -26,9 +26,10 @@ def list_volumes(call: Call, after: AfterText = "", limit: Limit = limits.PAGE) 
     """The team's volumes, and those that other teams share."""
     order = (volumes.c.team, volumes.c.name)
     team, _, name = after.partition("/")
-    query = volumes.select().where(call.may_read, volumes.c.latest.is_not(None), sa.tuple_(*order) > (team, name))
+    query = call.volumes.where(sa.tuple_(*order) > (team, name))
     with call.database.reading() as db:
-        found = [api.Volume(**row) for row in db.execute(query.order_by(*order).limit(limit)).mappings()]
+        rows = db.execute(query.order_by(*order).limit(limit)).mappings()
+        found = [api.Volume(**{**row, "latest": row["own"]}) for row in rows]
     return page(found, limit, lambda volume: f"{volume.team}/{volume.name}")
 
 
@@ -39,7 +40,7 @@ def change_volume(call: Call, owner: Owner, name: Name, change: api.VolumeChange
         shared = volume.shared if change.shared is None else change.shared
         keep = volume.keep if change.keep is None else change.keep or None
         db.execute(volumes.update().filter_by(id=volume.id).values(shared=shared, keep=keep))
-    return api.Volume(team=volume.team, name=name, latest=volume.latest, shared=shared, keep=keep)
+    return api.Volume(team=volume.team, name=name, latest=volume.own, shared=shared, keep=keep)
 
 
 @router.get(VOLUME + "/versions")
@@ -71,7 +72,7 @@ def get_version(call: Call, owner: Owner, name: Name, which: Which) -> api.Versi
 def hold_version(call: Call, owner: Owner, name: Name, which: Which) -> api.Version:
     """Keep a version from retention while a task reads it."""
     with call.database.writing() as db:
-        version = call.version(db, owner, name, which)
+        version = call.readable(db, owner, name, which)
         db.execute(versions.update().filter_by(id=version.id).values(held=datetime.now(UTC)))
     return api.Version(**version._mapping)
 
@@ -89,7 +90,7 @@ def list_files(
     """The manifest, in the order of its paths."""
     stored = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
     with call.database.reading() as db:
-        version = call.version(db, owner, name, which)
+        version = call.readable(db, owner, name, which)
         query = sa.select(files, stored.scalar_subquery().label("stored"))
         query = query.where(files.c.version_id == version.id, files.c.path > after)
         rows = db.execute(query.order_by(files.c.path).limit(limit)).mappings().all()
@@ -99,6 +100,20 @@ def list_files(
         for file, location in zip(found, call.store.read_locations(names), strict=True):
             file.location = location
     return page(found, limit, lambda file: file.path)
+
+
+@router.get(VERSION + "/soundness")
+def check_version(call: Call, owner: Owner, name: Name, which: Number) -> api.Soundness:
+    """Look for each blob of a version in the store, without reading it."""
+    last = ""
+    while True:
+        listed = list_files(call, owner, name, which, after=last)
+        team = call.team if owner == "-" else owner
+        present = call.store.sound({blob_name(team, file.digest): file.size for file in listed.items})
+        sound = all(present) and not any(file.damaged for file in listed.items)
+        if not sound or listed.next is None:
+            return api.Soundness(sound=sound)
+        last = listed.next
 
 
 @router.post("/blobs/findings")

@@ -18,7 +18,7 @@ from rwmeta.errors import Invalid
 HEADER_LINES = 50  # The header is looked for this far down, below any title.
 AS_THEY_ARE = "surrogateescape"
 """Bytes that are not UTF-8 pass through unchanged, so a legacy encoding need not be guessed."""
-_COMPRESSED: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
+_COMPRESSED: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _UNREADABLE = {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".zip", ".zst", ".tar", ".tgz"}
 Note = Callable[[str], object]
 

@@ -1,7 +1,8 @@
 """A job's folder, which outlives a killed client: its code, outputs, metrics, and a mark for each completion."""
 
 import json
-import re
+import math
+import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,20 +13,12 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from rwmeta import limits
-from rwmeta.client.cache import locked, remove_tree
+from rwmeta.client.cache import files_under, locked, remove_tree
 from rwmeta.errors import TaskFailed
-from rwmeta.fields import Metrics, explain, spelled
+from rwmeta.fields import Metrics, Params, explain, same_measure
 from rwmeta.workflow.model import PLACEHOLDER
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.runner import Job, Result
-
-LIST_PACKAGES = """
-import glob, os, sys
-print("python-%d.%d.%d" % sys.version_info[:3])
-for folder in filter(None, sys.path):
-    for path in glob.glob(os.path.join(glob.escape(folder), "*.*-info")):
-        print(os.path.splitext(os.path.basename(path))[0])
-"""
 
 
 class FolderRunner(ABC):
@@ -47,8 +40,17 @@ class FolderRunner(ABC):
         marks = [folder / f"done-{index}" for index in range(recipe.completions)]
         if not all(mark.exists() for mark in marks):
             self._execute(job, folder, marks)
+        outputs = {output.name: mounted(folder, recipe, output.mount_path) for output in recipe.outputs}
+        for output in recipe.outputs:
+            if not _has_a_file(outputs[output.name]):
+                marks[0].unlink()
+                raise TaskFailed(
+                    f"task {recipe.name} wrote no file to its output {output.name} at {output.mount_path}. "
+                    f"Its files are in {folder}"
+                )
         return Result(
-            outputs={output.name: mounted(folder, output.mount_path) for output in recipe.outputs},
+            outputs=outputs,
+            folder=folder,
             metrics=_metrics(recipe, marks),
             nodes=(folder / "node").read_text().splitlines(),
             started=datetime.fromtimestamp((folder / "node").stat().st_mtime, UTC),
@@ -60,21 +62,25 @@ class FolderRunner(ABC):
         """Leave the marks, dated at the end, and the file `node` with a node on each line, dated at the start."""
 
 
-def mounted(folder: Path, mount_path: str) -> Path:
-    return folder / ("mounts" if mount_path.startswith("/") else "work") / mount_path.lstrip("/")
+def _has_a_file(folder: Path) -> bool:
+    return any(names for _, _, names in os.walk(folder, followlinks=True))
+
+
+def mounted(folder: Path, recipe: Recipe, mount_path: str) -> Path:
+    return folder / "mounts" / mount_path[1:] if mount_path[0] == "/" else folder / "work" / recipe.workdir / mount_path
 
 
 def prepare(job: Job, folder: Path) -> None:
     """Lay out the code, and an empty folder for each mount."""
     # A part of a job is not kept: its outputs are mixed with what the other parts left half written.
     remove_tree(folder)
-    (folder / "work").mkdir(parents=True)
-    for file in (path for path in job.code.rglob("*") if path.is_file()) if job.code else ():
+    (folder / "work" / job.recipe.workdir).mkdir(parents=True)
+    for file in files_under(job.code) if job.code else ():
         copy = folder / "work" / file.relative_to(str(job.code))
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)
     for mount_path in (*job.inputs, *(output.mount_path for output in job.recipe.outputs)):
-        if (place := mounted(folder, mount_path)).exists():
+        if (place := mounted(folder, job.recipe, mount_path)).exists():
             raise TaskFailed(f"task {job.recipe.name}: its code has {mount_path}, which is a mount path too")
         place.mkdir(parents=True)
 
@@ -83,12 +89,8 @@ def variables(job: Job) -> dict[str, str]:
     return {"RWMETA_PARAMS": json.dumps(job.params), "RWMETA_COMPLETIONS": str(job.recipe.completions)}
 
 
-def with_params(word: str, job: Job) -> str:
-    def value(match: re.Match[str]) -> str:
-        text = spelled(job.params[match[1]])
-        return job.recipe.spellings.get(match[1], {}).get(text, text)
-
-    return PLACEHOLDER.sub(value, word)
+def with_params(word: str, recipe: Recipe, params: Params) -> str:
+    return PLACEHOLDER.sub(lambda match: recipe.word(match[1], params[match[1]]), word)
 
 
 def _metrics(recipe: Recipe, marks: list[Path]) -> Metrics:
@@ -99,8 +101,11 @@ def _metrics(recipe: Recipe, marks: list[Path]) -> Metrics:
         try:
             if file.stat().st_size > limits.METRICS_BYTES:
                 raise ValueError(f"it is larger than {limits.METRICS_BYTES} bytes")
-            found = TypeAdapter(Metrics).validate_json(file.read_bytes())
-            if twice := [name for name, value in found.items() if metrics.get(name, value) != value]:
+            written = json.loads(file.read_bytes())
+            if isinstance(written, dict):  # pandas and JavaScript write NaN as null.
+                written = {name: math.nan if value is None else value for name, value in written.items()}
+            found = TypeAdapter(Metrics).validate_python(written)
+            if twice := [name for name, value in found.items() if not same_measure(metrics.get(name, value), value)]:
                 raise ValueError(f"another completion gave {twice[0]} another value")
         except ValueError as error:
             mark.unlink()

@@ -3,15 +3,19 @@
 import os
 import sys
 import uuid
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from rwmeta.errors import Invalid, TaskFailed
+from rwmeta.fields import Params
 from rwmeta.jobs import manifests
 from rwmeta.jobs.manifests import Fields, literal
-from rwmeta.workflow.folders import LIST_PACKAGES, FolderRunner, mounted, prepare, variables, with_params
+from rwmeta.workflow import outside
+from rwmeta.workflow.folders import FolderRunner, mounted, prepare, variables, with_params
+from rwmeta.workflow.probe import LIST_PACKAGES
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.runner import Environment, Job
 
@@ -38,6 +42,7 @@ class KubernetesRunner(FolderRunner):
         super().__init__(home)
         self._team_folder, self._cluster = team_folder.resolve(), cluster
         self._environments: dict[str, Environment] = {}
+        self._unseen = uuid.uuid4().hex
         if not team_folder.is_dir():
             raise Invalid(f"RWMETA_TEAM_FOLDER names {team_folder}, which is no folder")
         self._in_claim(home)
@@ -58,7 +63,22 @@ class KubernetesRunner(FolderRunner):
             manifest["metadata"]["labels"] = {manifests.SUBMITTED: submitted}
         return manifest
 
-    def environment(self, recipe: Recipe) -> Environment:
+    def input_name(self, mount_path: str) -> str:
+        return ""
+
+    def environment(self, recipe: Recipe, params: Params, code: Path | None) -> Environment:
+        """The image, and the files of the shared file system that the command names."""
+        image = self._image(recipe)
+        pins = {"its image": image.image}
+        shared = {"/team": self._team_folder, "/datasets": Path(manifests.PLACES["datasets"])}
+        for path in outside.named_paths(recipe, outside.tokens(recipe, params, {})):
+            for place, here in ((place, here) for place, here in shared.items() if path.is_relative_to(place)):
+                # What this process cannot see may have changed.
+                found = outside.fingerprint(here / path.relative_to(place)) if here.is_dir() else self._unseen
+                pins |= {f"the file {path}": found} if found else {}
+        return replace(image, pins=pins)
+
+    def _image(self, recipe: Recipe) -> Environment:
         """A node pulls the image, and says which digest its tag stands for now. So only nodes need the registry."""
         image = recipe.image or os.environ.get("RWMETA_IMAGE")
         if not image:
@@ -85,25 +105,27 @@ class KubernetesRunner(FolderRunner):
             raise Invalid(f"task {recipe.name}: the mount path {taken[0]} lies in {_OWN}, which is rwmeta's")
 
         def mount(source: Path, path: PurePosixPath | str, read_only: bool = False) -> Fields:
-            place = str(_OWN / "work" / path)
+            place = str(_OWN / "work" / recipe.workdir / path)
             return {"name": "team", "mountPath": place, "subPath": self._in_claim(source), "readOnly": read_only}
 
         mounts = [mount(folder, _OWN), *(mount(source, path, read_only=True) for path, source in job.inputs.items())]
-        mounts += [mount(mounted(folder, output.mount_path), output.mount_path) for output in recipe.outputs]
+        mounts += [mount(mounted(folder, recipe, output.mount_path), output.mount_path) for output in recipe.outputs]
         tops = {PurePosixPath(entry["mountPath"]).parts[1] for entry in mounts}
         mounts += manifests.mounts("memory", "site-ca", *(name for name in ("team", "datasets") if name not in tops))
         values = {"HOME": "/tmp", "MASTER_ADDR": f"{name}-0.{_TASKS}", "MASTER_PORT": "29500"}
         # torchrun takes a variable PET_NAME for its option --name.
         values |= {f"PET_{key}": values[key] for key in ("MASTER_ADDR", "MASTER_PORT")}
         values |= {"PET_NNODES": str(recipe.completions), "PET_NPROC_PER_NODE": str(recipe.gpus or 1)}
-        values |= {"PYTHONUNBUFFERED": "1"} | {key: with_params(value, job) for key, value in recipe.env.items()}
+        values |= {"PYTHONUNBUFFERED": "1"} | {
+            key: with_params(value, recipe, job.params) for key, value in recipe.env.items()
+        }
         env = manifests.variables(values | variables(job))
         env += [{"name": key, "valueFrom": _INDEX} for key in ("JOB_COMPLETION_INDEX", "PET_NODE_RANK")]
         env.append({"name": "RWMETA_METRICS", "value": f"{_OWN}/done-$(JOB_COMPLETION_INDEX).json"})
         container: Fields = {
-            "image": self.environment(recipe).image,
-            "command": [literal(with_params(word, job)) for word in (*recipe.command, *recipe.args)],
-            "workingDir": str(_OWN / "work"),
+            "image": self._image(recipe).image,
+            "command": [literal(with_params(word, recipe, job.params)) for word in (*recipe.command, *recipe.args)],
+            "workingDir": str(_OWN / "work" / recipe.workdir),
             "env": env,
             "envFrom": [*manifests.SITE, manifests.TOKENS],
             "volumeMounts": mounts,
@@ -125,12 +147,31 @@ class KubernetesRunner(FolderRunner):
             self._cluster.create(self._task(name, job, folder))
         ended = self._cluster.wait(name, partial(print, file=sys.stderr, flush=True))
         if not ended.failure:
+            _relink(job, folder)
             _dated(folder / "node", "\n".join(ended.nodes), ended.started)
             for mark in marks:
                 _dated(mark, "", ended.finished)
         self._cluster.delete(name)
         if ended.failure:
             raise TaskFailed(f"task {job.recipe.name} failed: {ended.failure}. Its files are in {folder}")
+
+
+def _relink(job: Job, folder: Path) -> None:
+    """Point the links that a pod made at the places where this process sees its mounts."""
+    recipe = job.recipe
+    written = {
+        _OWN / "work" / recipe.workdir / out.mount_path: mounted(folder, recipe, out.mount_path)
+        for out in recipe.outputs
+    }
+    written[_OWN / "work"] = folder / "work"
+    places = {_OWN / "work" / recipe.workdir / path: source for path, source in job.inputs.items()} | written
+    for in_pod, here in written.items():
+        for link in (Path(parent, name) for parent, folders, names in os.walk(here) for name in (*folders, *names)):
+            if link.is_symlink():
+                target = PurePosixPath(os.path.normpath(in_pod / link.parent.relative_to(here) / link.readlink()))
+                if place := next(filter(target.is_relative_to, places), None):
+                    link.unlink()
+                    link.symlink_to(places[place] / target.relative_to(place))
 
 
 def _is_ours(mount_path: str) -> bool:

@@ -1,5 +1,6 @@
 """What a workflow file may say. The same classes describe a workflow in Python."""
 
+import posixpath
 import re
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
@@ -27,8 +28,17 @@ def _mount_path(path: str) -> str:
     return path.removesuffix("/")
 
 
+def _code_path(path: str) -> str:
+    """A relative path, which may start with `..`."""
+    plain = posixpath.normpath(path or "/")
+    if below := re.sub(r"^(\.\.?(/|$))+", "", plain):
+        check_path(below)
+    return plain
+
+
 MountPath = Annotated[str, AfterValidator(_mount_path)]
-CodePath = Annotated[str, AfterValidator(lambda path: check_path(path.removeprefix("./").removesuffix("/")))]
+CodePath = Annotated[str, AfterValidator(_code_path)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Word = Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")]
 Bound = StrictInt | FiniteFloat
 
@@ -90,7 +100,8 @@ class Defaults(Strict):
     image: Text | None = None
     pull_secrets: list[Name] = Field(default_factory=list)
     code: list[CodePath] | None = None
-    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Word] = Field(default_factory=dict)
+    env: dict[Variable, Word] = Field(default_factory=dict)
+    pass_env: list[Variable] = Field(default_factory=list)
 
 
 class Task(Defaults):
@@ -106,6 +117,7 @@ class Task(Defaults):
     inputs: list[Input] = Field(default_factory=list, max_length=100)
     outputs: list[Output] = Field(default_factory=list, max_length=100)
     after: list[Name] = Field(default_factory=list)
+    evaluates: VolumeName | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -156,9 +168,12 @@ class Workflow(Strict):
                 _with_volume(given, tasks, makers, ("tasks", index, "inputs", position))
                 for position, given in enumerate(task.inputs)
             ]
+            if task.evaluates and (task.kind != "report" or task.evaluates not in [given.name for given in inputs]):
+                raise Misplaced("only a report evaluates, and only a volume that it reads", "tasks", index, "evaluates")
             order.add(task.name, *task.after, *(given.from_ for given in inputs if given.from_))
             update: dict[str, Any] = {name: value for name, value in self.defaults if name not in task.model_fields_set}
             update |= {"inputs": inputs, "env": self.defaults.env | task.env}
+            update["pass_env"] = sorted({*self.defaults.pass_env, *task.pass_env})
             complete[task.name] = task.model_copy(update=update)
         try:
             return [complete[name] for name in order.static_order()]

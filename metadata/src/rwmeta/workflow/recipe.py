@@ -1,15 +1,15 @@
 """What the service keeps with a build in order to run it again. Every later release must read it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from blake3 import blake3
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rwmeta import api
 from rwmeta.errors import Conflict
-from rwmeta.fields import Params
+from rwmeta.fields import Params, spelled
 from rwmeta.workflow.model import Task
 
 
@@ -26,6 +26,12 @@ class Recipe(Task):
     workflow: str
     commit: str | None
     stored_code: Code | None
+    workdir: str = "."  # The working folder, within the code.
+    experiment: str | None = None  # Why it is not the team's: it is in Git, and not committed.
+    reports: list[str] = Field(default_factory=list)  # The workflow's tasks that report on its outputs.
+    workflow_file: str | None = None  # Its name, if it is YAML.
+    rebuilding: bool = False
+    pinned: dict[str, str] = Field(default_factory=dict)  # What `pins` gave for the build that has this recipe.
 
     @classmethod
     def read(cls, stored: dict[str, Any] | None, label: str) -> "Recipe":
@@ -39,31 +45,31 @@ class Recipe(Task):
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
 
-    def key(self, params: Params, inputs: Sequence[api.Version], image: str) -> str:
-        """The digest of all that can change a task's result.
+    def pins(self, params: Params, inputs: Sequence[api.Version], environment: Mapping[str, str]) -> dict[str, str]:
+        """All that can change a task's result, as digests under the words that say why a task ran.
 
-        Code counts by its content, so a commit that leaves it alone reruns nothing. Whether it was committed counts
-        too: a build from uncommitted code can never be promoted, so it must not stand in for one that can.
+        Code counts by its content, so a commit that leaves it alone reruns nothing.
         """
-        pins = {
-            "task": [
-                self.workflow,
-                self.name,
-                self.kind,
-                self.command,
-                self.args,
-                self.env,
-                self.spellings,
-                self.completions,
-                self.gpus,
-            ],
-            "image": image,
-            "params": params,
-            "code": [self.stored_code and self.stored_code.digest, self.commit is not None],
-            "inputs": [
-                [given.mount_path, given.version == "latest", version.volume, version.digest]
+        mounts = [[given.mount_path, given.version == "latest", given.name] for given in self.inputs]
+        pinned = {
+            "its command": [self.command, self.args],
+            "its settings": [self.workflow, self.name, self.kind, self.completions, self.gpus, self.evaluates],
+            "its mounts": [mounts, [[output.name, output.mount_path] for output in self.outputs]],
+            "its code": [self.stored_code and self.stored_code.digest, self.workdir],
+            **{f"the variable {name} in env": value for name, value in self.env.items()},
+            **{f"the parameter {name}": [value, self.word(name, value)] for name, value in params.items()},
+            **{
+                f"the input {given.name} at {given.mount_path}": [version.volume, version.digest]
                 for given, version in zip(self.inputs, inputs, strict=True)
-            ],
-            "outputs": [[output.name, output.mount_path] for output in self.outputs],
+            },
+            **environment,
         }
-        return blake3(json.dumps(pins, sort_keys=True).encode()).hexdigest()
+        return {name: digest_of(value)[:32] for name, value in pinned.items()}
+
+    def word(self, name: str, value: object) -> str:
+        """A parameter's value as it was typed."""
+        return self.spellings.get(name, {}).get(spelled(value), spelled(value))
+
+
+def digest_of(value: object) -> str:
+    return blake3(json.dumps(value, sort_keys=True).encode()).hexdigest()
