@@ -106,3 +106,11 @@ Call = Annotated[Caller, Depends(_caller)]
 
 def page(items: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:
     return Page(items=list(items), next=str(cursor(items[-1])) if len(items) == limit else None)
+
+
+def history(call: Caller, table: sa.Table, item: Callable[..., T], after: int, limit: int) -> Page[T]:
+    """A page of the team's rows of an append-only table, oldest first."""
+    query = table.select().filter_by(team=call.team).order_by(table.c.time).offset(after).limit(limit)
+    with call.database.reading() as db:
+        found = [item(**row) for row in db.execute(query).mappings()]
+    return page(found, limit, lambda _: after + limit)

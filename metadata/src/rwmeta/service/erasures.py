@@ -11,7 +11,19 @@ from rwmeta import api, limits
 from rwmeta.errors import Invalid, NotFound
 from rwmeta.fields import Name, Number
 from rwmeta.service import erasing, records
-from rwmeta.service.calls import SEALED, VERSIONS, AfterNumber, AfterText, Call, Caller, Limit, Owner, Row, page
+from rwmeta.service.calls import (
+    SEALED,
+    VERSIONS,
+    AfterNumber,
+    AfterText,
+    Call,
+    Caller,
+    Limit,
+    Owner,
+    Row,
+    history,
+    page,
+)
 from rwmeta.service.database import among
 from rwmeta.service.graph import with_descendants
 from rwmeta.service.tables import (
@@ -188,10 +200,7 @@ def _in_shared_volume() -> sa.ColumnElement[bool]:
 @router.get("/erasures")
 def list_erasures(call: Call, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.Tombstone]:
     """The team's erasures, oldest first."""
-    query = erasures.select().filter_by(team=call.team).order_by(erasures.c.time).offset(after).limit(limit)
-    with call.database.reading() as db:
-        found = [api.Tombstone(**row) for row in db.execute(query).mappings()]
-    return api.Page(items=found, next=str(after + limit) if len(found) == limit else None)
+    return history(call, erasures, api.Tombstone, after, limit)
 
 
 @router.get("/erasures/for-caches")

@@ -10,7 +10,7 @@ from rwmeta import api, limits
 from rwmeta.errors import Forbidden
 from rwmeta.fields import Right
 from rwmeta.service import records
-from rwmeta.service.calls import AfterNumber, Call, Caller, Limit
+from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, history
 from rwmeta.service.database import Database
 from rwmeta.service.stores import Store
 from rwmeta.service.tables import rights
@@ -59,7 +59,4 @@ def change_right(call: Call, wanted: api.RightChange) -> None:
 @router.get("/rights")
 def list_rights(call: Call, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.RightEntry]:
     """Every grant and revocation, oldest first."""
-    query = rights.select().filter_by(team=call.team).order_by(rights.c.time).offset(after).limit(limit)
-    with call.database.reading() as db:
-        found = [api.RightEntry(**row) for row in db.execute(query).mappings()]
-    return api.Page(items=found, next=str(after + limit) if len(found) == limit else None)
+    return history(call, rights, api.RightEntry, after, limit)
