@@ -11,6 +11,11 @@ from rackwright.site.tables.table import Table
 
 MAX_BYTES = 64 * 2**20
 AS_SHOWN = "Give a switch's port as the one number that ibnetdiscover shows, and a host's as mlx5_0 or its PCI address"
+_NO_CAGE = (
+    f"{AS_SHOWN}. This is a place on the front panel, and its number depends on the switch and on split ports: "
+    "on an NDR switch with none, cage 1/1 is port 1, cage 1/2 is port 2 and cage 2/1 is port 3. "
+    "`rackwright fabric cables` prints the number as to_port, and the place as to_socket"
+)
 
 
 class End(NamedTuple):
@@ -41,6 +46,8 @@ def _port(text: str) -> int | str:
         if not 1 <= int(number[1]) <= 254:
             raise ValueError("Ports are numbered from 1 to 254")
         return int(number[1])
+    if re.fullmatch(r"(?i)(cage|socket) ?\d.*|\d{1,2}(/\d{1,2}){1,2}", text):
+        raise ValueError(_NO_CAGE)
     name = re.sub(r"^(.*_\w+):(\d)$", r"\1/\2", text).removesuffix("/1")
     if re.fullmatch(r"(?i)([0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7](/\d)?", name):
         return name.lower() if name.count(":") == 2 else f"0000:{name.lower()}"

@@ -2,15 +2,31 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from rackwright.site.problems import refusal
 from rackwright.site.tables.grid import CellAt, Grid, Record
+from rackwright.site.tables.unread import is_identifier
 from rackwright.site.text import read_text
 
 _SEPARATORS = ",;\t|"
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a record's line breaks are those between rows. A note or a heading may have line breaks of its own."""
+    first, *later = (line.split(separator) for line in re.split(r"[\r\n]+", separator.join(cells)))
+    if not (rows := [row for row in later if len(row) > 1]):
+        return False
+
+    start, *starts = (re.sub(r"\d+", "0", row[0].strip()) for row in (first, *rows))
+    is_rectangle = all(len(row) >= len(cells) > 1 for row in (first, *later))
+    starts_alike = "0" in start and start in starts  # As gpu01 and gpu02 do.
+    return (
+        is_rectangle or starts_alike or any(len(row) >= len(cells) - 1 and any(map(is_identifier, row)) for row in rows)
+    )
 
 
 class CsvFile:
@@ -32,6 +48,10 @@ class CsvFile:
         line = 1
         try:
             for cells in reader:
+                if strict and reader.line_num > line and _swallows_rows(cells, separator):
+                    message = f"a quote mark joins lines {line} to {reader.line_num} into one row"
+                    remedy = "Remove the stray quote marks. If it is one cell, remove its line breaks."
+                    raise refusal(self._path, message, remedy, line)
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:

@@ -18,6 +18,8 @@ class Grid:
     """It raises InvalidSiteError at a row that cannot be split into cells."""
     separator: str | None = None
     hidden: bool = False
+    title: str = ""
+    """The name of the worksheet."""
 
 
 class CellAt(NamedTuple):

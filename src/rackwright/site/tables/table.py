@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from rackwright.site.problems import InvalidSiteError, Problem
 from rackwright.site.tables.cells import marked
 from rackwright.site.tables.csv_file import CsvFile
 from rackwright.site.tables.grid import Grid, TableFile
-from rackwright.site.tables.headings import Column, Header, Headings, is_password, remarks
+from rackwright.site.tables.headings import Column, Header, Headings, first_records, is_password, remarks
 from rackwright.site.tables.passwords import password_header, passwords
 from rackwright.site.tables.rows import Entry, Reading, RowReader
 from rackwright.site.tables.unread import identifying_columns, looks_identifying
@@ -31,6 +31,8 @@ class Table:
     """The remedy for a column that holds passwords."""
     meant: Callable[[str, str | None], str | None] = lambda heading, spelt_like: spelt_like
     """The column that an unknown heading was probably meant to be, given the one that it is spelt like."""
+    ambiguities: Callable[[Grid, Header, Reading], Iterable[Problem]] = lambda grid, header, reading: ()
+    """Finds the columns whose meaning the worksheet's name, or a row, puts in doubt."""
 
     @cached_property
     def headings(self) -> Headings:
@@ -75,10 +77,21 @@ class Table:
                 whole.problems += parts[grid].problems
                 whole.warnings += parts[grid].warnings
             elif grid in parts or identifying_columns(grid):
-                why = "is hidden" if grid.hidden else "names nothing of this site" if grid in parts else "has no header"
-                remedy = "If it belongs to the table, show it and give it the same headings and names."
-                whole.warnings.append(Problem(grid.file, 1, f"this worksheet is not read, because it {why}", remedy))
+                whole.warnings.append(self._why_unread(grid, has_header=grid in parts))
         return whole
+
+    def _why_unread(self, grid: Grid, has_header: bool) -> Problem:
+        for line, cells in () if grid.hidden or has_header else first_records(grid):
+            known = {self.headings.column_of(cell) for cell in cells}
+            if known - {None} and (absent := [name for name in self.headings.required if name not in known]):
+                message = f"this worksheet is not read, because its header has no column {absent[0]}"
+                unknown = [repr(cell[:80]) for cell in cells if cell and not self.headings.column_of(cell)]
+                if unknown and not any(map(is_password, cells)):  # A password may stand beside its label.
+                    message += f" (unknown headings: {', '.join(unknown[:5])})"
+                return Problem(grid.file, line, message, f"If it belongs to the table, head that column '{absent[0]}'.")
+        why = "is hidden" if grid.hidden else "names nothing of this site" if has_header else "has no header"
+        remedy = "If it belongs to the table, show it and give it the same headings and names."
+        return Problem(grid.file, 1, f"this worksheet is not read, because it {why}", remedy)
 
     def _passwords(self, grid: Grid, header: Header | None) -> list[Problem]:
         remedy = self.no_passwords
@@ -104,7 +117,7 @@ class Table:
         else:
             rows = RowReader(self.columns, grid, header, places)
             reading.entries = rows.entries()
-            reading.problems += rows.problems
+            reading.problems += [*rows.problems, *self.ambiguities(grid, header, reading)]
         return reading
 
     def _judge_columns(self, grid: Grid, header: Header, reading: Reading) -> None:

@@ -21,10 +21,15 @@ _VERSION = re.compile(r"firmware|version|bios|(?<![a-z])(fw|ver|rev)(?![a-z])") 
 _SHEET = re.compile(r"[^.~].*\.(csv|tsv|xls[xmb]?|ods|numbers)(\.txt)?|(nodes?|cables?)(\.txt|\.tab)?")
 
 
+def is_identifier(cell: str) -> bool:
+    """Whether a cell is an address, a MAC or a GUID."""
+    return bool(_VALUE.fullmatch(plain(cell)))
+
+
 def identifying_columns(grid: Grid, below: int = 0) -> set[int]:
     """The positions of the columns that hold addresses, MACs or GUIDs."""
     rows = islice((cells for line, cells in grid.records() if line > below), _ROWS_SEEN)
-    return {index for cells in rows for index, cell in enumerate(cells) if _VALUE.fullmatch(plain(cell))}
+    return {index for cells in rows for index, cell in enumerate(cells) if is_identifier(cell)}
 
 
 def looks_identifying(heading: str, by_values: bool) -> bool:

@@ -39,6 +39,7 @@ class WorkbookFile:
                 f"{path}[{''.join(filter(str.isprintable, sheet.title))}]" if len(filled) > 1 else str(path),
                 _records(rows).__iter__,
                 hidden=sheet.sheet_state != "visible",
+                title=sheet.title,
             ): sheet
             for sheet, rows in filled.items()
         }
