@@ -1,6 +1,6 @@
 """Made-up evidence of Kubernetes, and ways to spoil it."""
 
-from rackwright.plan import kubernetes
+from rackwright.plan import door, kubernetes
 
 
 def sound(plan):
@@ -18,7 +18,7 @@ def sound(plan):
             copies = {"primary": leads, "streams": not leads, "synchronous": ["mgmt2"] if leads else [], "etcd": True}
             backups = {"timer": True, "age_hours": dict.fromkeys(plan.backup_parts, 3 if leads else 28)}
             evidence[f"recovery/{host.name}"] = {"replication": {"failure": None, **copies}, "backups": backups}
-            evidence[f"services/{host.name}"]["door"]["statuses"] = {"mlflow.small.test": 401}
+            evidence[f"services/{host.name}"]["door"]["statuses"] = dict.fromkeys(door.names(plan).values(), 401)
     rates = {1: 90, 10: 500, 24: 700, 32: 800}
     levels = [{"clients": n, "requests_s": rate, "p50_ms": 11, "p95_ms": 40} for n, rate in rates.items()]
     return evidence | {

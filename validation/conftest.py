@@ -1,8 +1,10 @@
 """pytest validation/ --site SITE: collect evidence once, judge it one part at a time, and write the reports."""
 
+import argparse
 import json
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,7 +39,9 @@ class Run:
 RUN = pytest.StashKey[Run]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    if config := pluginmanager.get_plugin("pytestconfig"):
+        _clear_before_parsing(config.invocation_params.args)
     group = parser.getgroup("rackwright")
     group.addoption("--site", metavar="SITE", help="the site's folder")
     group.addoption("--level", choices=levels.LEVELS, help="default: standard, or that of --evidence")
@@ -49,11 +53,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def _clear(reports: Path) -> None:
     """However this run ends, an earlier one's verdict must not be taken for its own."""
-    try:
-        for name in ("report.json", "report.html", "junit.xml"):
-            (reports / name).unlink(missing_ok=True)
-    except OSError as error:
-        pytest.exit(f"cannot write to {reports}: {error}", returncode=2)
+    for name in ("report.json", "report.html", "junit.xml"):
+        (reports / name).unlink(missing_ok=True)
+
+
+def _clear_before_parsing(arguments: Sequence[str]) -> None:
+    """Clear --report-dir now, since a usage error ends pytest before it calls pytest_configure."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--report-dir", type=Path, nargs="?")
+    reports = parser.parse_known_args(arguments)[0].report_dir
+    if reports and {"-h", "--help", "--version", "--co", "--collect-only", "--collectonly"}.isdisjoint(arguments):
+        with suppress(OSError):  # pytest_configure reports it.
+            _clear(reports)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -62,7 +73,10 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.help:
         return
     if config.option.report_dir and not config.option.collectonly:
-        _clear(config.option.report_dir)
+        try:
+            _clear(config.option.report_dir)
+        except OSError as error:
+            pytest.exit(f"cannot write to {config.option.report_dir}: {error}", returncode=2)
     if not config.option.site:
         pytest.exit("give the site's folder with --site", returncode=2)
     saved = config.option.evidence and folder.level_of(config.option.evidence)
@@ -186,6 +200,13 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         _return_nodes(run)
     if not built["ok"] and session.exitstatus == pytest.ExitCode.OK:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    """Remove the JUnit file of a run that judged nothing. A CI server would show its 0 failures as a success."""
+    run, junit = config.stash.get(RUN, None), config.option.xmlpath
+    if run and junit and not run.results and Path(junit).is_file():
+        Path(junit).unlink()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -96,3 +96,12 @@ def test_an_invalid_site_exits_2_and_leaves_no_older_verdict(tmp_path):
     done = validate(write_site(tmp_path, SITE + "rakcs: []"), "--report-dir", out)
     assert (done.returncode, list(out.iterdir())) == (2, [])
     assert "Did you mean 'racks'?" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("options", "status"), [(["--level", "burnin"], 4), (["--levle=quick"], 4), ([], 2)])
+def test_a_usage_error_or_missing_evidence_leaves_no_report(tmp_path, options, status):
+    (out := tmp_path / "out").mkdir()
+    for name in ("report.json", "report.html", "junit.xml"):
+        (out / name).write_text("accepted")
+    done = validate(write_site(tmp_path, SITE), *options, "--evidence", tmp_path / "absent", "--report-dir", out)
+    assert (done.returncode, list(out.iterdir())) == (status, [])

@@ -9,17 +9,13 @@ from rackwright.fabric.audit import Audit, Finding, listing, merge
 from rackwright.plan import Plan
 from rackwright.plan.wiring import Wiring
 from rackwright.readers import ibnetdiscover, perfquery
+from rackwright.readers.perfquery import LINK_ERRORS
 from rackwright.site.cables import End
 
 LATER = "this is judged once the cabling is mended"
 DUMPS = "fabric"
 """The evidence of an audit from files. That of a live fabric is under fabric/NAME."""
 NEEDS_LIFE = "a dump does not show it: audit the live fabric"
-# These count what goes wrong on the link itself. The others count congestion, or errors that came from further up.
-LINK_ERRORS = (
-    *("SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors"),
-    *("LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors"),
-)
 
 topology = lru_cache(maxsize=16)(ibnetdiscover.parse)
 
@@ -144,6 +140,8 @@ def errors(plan: Plan, evidence: Evidence, fabric: str) -> Result:
         elif stuck := [name for name in after[key]["saturated"] if name in LINK_ERRORS]:
             message = f"{', '.join(stuck)} is at its ceiling on {audit.say(end)}, whose LID is {key[0]}"
             findings.setdefault(part, Finding(fabric, part, "fabric.saturated", message, ends))
+    if seconds < 1 and not findings:  # The collector waits at least a second, at every level.
+        raise CannotCheckError(f"the two readings of the counters are {seconds} s apart, so no error could show")
     if silent and not findings:
         return unanswered(audit, fabric, f"there are no counters from {listing(silent)}")
     return verdict(findings.values(), fabric, f"no link error in {seconds} s on {len(dump.links) // 2} links")

@@ -212,7 +212,8 @@ class Check:
         except CannotCheckError as error:
             result = Result(Status.ERROR, str(error), error.code)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            result = Result(Status.ERROR, f"the evidence is damaged: {error!r}", "evidence.missing")
+            what = f"it lacks {error}" if isinstance(error, KeyError) else f"a value has the wrong form ({error})"
+            result = Result(Status.ERROR, f"the evidence is damaged: {what}", "evidence.missing")
         absent = [step for step in self.probes if not was_collected(evidence, step)]
         if absent and result.code == "evidence.missing":
             return left_out(f"the evidence was collected without {absent[-1]}")

@@ -26,10 +26,12 @@ def _bridged_links(node: GpuNode) -> int:
 
 def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str]:
     links = _links(node)
+    if unlisted := [gpu for gpu in whole if gpu["uuid"] not in links]:
+        raise node.unreadable(f"cannot read nvlink: it is cut short, or does not list {node.named(unlisted)}")
     fastest = max((link["rate_gbytes_s"] for entry in links.values() for link in entry["links"]), default=0)
     sound = []
     for gpu in whole:
-        entry, name = links.get(gpu["uuid"], {"links": [], "links_active": 0, "inactive": []}), node.name(gpu["pci"])
+        entry, name = links[gpu["uuid"]], node.name(gpu["pci"])
         if entry["links_active"] < wanted:
             down = f" (down: {', '.join(map(str, entry['inactive']))})" * bool(entry["inactive"])
             yield f"{name} has {entry['links_active']} of {wanted} NVLinks up{down}"

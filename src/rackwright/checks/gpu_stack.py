@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, StrictBool
 
 from rackwright.checks.check import CannotCheckError, NotCollectedError, Result, fact, failed, not_applicable, shaped
-from rackwright.checks.gpu_node import Fault, GpuNode, on_each_gpu_node
+from rackwright.checks.gpu_node import Fault, GpuNode, on_each_gpu_node, read
 from rackwright.checks.hosts import count_gpus
 from rackwright.checks.shapes import Texts, Version
 from rackwright.plan.gpu_variables import mig_layout
@@ -31,6 +31,9 @@ def count(node: GpuNode) -> Result:
     if answering + len(faults) < node.profile.count:
         unnamed = f"only {answering} of {node.profile.count} GPUs answer, and no gpus.pci says where the others are"
         faults.append(("gpu.missing", unnamed))
+    attached, listed = read("query", node.seen["query"]["text"]).figures.get("attached_gpus"), len(node.listed("query"))
+    if not faults and attached and attached > listed:
+        faults.append(("gpu.missing", f"the driver has {attached} GPUs attached, and nvidia-smi lists only {listed}"))
     return replace(
         node.verdict(faults, f"{answering} GPUs answer"),
         measured={"gpus": answering},
@@ -56,13 +59,19 @@ def driver(node: GpuNode) -> Result:
     return node.verdict(faults, f"driver {running} is loaded and installed, with the {loaded['modules']} modules")
 
 
+def _state(node: GpuNode, unit: str) -> str:
+    if not (state := node.seen["units"].get(unit)):
+        raise CannotCheckError(f"systemctl gave no state of {unit}")
+    return str(state)
+
+
 def _service_faults(node: GpuNode) -> Iterator[str]:
     said, running = node.seen["fabric_manager"], (node.seen["loaded"] or {}).get("version")
     if not (version := re.search(r"[0-9]{3}\.[0-9.]+", said["text"])):
         yield f"cannot tell the fabric manager's version: {said['text'].strip()[-300:]}"
     elif version[0] != running:
-        yield f"the fabric manager is {version[0]}, and the driver {running}"
-    if (state := node.seen["units"].get("nvidia-fabricmanager")) != "active":
+        yield f"the fabric manager is {version[0]}, and the driver {running or 'is not loaded'}"
+    if (state := _state(node, "nvidia-fabricmanager")) != "active":
         yield f"nvidia-fabricmanager is {state}"
 
 
@@ -91,7 +100,7 @@ def _lapses(node: GpuNode) -> Iterator[str]:
     if loose := [gpu for gpu in node.gpus if gpu["persistence_mode"] != "Enabled"]:
         yield f"persistence mode is off on {node.named(loose)}"
     for unit in ["nvidia-dcgm", *["nvidia-dcgm-exporter"] * settings.exporter] * settings.dcgm:
-        if (state := node.seen["units"].get(unit)) != "active":
+        if (state := _state(node, unit)) != "active":
             yield f"{unit} is {state}"
     if settings.container_toolkit and not shaped(node.seen["cdi"], StrictBool, "the CDI file"):
         yield "there is no CDI file"

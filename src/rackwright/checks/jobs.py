@@ -1,10 +1,20 @@
 """What the checks of NCCL, MPI and training share. Nodes are measured and compared within their profile."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from rackwright.checks.check import Check, Evidence, LeftAloneError, Result, against, failed, found, too_few
+from rackwright.checks.check import (
+    CannotCheckError,
+    Check,
+    Evidence,
+    LeftAloneError,
+    Result,
+    against,
+    failed,
+    found,
+    too_few,
+)
 from rackwright.checks.pairs import Trial, among_peers, cleared
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.target import Target
@@ -32,6 +42,22 @@ def entry_of(plan: Plan, evidence: Evidence, step: str, host: str) -> Any:
     found(evidence, f"facts/{host}")
     found(evidence, f"job-pods/{host}")
     return found(evidence, f"{step}/{plan.hosts[host].profile}")
+
+
+def lacking(outputs: Any, names: Iterable[str]) -> list[str]:
+    """The runs of which the evidence has no output."""
+    return [name for name in names if not (isinstance(outputs, dict) and isinstance(outputs.get(name), str))]
+
+
+def whole_pairs(entries: list[dict[str, Any]], names: Iterable[str]) -> list[dict[str, Any]]:
+    return [entry for entry in entries if not lacking(entry.get("outputs"), names)]
+
+
+def require_own_pairs(entries: list[dict[str, Any]], names: Iterable[str], host: str) -> None:
+    """Raise an error if one of this node's pairs lacks an output. Another pair's damage does not count for it."""
+    for entry in entries:
+        if host in entry["pair"] and (absent := lacking(entry.get("outputs"), names)):
+            raise CannotCheckError(f"the evidence of {' with '.join(entry['pair'])} has no output of {absent[0]}")
 
 
 def floor_of(plan: Plan, trials: list[Trial], target: Target | None) -> Target | None:

@@ -21,7 +21,8 @@ from rackwright.checks.check import (
 )
 from rackwright.checks.s3 import MIN_CERTIFICATE_DAYS
 from rackwright.checks.shapes import Attempt, Number, PodTraffic, Positive
-from rackwright.plan import Plan, kubernetes
+from rackwright.fabric.audit import listing
+from rackwright.plan import Plan, door, kubernetes
 from rackwright.plan.kubernetes import CLIENTS, RDMA
 from rackwright.site.roster import Node
 
@@ -42,6 +43,8 @@ def service(layer: str, plan: Plan, evidence: Evidence, host: str) -> Result:
         raise (CannotCheckError if "statuses" in state else NotCollectedError)("no service behind the door was tried")
     if opened := [name for name, status in state.get("statuses", {}).items() if status < 400]:
         return failed("door.open", f"{', '.join(opened)} answers without credentials")
+    if layer == "door" and (untried := [name for name in door.names(plan).values() if name not in state["statuses"]]):
+        raise NotCollectedError(f"no request without credentials was sent to {', '.join(untried)}")
     which = f"the certificate {state['certificate']}" if "certificate" in state else "its certificate"
     message = f"{_NAMES[layer]} answers, and {which} has {state['certificate_days']:.0f} days left"
     result = (
@@ -91,6 +94,10 @@ def devices(plan: Plan, evidence: Evidence, host: str) -> Result:
     return passed(f"offers pods {', '.join(f'{count} {name}' for name, count in wanted.items())}")
 
 
+def _others_with_pods(plan: Plan, evidence: Evidence, host: str) -> list[str]:
+    return [other for other in plan.hosts if other != host and "peers" in evidence.get(f"pod-traffic/{other}", {})]
+
+
 def traffic(plan: Plan, evidence: Evidence, host: str) -> Result:
     """One peer that answers clears a node. A peer that does not is named by its own trial."""
     _ready_node(evidence, host)
@@ -101,6 +108,8 @@ def traffic(plan: Plan, evidence: Evidence, host: str) -> Result:
         return failed("kubernetes.pod_network", f"its pods reach no other node's: {causes}")
     if entry["service"]:
         return failed("kubernetes.dns", f"its pods do not reach a Service by name: {entry['service']}")
+    if not reached and (others := _others_with_pods(plan, evidence, host)):
+        raise CannotCheckError(f"its pods tried no other node's, though pods ran on {listing(others)}")
     return passed(
         f"its pods reach a Service by name, and the pods on {', '.join(reached) or 'no other node, for lack of one'}"
     )

@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any
 
 from rackwright.checks import jobs
-from rackwright.checks.check import Evidence, Result, failed, once, within
+from rackwright.checks.check import Evidence, Result, Status, failed, left_out, once, within
 from rackwright.checks.pairs import Trial
+from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
 from rackwright.plan.job_targets import for_small_all_reduce
 from rackwright.readers import osu
 
 SMALL, LARGE = 8, 2**20
+_RUNS = ("there", "back", "latency")
 
 
 @cache
@@ -28,7 +30,7 @@ def read_rows(output: str, column: str, last: int) -> dict[int, float] | str:
 def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
     pair, outputs = (entry["pair"][0], entry["pair"][1]), entry["outputs"]
     figures = []
-    for name in ("there", "back", "latency"):
+    for name in _RUNS:
         column, size = ("latency_us", SMALL) if name == "latency" else ("bandwidth_gbytes_s", LARGE)
         if isinstance(rows := read_rows(outputs[name], column, size), str):
             return Trial(pair, 0, rows, "mpi.failed")
@@ -37,11 +39,14 @@ def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
     return Trial(pair, min(figures[:2]), late.message if late.code else None, late.code)
 
 
+_whole = once(lambda _, entries: jobs.whole_pairs(entries, _RUNS))
 _trials = once(lambda plan, entries: [read_trial(plan, entry) for entry in entries])
 
 
 def pairs(plan: Plan, evidence: Evidence, host: str) -> Result:
     entries = jobs.entry_of(plan, evidence, "osu", host)["pairs"]
+    jobs.require_own_pairs(entries, _RUNS, host)
+    entries = _whole(plan, entries)
     trials = _trials(plan, entries)
     floor = jobs.floor_of(plan, trials, plan.targets.get(f"mpi_{plan.hosts[host].profile}"))
     result = jobs.blame(evidence, host, trials, floor, "mpi", "osu_bw reaches")
@@ -68,7 +73,12 @@ def all_reduce(plan: Plan, evidence: Evidence, part: str) -> Result:
     if isinstance(rows, str):
         return failed("mpi.failed", f"osu_allreduce on {nodes} nodes: {rows}")
     target = for_small_all_reduce(plan.targets["mpi_latency"], nodes)
-    return within(target, f"a small all-reduce on {nodes} nodes takes", rows[SMALL], "mpi.latency")
+    result = within(target, f"a small all-reduce on {nodes} nodes takes", rows[SMALL], "mpi.latency")
+    others = [host for host in jobs.fleets(plan)[part.split()[0]] if host not in entry["hosts"]]
+    if not result.code and (absent := [h for h in others if _PAIRS.run(plan, evidence, h).status is Status.PASS]):
+        return left_out(f"{result.message}, but without {listing(absent)}, which passed in pairs")
+    return result
 
 
-CHECKS = [jobs.on_each_node("osu-pairs", "osu", pairs, least=2), jobs.on_each_fleet("osu-all", "osu", all_reduce)]
+_PAIRS = jobs.on_each_node("osu-pairs", "osu", pairs, least=2)
+CHECKS = [_PAIRS, jobs.on_each_fleet("osu-all", "osu", all_reduce)]

@@ -5,7 +5,17 @@ from functools import cache
 from typing import Any
 
 from rackwright.checks import jobs
-from rackwright.checks.check import Evidence, Result, against, failed, left_out, not_applicable, once
+from rackwright.checks.check import (
+    CannotCheckError,
+    Evidence,
+    Result,
+    Status,
+    against,
+    failed,
+    left_out,
+    not_applicable,
+    once,
+)
 from rackwright.checks.pairs import Trial, among_peers
 from rackwright.plan import Plan
 from rackwright.plan.job_targets import for_collective, for_ring
@@ -55,16 +65,26 @@ def _target(plan: Plan, host: str, collective: str) -> Target | None:
     return target and for_collective(target, collective, jobs.gpus_of(plan, host))
 
 
+def _damage(tries: Any) -> Result | None:
+    """The error for a node whose own runs are not all in the evidence."""
+    for outputs in tries if tries and isinstance(tries, list) else [None]:
+        if absent := jobs.lacking(outputs, COLLECTIVES):
+            return Result(Status.ERROR, f"the evidence has no output of {absent[0]} among its GPUs", "evidence.missing")
+    return None
+
+
 def inside(plan: Plan, alone: dict[str, list[dict[str, str]]]) -> dict[str, Result]:
     """``alone`` has each node's tries. Its best counts."""
     first = next(iter(alone), None)
     if not first or (gpus := jobs.gpus_of(plan, first)) < 2:
         return dict.fromkeys(alone, not_applicable("it has one GPU"))
-    results: dict[str, list[Result]] = {host: [] for host in alone}
+    damaged = {host: error for host, tries in alone.items() if (error := _damage(tries))}
+    results: dict[str, list[Result]] = {host: [] for host in alone if host not in damaged}
     for collective in COLLECTIVES:
         best = {
             host: max((read_run(outputs[collective], 1, gpus) for outputs in tries), key=lambda run: run.rate)
             for host, tries in alone.items()
+            if host not in damaged
         }
         target = plan.targets.get(f"nccl_node_{plan.hosts[first].profile}") if collective == "all_reduce" else None
         floor = among_peers((run.rate for run in best.values()), plan.cluster.targets.under_peers, target, "gbytes_s")
@@ -74,7 +94,7 @@ def inside(plan: Plan, alone: dict[str, list[dict[str, str]]]) -> dict[str, Resu
                 against(floor, f"{what} reaches", run.rate, "gbytes_s", "nccl.slow_inside"), curve=run.curve
             )
             results[host].append(failed(run.code, f"{what}: {run.error}") if run.code else judged)
-    return {host: next((result for result in each if result.code), each[0]) for host, each in results.items()}
+    return damaged | {host: next((r for r in each if r.code), each[0]) for host, each in results.items()}
 
 
 def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
@@ -92,15 +112,19 @@ def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
 
 
 _inside = once(inside)
-_trials = once(lambda plan, entries: [read_trial(plan, entry) for entry in entries])
+_trials = once(lambda plan, entries: [read_trial(plan, entry) for entry in jobs.whole_pairs(entries, COLLECTIVES)])
 
 
 def node(plan: Plan, evidence: Evidence, host: str) -> Result:
-    return _inside(plan, jobs.entry_of(plan, evidence, "nccl", host)["alone"])[host]
+    if not (result := _inside(plan, jobs.entry_of(plan, evidence, "nccl", host)["alone"]).get(host)):
+        raise CannotCheckError("the evidence has no run of NCCL among its GPUs")
+    return result
 
 
 def pairs(plan: Plan, evidence: Evidence, host: str) -> Result:
-    trials = _trials(plan, jobs.entry_of(plan, evidence, "nccl", host)["pairs"])
+    entries = jobs.entry_of(plan, evidence, "nccl", host)["pairs"]
+    jobs.require_own_pairs(entries, COLLECTIVES, host)
+    trials = _trials(plan, entries)
     if node(plan, evidence, host).code:
         return left_out("it has to pass by itself first")
     floor = jobs.floor_of(plan, trials, _target(plan, host, "all_reduce"))

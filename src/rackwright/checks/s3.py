@@ -47,7 +47,14 @@ def round_trip(plan: Plan, evidence: Evidence, host: str) -> Result:
 
 
 def throughput(direction: str, plan: Plan, evidence: Evidence, _: str) -> Result:
-    entries = found(evidence, "s3-throughput")[direction]
+    load = found(evidence, "s3-throughput")
+    entries = load[direction]
+    # The same clients write and read. Older evidence does not list them apart from their runs.
+    clients = {host for key, hosts in load.items() if key in ("clients", "write", "read") for host in hosts}
+    if absent := sorted(clients - entries.keys()):
+        raise CannotCheckError(f"the evidence has no {direction} by {', '.join(absent)}")
+    if idle := [host for host, run in entries.items() if "error" not in run and not run.get("bytes")]:
+        raise CannotCheckError(f"the {direction} by {', '.join(idle)} moved no data")
     runs = [run for run in entries.values() if "error" not in run]
     if not runs:
         raise CannotCheckError("; ".join(f"{host}: {run['error']}" for host, run in entries.items()))

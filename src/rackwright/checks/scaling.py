@@ -1,5 +1,6 @@
 """Data-parallel training on all nodes, against the same nodes each training by itself."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -10,6 +11,8 @@ from rackwright.checks.pairs import among_peers
 from rackwright.checks.shapes import Positive
 from rackwright.plan import Plan
 from rackwright.readers.reading import split_json
+
+_CRASH = re.compile(r"Traceback \(most recent call last\)|CUDA error:")
 
 
 @cache
@@ -27,6 +30,9 @@ def _speeds(evidence: Evidence, part: str) -> tuple[dict[str, float], dict[str, 
         return failed(
             "training.failed", f"it did not finish. {host} ended first: {entry['outputs'][host].strip()[-300:]}"
         )
+    for host, output in entry["outputs"].items():
+        if _CRASH.search(output):
+            return failed("training.failed", f"it gave its figures, but crashed on {host}: {output.strip()[-300:]}")
     rates = [*figures["alone_samples_s"], figures["apart_samples_s"], figures["together_samples_s"]]
     shaped(rates, list[Positive], "the training's speed")
     return dict(zip(entry["hosts"], figures["alone_samples_s"], strict=True)), figures

@@ -100,7 +100,7 @@ def throughput(collector: Collector) -> dict[str, Any]:
         )
 
     try:
-        return {"s3-throughput": {"write": load("PUT"), "read": load("GET")}}
+        return {"s3-throughput": {"clients": clients, "write": load("PUT"), "read": load("GET")}}
     finally:
         in_parallel(clean, clients)
 

@@ -39,6 +39,11 @@ def read(text: str) -> Reading:
     for name_of, count in expected.items():
         if sum(port["device"] == name_of for port in whole) < count:
             errors.append(f"the output is cut short in {name_of}")
+    errors += [
+        f"{port['device']} port {port['port']} has a link, and is {port['state']}: no subnet manager has activated it"
+        for port in whole
+        if port["state"] in ("Initializing", "Init", "Armed")
+    ]
     if not (expected or errors):
         errors.append("there is no adapter in it: the driver is not loaded, or this is no output of ibstat")
     figures: dict[str, Any] = {"adapters": len(expected)}

@@ -9,6 +9,7 @@ from rackwright.readers.reading import Reading
 _DEVICE = re.compile(r"((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([^:]+): (.*)")
 _GENERATIONS = {"2.5": 1, "5": 2, "8": 3, "16": 4, "32": 5, "64": 6, "128": 7}
 _REDIRECTING = re.compile(r"(SrcValid|ReqRedir|CmpltRedir)\+")
+_WHOLE_LINE = re.compile(r"Kernel (driver in use|modules): .*[^,]|ACSCtl:.*DirectTrans[+-]|LnkSta:.*Width x\d+ \(\w+\)")
 Device = dict[str, Any]
 
 
@@ -54,6 +55,13 @@ def _is_above(bridge: Device, device: Device) -> bool:
     return bool(bridge["pci"].startswith(f"{domain}:") and 0 < first <= int(bus, 16) <= last)
 
 
+def _ends_within_a_line(text: str, last: Device) -> bool:
+    """Whether the last line is cut. A paste may lack the final line break, so some lines count as whole without it."""
+    line = text.rpartition("\n")[2].strip()
+    at_full_width = line.startswith("LnkSta:") and line.endswith(f"Width x{last.get('max_width')}")
+    return bool(line) and not (at_full_width or _WHOLE_LINE.fullmatch(line))
+
+
 def read(text: str) -> Reading:
     """A link's width and speed are figures: an idle GPU slows its link, and only a profile knows the slot."""
     devices, errors = _devices(text), []
@@ -74,6 +82,8 @@ def read(text: str) -> Reading:
         errors.append("there is no device in it: this is no output of `lspci -vv`")
     elif cut := [device for device in (*bridges, devices[-1]) if device.get("acs", False) is None]:
         errors.append(f"the output is cut short in {cut[0]['pci']}")
+    elif _ends_within_a_line(text, devices[-1]):
+        errors.append(f"the output is cut short in {devices[-1]['pci']}: it ends in the middle of a line")
     counts = {"devices": len(devices), "gpu_count": len(ends["gpu"]), "adapter_count": len(ends["adapter"])}
     counts["bridges_with_acs"] = sum(bool(bridge.get("acs")) for bridge in bridges)
     return Reading({**counts, "gpus": ends["gpu"], "adapters": ends["adapter"]}, errors)

@@ -17,6 +17,7 @@ SLOWDOWNS = {
 }
 """Each with its bit in NVML. A GPU that is idle, at its power limit or held to application clocks is healthy."""
 _COMPLAINT = re.compile(r"^.*(Unable to determine|Failed to initialize|has failed|No devices were found).*$", re.M)
+_OPENING, _CLOSING = "<nvidia_smi_log>", "</nvidia_smi_log>"
 _LINK = "pci/pci_gpu_link_info"
 _NUMBERS = {
     "pcie_width": f"{_LINK}/link_widths/current_link_width",
@@ -159,29 +160,55 @@ def unread_health(gpu: dict[str, Any]) -> list[dict[str, Any]]:
     return [gap for topic in gpu_fields.HEALTH for gap in gpu_fields.about(topic, gpu)]
 
 
-def read_xml(text: str) -> Reading:
-    """The number of GPUs and their links' widths are figures, since only a profile says what they should be."""
-    errors = [found[0].strip() for found in _COMPLAINT.finditer(text) if "<" not in found[0]]
-    before, opening, rest = text.partition("<nvidia_smi_log>")
-    if not opening:
-        return Reading({}, errors or ["this is no output of `nvidia-smi -q -x`, `nvlink -s` or `topo`"])
+def _document(xml: str, lines_before: int) -> Reading:
     try:  # The prologue is left out, so no entity can be declared.
-        root = ElementTree.fromstring(opening + "".join(rest.partition("</nvidia_smi_log>")[:2]))
+        root = ElementTree.fromstring(xml)
     except ElementTree.ParseError as error:
-        line = error.position[0] + before.count("\n")
-        return Reading({}, [*errors, f"line {line}: the XML is cut short or damaged"])
+        return Reading({}, [f"line {error.position[0] + lines_before}: the XML is cut short or damaged"])
     gpus = [_gpu(index, element) for index, element in enumerate(root.iterfind("gpu"))]
-    errors += [f"GPU {gpu['index']} ({gpu['pci']}) {what}" for gpu in gpus for _, what in faults(gpu)]
+    errors = [f"GPU {gpu['index']} ({gpu['pci']}) {what}" for gpu in gpus for _, what in faults(gpu)]
     errors += [
         f"GPU {gpu['index']} ({gpu['pci']}) {gpu_fields.describe(gaps)}" for gpu in gpus if (gaps := unread_health(gpu))
     ]
+    attached = _number(root, "attached_gpus")
+    if not gpus:
+        errors.append("it lists no GPU")
+    elif 1 < len(gpus) < (attached or 0):  # `nvidia-smi -i N` lists one GPU, and still counts all.
+        errors.append(f"{attached} GPUs are attached, and only {len(gpus)} are listed. If -i chose them, leave it out")
     figures = {name: _word(root, name) for name in ("driver_version", "cuda_version")}
-    counts = {"attached_gpus": _number(root, "attached_gpus"), "gpu_count": len(gpus)}
-    return Reading({**figures, **counts, "gpus": gpus}, errors if gpus or errors else ["it lists no GPU"])
+    return Reading({**figures, "attached_gpus": attached, "gpu_count": len(gpus), "gpus": gpus}, errors)
+
+
+def _merged(documents: list[Reading]) -> dict[str, Any]:
+    """The figures of several documents. Each GPU has its first unhealthy reading, or else its last."""
+    gpus: dict[str, dict[str, Any]] = {}
+    for gpu in (gpu for document in documents for gpu in document.figures["gpus"]):
+        kept = gpus.setdefault(gpu["pci"], gpu)
+        if not (any(faults(kept)) or unread_health(kept)):
+            gpus[gpu["pci"]] = gpu
+    return documents[0].figures | {"documents": len(documents), "gpu_count": len(gpus), "gpus": list(gpus.values())}
+
+
+def read_xml(text: str) -> Reading:
+    """Judge every document in the text. Links' widths are figures, since only a profile says what they should be."""
+    errors = [found[0].strip() for found in _COMPLAINT.finditer(text) if "<" not in found[0]]
+    before, *parts = text.split(_OPENING)
+    if not parts:
+        return Reading({}, errors or ["this is no output of `nvidia-smi -q -x`, `nvlink -s` or `topo`"])
+    documents, lines = [], before.count("\n")
+    for number, part in enumerate(parts, 1):
+        documents.append(_document(_OPENING + "".join(part.partition(_CLOSING)[:2]), lines))
+        errors += [f"document {number}: {error}" if len(parts) > 1 else error for error in documents[-1].errors]
+        lines += part.count("\n")
+    if re.search(r"^[ \t]*<", parts[-1].partition(_CLOSING)[2], re.MULTILINE):
+        errors.append("the XML after the last whole document is cut short or damaged")
+    if not all(document.figures for document in documents):
+        return Reading({}, errors)
+    return Reading(_merged(documents) if len(documents) > 1 else documents[0].figures, errors)
 
 
 def read(text: str) -> Reading:
-    if "<nvidia_smi_log>" not in text:
+    if _OPENING not in text:
         if nvlink.HEADING.search(text):
             return nvlink.read(text)
         if topo.HEADING.search(text):

@@ -13,6 +13,13 @@ CEILINGS = {
     **dict.fromkeys(("SymbolErrorCounter", "PortRcvErrors", "PortRcvRemotePhysicalErrors"), 65535),
     **dict.fromkeys(("PortRcvSwitchRelayErrors", "PortXmitDiscards", "VL15Dropped"), 65535),
 }
+# The extended counters are wider, and pass 15 or 255 on their way. One at exactly 65535 is taken to have stopped.
+_EXTENDED_CEILINGS = {name: top for name, top in CEILINGS.items() if top == 65535}
+# These count what goes wrong on the link itself. The others count congestion, or errors that came from further up.
+LINK_ERRORS = (
+    *("SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors"),
+    *("LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors"),
+)
 _HEADER = re.compile(r"# (.{1,60}?):? Lid (\d{1,6}) port (\d{1,3})")
 _COUNTER = re.compile(r"(\w+):\.*(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})")
 _LAST = {
@@ -23,6 +30,7 @@ _LAST = {
 
 
 def read(text: str) -> Reading:
+    """A count is a figure, since one reading does not say how old it is. A link error at its ceiling is an error."""
     errors: list[str] = []
     ports: list[dict[str, Any]] = []
     for number, raw in enumerate(text.splitlines(), 1):
@@ -42,8 +50,10 @@ def read(text: str) -> Reading:
             last = "VL15Dropped"
         if not counters or (last and last not in counters):
             errors.append(f"the counters of LID {port['lid']} port {port['port']} are cut short")
-        narrow = {} if "extended" in port["kind"] else CEILINGS
+        narrow = _EXTENDED_CEILINGS if "extended" in port["kind"] else CEILINGS
         port["saturated"] = [name for name, value in counters.items() if value == narrow.get(name)]
+        if stuck := [name for name in port["saturated"] if name in LINK_ERRORS]:
+            errors.append(f"{', '.join(stuck)} is at its ceiling on LID {port['lid']} port {port['port']}")
     if not (ports or errors):
         errors.append("there are no counters in it, so it is no output of perfquery")
     return Reading({"ports": ports}, errors)
