@@ -154,3 +154,9 @@ def test_every_service_behind_the_ingress_proxy_must_be_tried(plan, evidence):
     assert unpassed(plan, evidence, "door") == {
         "mgmt1": ("error", f"no request without credentials was sent to {name}")
     }
+
+
+def test_an_inference_load_that_is_absent_is_named(plan, evidence):
+    evidence["inference"]["levels"].pop()
+    part = "inference at 32 clients"
+    assert unpassed(plan, evidence, "inference") == {part: ("error", f"the evidence has no run of {part}")}

@@ -140,7 +140,8 @@ def inference(plan: Plan, evidence: Evidence, part: str) -> Result:
     entry = shaped(found(evidence, "inference"), Attempt, "inference")
     if entry["failure"]:
         raise CannotCheckError(f"Triton does not serve its probe: {entry['failure']}", "inference.down")
-    (level,) = (level for level in entry["levels"] if part == _load(level["clients"]))
+    if not (level := next((level for level in entry["levels"] if part == _load(level["clients"])), None)):
+        raise CannotCheckError(f"the evidence has no run of {part}")
     shaped([level[key] for key in ("requests_s", "p50_ms", "p95_ms")], list[Positive], "its rate and latency")
     ceiling, floor = plan.targets["inference_latency"], plan.targets["inference"]
     what = f"answers half in {level['p50_ms']:.1f} ms and 95% in {level['p95_ms']:.1f} ms, at"
