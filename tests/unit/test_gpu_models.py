@@ -7,6 +7,7 @@ from sites import CAPTURES, edited, plan_of, with_captures
 
 from rackwright.checks import CHECKS
 from rackwright.checks.check import Status
+from rackwright.collect.probes.gpus import UNITS
 from rackwright.readers import READERS
 from rackwright.site.gpu_models import is_meant, model_of
 
@@ -36,7 +37,7 @@ def codes(results):
         ("model: H100", {"nvlink": said("")}, {"evidence.missing"}),
         ("model: H100", {"lspci": lspci(width=8)}, {"gpu.pcie_width"}),
         ("model: H100, pcie_width: 8", {"lspci": lspci(width=8)}, set()),
-        ("model: H100", {"units": {}}, {"gpu.fabric_manager", "gpu.service"}),
+        ("model: H100", {"units": dict.fromkeys(UNITS, "inactive")}, {"gpu.fabric_manager", "gpu.service"}),
         ("model: X1", {"query": query(everywhere=UNLISTED)}, set()),
         ("model: X1", {"query": query(everywhere=UNLISTED), "nvlink": said("")}, set()),
         ("model: X1", {"query": query(everywhere=UNLISTED), "nvlink": nvlink("<inactive>")}, {"gpu.nvlink"}),
