@@ -69,7 +69,9 @@
   tasks:
     - name: Stop if one of them may still run a job  # noqa: run-once[task]
       ansible.builtin.assert:
-        that: groups.retire_hosts | map('extract', hostvars) | map(attribute='retire_left', default={'failed': true}) | select('failed') | list == []
+        that: >-
+          groups.retire_hosts | map('extract', hostvars) | map(attribute='retire_left', default={'failed': true})
+          | selectattr('unreachable', 'undefined') | select('failed') | list == []
         fail_msg: A node has not left Kubernetes. Mend what its failed task says, or switch it off, and run this again.
         quiet: true
       run_once: true

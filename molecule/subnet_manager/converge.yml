@@ -3,10 +3,11 @@
   hosts: all
   gather_facts: false
   become: true
+  vars:
+    rackwright_site: "{{ playbook_dir }}/../../inventory/lab"
   roles:
     - role: subnet_manager
       vars:
-        rackwright_site: "{{ playbook_dir }}/../../inventory/lab"
         subnet_manager_m_key: "{{ lookup('rackwright_site', 'infiniband_m_key') }}"
         subnet_manager_peers: [mgmt01, mgmt02, spare01]
         subnet_manager_fabrics:

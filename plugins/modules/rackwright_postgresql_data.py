@@ -58,7 +58,9 @@ def converge(params: dict[str, Any], work: Work) -> None:
     if params["step"] == "clear":
         _clear(version, data, work)
     elif folders and not (data / "PG_VERSION").exists():
-        raise RefusalError(f"{data} holds no data. For empty databases, run `pg_dropcluster` and `pg_createcluster`.")
+        raise RefusalError(
+            f"{data} holds no data. To start empty, delete it and {settings}, and run `pg_createcluster`."
+        )
     files.ensure(work, settings / "start.conf", _ADOPTED)
 
 
