@@ -54,9 +54,9 @@ def verifier(name: str, password: str) -> str:
 
 
 def failover_settings(members: int) -> dict[str, Any]:
-    """Return Patroni's settings. With three servers, no write is acknowledged before a standby has it."""
+    """Return Patroni's settings. Where there are standbys, no write is acknowledged before one has it."""
     timing = {"ttl": 25, "loop_wait": 3, "retry_timeout": 10, "failsafe_mode": True}
-    return timing | {"synchronous_mode": members > 1, "synchronous_mode_strict": members > 2}
+    return timing | {"synchronous_mode": members > 1, "synchronous_mode_strict": members > 1}
 
 
 def _leads(params: dict[str, Any]) -> bool:

@@ -6,10 +6,11 @@ import pytest
 from ansible.module_utils import rackwright_backups as backups
 from ansible.module_utils import rackwright_daily_backups as daily
 from evidence import SITE, healthy
-from sites import SHEET, plan_of
+from sites import SHEET, edited, plan_of
 
 from rackwright.checks import CHECKS
 from rackwright.checks.check import Status
+from rackwright.plan.core import LAYERS
 
 PARTS, HOUR, NOW = ["kubernetes", "mlflow", "metadata"], 3600, 10**9
 
@@ -75,3 +76,9 @@ def test_a_late_backup_fails_validation(tmp_path, ages, said):
         evidence[f"recovery/{host.name}"]["backups"]["age_hours"] = ages
     result = CHECKS["backups"].run(plan, evidence, "mgmt2")
     assert (result.status, result.code, said in result.message) == (Status.FAIL, "backups.late", True)
+
+
+def test_a_site_that_builds_nothing_needs_no_management_node_for_its_backups(tmp_path):
+    layers = ", ".join(f"{name}: external" for name in LAYERS if name not in ("backups", "monitoring"))
+    text = edited("role: management", "role: gpu", "groups:", f"layers: {{{layers}}}\ngroups:")
+    assert plan_of(tmp_path, text[: text.index("storage:\n")]).managed("backups") == []

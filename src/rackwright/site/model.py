@@ -77,8 +77,8 @@ class Layers(Section):
     kubernetes: Mode = "managed"
     door: Mode = "managed"
     """The front door, for a site whose Kubernetes is managed."""
-    backups: Annotated[AnyCase[Literal["managed", "off"]], _OFF, f.editors_allow({"const": False})] = "managed"
-    """The daily backups of Kubernetes' objects and the databases, to the shared file system."""
+    backups: Mode = "managed"
+    """The daily backups of a managed Kubernetes and PostgreSQL. External ones are not validated."""
     monitoring: Annotated[AnyCase[Literal["managed", "off"]], _OFF, f.editors_allow({"const": False})] = "off"
     """Prometheus, Alertmanager and the nodes' exporters. A site with monitoring of its own leaves this off."""
 

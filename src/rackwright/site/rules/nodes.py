@@ -70,7 +70,8 @@ def names(subject: Subject) -> Iterator[Problem]:
 
 def control_planes(subject: Subject) -> Iterator[Problem]:
     members = [node for node in subject.nodes if node.role == "management" and node.state in ("active", "maintenance")]
-    builds = "managed" in subject.cluster.layers.model_dump(exclude=None if subject.cluster.roce else {"roce"}).values()
+    idle = {"backups"} if subject.cluster.roce else {"backups", "roce"}  # Only what other layers build is backed up.
+    builds = "managed" in subject.cluster.layers.model_dump(exclude=idle).values()
     if members and len(members) % 2 == 0:
         yield subject.problem(
             ("groups", members[-1].group, "nodes"),
