@@ -9,7 +9,7 @@ from sites import lab_copy
 
 def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
     for server in SERVERS:
-        wanted = {"node": "7", "dcgm": "4", "minio": "3", "etcd": "1"}
+        wanted = {"node": "7", "dcgm": "4", "minio": "3", "etcd": "1", "patroni": "3"}
 
         def answering(server=server):
             return {series["metric"]["job"]: series["value"][1] for series in query("sum by (job) (up)", server)}
