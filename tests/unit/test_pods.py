@@ -5,7 +5,11 @@ import re
 import threading
 
 import pytest
+from evidence import SITE, healthy
+from sites import SHEET, plan_of
 
+from rackwright.checks import CHECKS
+from rackwright.checks.check import Status
 from rackwright.pods import api, isolation, runc
 from rackwright.pods.isolation import Pod
 
@@ -102,3 +106,11 @@ def test_the_api_is_asked_only_for_a_teams_container_with_further_groups_which_d
     assert created(tmp_path, gids=[3001])[1]["process"]["user"]["additionalGids"] == [3001]
     with pytest.raises(OSError, match="no route"):
         created(tmp_path)
+
+
+def test_isolation_that_was_tried_against_no_other_teams_pod_does_not_pass(tmp_path):
+    plan = plan_of(tmp_path, SITE, SHEET)
+    evidence = healthy(plan)
+    evidence["pod-traffic/gpu01"]["other_teams_tried"] = 0
+    result = CHECKS["pod-fences"].run(plan, evidence, "gpu01")
+    assert (result.status, result.code) == (Status.ERROR, "kubernetes.no_pod")
