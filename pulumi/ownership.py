@@ -11,9 +11,10 @@ from pulumi_kubernetes.rbac.v1 import ClusterRole
 from site_part import Component, Fields, Site
 
 from rackwright.plan import kubernetes
+from rackwright.pods.isolation import TEAM
 
-TEAM, UID, GROUPS, OWNER = (f"rackwright/{name}" for name in ("team", "uid", "groups", "owner"))
-"""A label and three annotations of the namespace, which its owner cannot change."""
+UID, GROUPS, OWNER = (f"rackwright/{name}" for name in ("uid", "groups", "owner"))
+"""Annotations of the namespace. Its owner can change neither them nor its label TEAM."""
 MEMBER = "rackwright-member"
 _READ = ["get", "list", "watch"]
 _WRITE = [*_READ, "create", "update", "patch", "delete", "deletecollection"]

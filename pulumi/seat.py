@@ -10,7 +10,7 @@ from kueue import QUEUED, send_to
 from metadata_service import METADATA_URL
 from mlflow_server import TRACKING_URI
 from network_policy import isolate_team
-from ownership import GROUPS, MEMBER, OWNER, TEAM, UID, Ownership
+from ownership import GROUPS, MEMBER, OWNER, UID, Ownership
 from pulumi_kubernetes.core.v1 import ConfigMap, Namespace, ResourceQuota, Secret, Service, ServiceAccount
 from pulumi_kubernetes.rbac.v1 import RoleBinding
 from shared_storage import claim, volume
@@ -18,6 +18,7 @@ from site_part import NO_WAIT, RBAC, RESTRICTED, Component, Fields, Site
 
 from rackwright.plan import door, kubernetes, people
 from rackwright.plan.people import Seat
+from rackwright.pods.isolation import TEAM
 
 WORKFLOWS = "workflows"
 """A pod that runs a workflow submits its tasks as this account."""

@@ -4,12 +4,13 @@ from functools import partial
 
 import pulumi_kubernetes as k8s
 from kueue import COHORT, Kueue
-from ownership import TEAM, Ownership
+from ownership import Ownership
 from pulumi_kubernetes.rbac.v1 import ClusterRole, ClusterRoleBinding
 from seat import furnish, subjects
 from site_part import RBAC, Component, Site
 
 from rackwright.plan import kubernetes
+from rackwright.pods.isolation import TEAM
 
 
 class Team(Component):

@@ -24,6 +24,10 @@ def sql(*statements: str) -> str:
     return done.stdout.strip()
 
 
+def creation(name: str, owner: str) -> str:
+    return f"""CREATE DATABASE "{name}" OWNER "{owner}" TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8'"""
+
+
 def is_primary() -> bool:
     try:
         return sql("SELECT pg_is_in_recovery()") == "f"

@@ -87,8 +87,7 @@ def decrypt(params: dict[str, Any], work: Work) -> None:
 
 def _load_database(name: str, file: Path, kept_daily: list[str]) -> None:
     new = f"{name}_restoring"
-    like = "TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8'"
-    database.sql(f'DROP DATABASE IF EXISTS "{new}" WITH (FORCE)', f'CREATE DATABASE "{new}" OWNER "{name}" {like}')
+    database.sql(f'DROP DATABASE IF EXISTS "{new}" WITH (FORCE)', database.creation(new, name))
     command = [*database.AS_POSTGRES, "pg_restore", "--single-transaction", "--no-owner", f"--role={name}", f"-d{new}"]
     with file.open("rb") as content:
         done = subprocess.run(command, stdin=content, stderr=subprocess.PIPE, text=True, cwd="/", check=False)

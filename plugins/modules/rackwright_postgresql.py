@@ -77,8 +77,7 @@ def _make_databases(passwords: dict[str, str], work: Work) -> None:
             verb = "ALTER" if name in state["owners"] else "CREATE"
             database.sql(f"""{verb} ROLE "{name}" LOGIN PASSWORD '{wanted}'""")
         if name not in state["databases"] and work.change("databases", "", name):
-            like = "TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8'"
-            database.sql(f'CREATE DATABASE "{name}" OWNER "{name}" {like}')
+            database.sql(database.creation(name, name))
 
 
 def primary(params: dict[str, Any], work: Work) -> None:

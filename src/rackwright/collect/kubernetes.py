@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from rackwright.images import catalogue
 from rackwright.plan import Plan, door, kubernetes
 from rackwright.plan.kubernetes import CLIENTS, ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER
 from rackwright.plan.names import fqdn
+from rackwright.site.roster import Node
 from rackwright.state.secrets import DOOR
 
 _IN_POD = Path(__file__).parent / "probes/in_pod.py"
@@ -53,13 +55,18 @@ def nodes(collector: Collector) -> dict[str, Any]:
     return {"kubernetes": ask(collector, "kubernetes", "nodes", 90)}
 
 
-def admit(plan: Plan, hosts: list[str]) -> None:
-    """Uncordon nodes that joined cordoned."""
+def tell(plan: Plan, servers: Iterable[Node], action: str, hosts: Collection[str]) -> None:
+    """Have the first of these control planes that can do it act on the hosts."""
     remote, answer = Remote(plan.site), {"error": "no management node is in service"}
-    for host in (host for host in plan.in_service() if host.role == "management"):
-        if "error" not in (answer := remote.probe(host.name, "kubernetes", 90, action="admit", hosts=hosts)):
+    for server in servers:
+        if "error" not in (answer := remote.probe(server.name, "kubernetes", 90, action=action, hosts=sorted(hosts))):
             return
     raise RackwrightError(answer["error"])
+
+
+def admit(plan: Plan, hosts: Collection[str]) -> None:
+    """Uncordon nodes that joined cordoned."""
+    tell(plan, (host for host in plan.in_service() if host.role == "management"), "admit", hosts)
 
 
 def jobs(collector: Collector) -> dict[str, str]:

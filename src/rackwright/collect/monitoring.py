@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
+from rackwright.collect import kubernetes
 from rackwright.collect.collector import Collector
-from rackwright.collect.remote import Remote, in_parallel
-from rackwright.errors import RackwrightError
+from rackwright.collect.remote import in_parallel
 from rackwright.plan import Plan, monitoring
 
 _SERVERS = {"prometheus": "http://127.0.0.1:9090/-/ready", "prometheus-alertmanager": "http://127.0.0.1:9093/-/ready"}
@@ -29,8 +29,4 @@ def collect(collector: Collector) -> dict[str, Any]:
 
 def vouch_for(plan: Plan, nodes: Collection[str]) -> None:
     """The service that cordoned them returns them, once their alerts have ended."""
-    remote, answer = Remote(plan.site), {"error": "no management node is in service"}
-    for host in monitoring.servers(plan):
-        if "error" not in (answer := remote.probe(host.name, "kubernetes", 90, action="vouch", hosts=sorted(nodes))):
-            return
-    raise RackwrightError(answer["error"])
+    kubernetes.tell(plan, monitoring.servers(plan), "vouch", nodes)
