@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from ansible.module_utils import rackwright_kubeadm_files as given
-from ansible.module_utils.rackwright_node import Work, run
+from ansible.module_utils.rackwright_kubectl import kubectl
+from ansible.module_utils.rackwright_node import Work
 
 NOTE = "rackwright/drained-for"
 
@@ -21,4 +21,4 @@ def cordon(name: str, cause: str | None, work: Work) -> None:
     """With no cause, it uncordons the node."""
     states = ("in service", "cordoned")
     if work.change(f"node {name}", *(states if cause else reversed(states))):
-        run(["kubectl", *given.OWN_API, "patch", "node", name, "--type=merge", f"--patch={json.dumps(fields(cause))}"])
+        kubectl("patch", "node", name, "--type=merge", f"--patch={json.dumps(fields(cause))}")

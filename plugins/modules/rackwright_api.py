@@ -15,6 +15,7 @@ from typing import Any
 from ansible.module_utils import rackwright_etcd as etcd
 from ansible.module_utils import rackwright_files as files
 from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils.rackwright_kubectl import kubectl
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -108,20 +109,12 @@ def configure(params: dict[str, Any], work: Work) -> None:
     manifest, (option, value) = MANIFESTS / "kube-apiserver.yaml", given.KUBELET_CA
     if not manifest.exists():
         return
-    kubectl = ["kubectl", *given.OWN_API, "--request-timeout=60s", "--namespace=kube-system"]
-    stored = run([*kubectl, "get", "configmap/kubeadm-config", "--output=jsonpath={.data.ClusterConfiguration}"]).stdout
+    config = ("--namespace=kube-system", "configmap/kubeadm-config")
+    stored = kubectl("get", *config, "--output=jsonpath={.data.ClusterConfiguration}")
     if not re.search(rf"\b{option}\b", stored):
         wanted = _patched(stored, "/apiServer/extraArgs", {"name": option, "value": value})
         if work.change("kubeadm-config", stored, wanted):
-            run(
-                [
-                    *kubectl,
-                    "patch",
-                    "configmap/kubeadm-config",
-                    "-p",
-                    json.dumps({"data": {"ClusterConfiguration": wanted}}),
-                ]
-            )
+            kubectl("patch", *config, "--patch", json.dumps({"data": {"ClusterConfiguration": wanted}}))
     if f"--{option}=" not in (text := manifest.read_text()):
         wanted = _patched(text, "/spec/containers/0/command", f"--{option}={value}")
         before = set(_processes(("kube-apiserver",)))

@@ -6,8 +6,8 @@ import time
 from typing import Any
 
 from ansible.module_utils import rackwright_cordons as cordons
-from ansible.module_utils import rackwright_kubeadm_files as given
-from ansible.module_utils.rackwright_node import Work, main, run
+from ansible.module_utils.rackwright_kubectl import kubectl
+from ansible.module_utils.rackwright_node import Work, main
 
 DOCUMENTATION = """
 module: rackwright_drain
@@ -38,12 +38,8 @@ _NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
 _LIVE = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
 
 
-def _kubectl(*arguments: str) -> str:
-    return str(run(["kubectl", *given.OWN_API, *arguments], timeout=900).stdout)
-
-
 def _items(*what: str) -> list[dict[str, Any]]:
-    return list(json.loads(_kubectl("get", *what, "--output=json", "--request-timeout=120s"))["items"])
+    return list(json.loads(kubectl("get", *what, "--output=json", request_s=120))["items"])
 
 
 def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
@@ -69,7 +65,7 @@ def _empty(names: list[str]) -> list[str]:
     if not left:
         # Finished jobs keep their pods, and so their logs.
         for selector in ("--pod-selector=pod-template-hash", "--pod-selector=statefulset.kubernetes.io/pod-name"):
-            _kubectl("drain", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=600s", selector, *names)
+            kubectl("drain", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=600s", selector, *names)
     return left
 
 
@@ -84,7 +80,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     names = [name for name, node in nodes.items() if state == "drained" or (state == "emptied" and _is_heard(node))]
     left = _empty(names) if names and not work.check_mode else []
     if state == "deleted" and nodes and work.change("nodes", "\n".join(nodes), ""):
-        _kubectl("delete", "nodes", "--", *nodes)
+        kubectl("delete", "nodes", "--", *nodes)
     work.results.update(jobs=left, msg=f"These still run: {', '.join(left)}" if left else "")
 
 

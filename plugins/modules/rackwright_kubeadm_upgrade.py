@@ -9,6 +9,7 @@ from ansible.module_utils import rackwright_files as files
 from ansible.module_utils import rackwright_kubeadm_files as given
 from ansible.module_utils import rackwright_kubernetes_version as versions
 from ansible.module_utils import rackwright_pending as pending
+from ansible.module_utils.rackwright_kubectl import kubectl
 from ansible.module_utils.rackwright_node import Work, main, run
 
 DOCUMENTATION = """
@@ -38,7 +39,7 @@ def control_plane(version: str, work: Work) -> None:
     if not work.change("the control plane", versions.running(), version):
         return
     asked = ["get", "configmap", "kubeadm-config", "--namespace=kube-system", "--output=jsonpath={.data.*}"]
-    if f"v{version}" in re.findall(r"kubernetesVersion: (\S+)", run(["kubectl", *given.OWN_API, *asked]).stdout):
+    if f"v{version}" in re.findall(r"kubernetesVersion: (\S+)", kubectl(*asked)):
         _kubeadm(version, "node")
     else:
         _kubeadm(version, "apply", f"v{version}", "--yes", _NOT_COREDNS)

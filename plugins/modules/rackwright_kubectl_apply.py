@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 from ansible.module_utils import rackwright_kubeadm_files as given
-from ansible.module_utils.rackwright_node import Work, main, run
+from ansible.module_utils.rackwright_kubectl import kubectl
+from ansible.module_utils.rackwright_node import Work, main
 
 DOCUMENTATION = """
 module: rackwright_kubectl_apply
@@ -17,20 +18,16 @@ options:
 ARGUMENTS = {"objects": {"type": "list", "elements": "dict", "required": True}}
 
 
-def _kubectl(*arguments: str, stdin: str = "") -> str:
-    return str(run(["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments], stdin=stdin).stdout)
-
-
 def converge(params: dict[str, Any], work: Work) -> None:
     for manifest in params["objects"]:
         name = f"{manifest['kind']}/{manifest['metadata']['name']}"
-        stored = _kubectl("get", name, "--ignore-not-found", "--output=json") if given.ADMIN.exists() else ""
+        stored = kubectl("get", name, "--ignore-not-found", "--output=json") if given.ADMIN.exists() else ""
         found = json.loads(stored or "{}") | {"metadata": manifest["metadata"]}
         before, after = (
             json.dumps({key: one.get(key) for key in manifest}, sort_keys=True) for one in (found, manifest)
         )
         if before != after and work.change(name, before if stored else "", after):
-            _kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
+            kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
 
 
 if __name__ == "__main__":

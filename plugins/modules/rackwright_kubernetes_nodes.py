@@ -10,7 +10,8 @@ from ansible.module_utils import rackwright_cordons as cordons
 from ansible.module_utils import rackwright_etcd as etcd
 from ansible.module_utils import rackwright_kubeadm_files as given
 from ansible.module_utils import rackwright_kubernetes_version as versions
-from ansible.module_utils.rackwright_node import RefusalError, Work, main, run
+from ansible.module_utils.rackwright_kubectl import kubectl
+from ansible.module_utils.rackwright_node import RefusalError, Work, main
 
 DOCUMENTATION = """
 module: rackwright_kubernetes_nodes
@@ -38,18 +39,14 @@ ARGUMENTS = {
 }
 
 
-def _kubectl(*arguments: str, stdin: str = "") -> str:
-    return str(run(["kubectl", *given.OWN_API, "--request-timeout=60s", *arguments], stdin=stdin).stdout)
-
-
 def _hold(names: list[str], work: Work) -> None:
     """Make the nodes before their kubelets do, so that there is no moment in which a job could get one."""
-    if not (names and _kubectl("get", "namespaces", "--selector=rackwright/team", "--output=name")):
+    if not (names and kubectl("get", "namespaces", "--selector=rackwright/team", "--output=name")):
         return
     nodes = [{"apiVersion": "v1", "kind": "Node", **cordons.fields("arrival")} for _ in names]
     for node, name in zip(nodes, names, strict=True):
         node["metadata"] |= {"name": name, "labels": {"kubernetes.io/os": "linux"}}
-    _kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
+    kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
     work.warnings.append(f"{', '.join(names)} will be cordoned until a validation of it passes.")
 
 
@@ -61,7 +58,7 @@ def invite(names: list[str], held: list[str], token: str, work: Work) -> None:
         )
     if not work.change("nodes that may join", "", "\n".join(names)):
         return
-    _kubectl("delete", "nodes", "--ignore-not-found", "--", *names)
+    kubectl("delete", "nodes", "--ignore-not-found", "--", *names)
     _hold(held, work)
     identifier, secret = given.token_of(token).split(".")
     fields = {"token-id": identifier, "token-secret": secret, "usage-bootstrap-authentication": "true"}
@@ -69,7 +66,7 @@ def invite(names: list[str], held: list[str], token: str, work: Work) -> None:
     fields["expiration"] = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat(timespec="seconds")
     manifest = {"apiVersion": "v1", "kind": "Secret", "type": "bootstrap.kubernetes.io/token", "stringData": fields}
     manifest["metadata"] = {"name": f"bootstrap-token-{identifier}", "namespace": "kube-system"}
-    _kubectl("create", "--filename=-", stdin=json.dumps(manifest))
+    kubectl("create", "--filename=-", stdin=json.dumps(manifest))
     # This comes last, since etcd takes no write for a moment when it loses its leader.
     for member in etcd.call("cluster/member/list")["members"]:
         if member.get("name") in names or not member.get("name"):  # One whose join was cut off has no name yet.
@@ -80,7 +77,7 @@ def _nodes(names: set[str], patience_s: int) -> dict[str, Any]:
     """kubeadm returns before the kubelet has registered."""
     deadline = time.monotonic() + patience_s
     while True:
-        found = {node["metadata"]["name"]: node for node in json.loads(_kubectl("get", "nodes", "-ojson"))["items"]}
+        found = {node["metadata"]["name"]: node for node in json.loads(kubectl("get", "nodes", "-ojson"))["items"]}
         if names <= found.keys() or time.monotonic() > deadline:
             return found
         time.sleep(1)
@@ -103,7 +100,7 @@ def describe(wanted: list[dict[str, Any]], nodes: dict[str, Any], work: Work) ->
         before = "".join(f"{key}={found[key]}\n" for key in differing if found.get(key))
         if differing and work.change(f"node {name}", before, "".join(f"{k}={v}\n" for k, v in differing.items())):
             patch = {"metadata": {"labels": labels}, "spec": {"podCIDR": subnet}}
-            _kubectl("patch", "node", name, "--type=merge", f"--patch={json.dumps(patch)}")
+            kubectl("patch", "node", name, "--type=merge", f"--patch={json.dumps(patch)}")
 
 
 def converge(params: dict[str, Any], work: Work) -> None:

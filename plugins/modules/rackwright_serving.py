@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from ansible.module_utils import rackwright_database as database
-from ansible.module_utils import rackwright_kubeadm_files as given
+from ansible.module_utils.rackwright_kubectl import kubectl
 from ansible.module_utils.rackwright_node import RefusalError, Work, main, patiently, run
 
 DOCUMENTATION = """
@@ -39,7 +39,7 @@ def _minio(address: str) -> None:
 
 def ask(service: str, minio: str | None) -> None:
     if service == "kubernetes":  # The API server's readiness includes its own etcd's.
-        run(["kubectl", *given.OWN_API, "--request-timeout=10s", "get", "--raw=/readyz"])
+        kubectl("get", "--raw=/readyz", request_s=10)
     elif service == "postgresql":
         run(["systemctl", "is-active", "rackwright-etcd"])
         database.require_replicated()
