@@ -61,3 +61,11 @@ def test_a_later_mig_entry_replaces_an_earlier_one(tmp_path):
     hosts = make_inventory(plan_of(tmp_path, site("nvidia_driver: 580.95.05", mig))).host_variables
     assert [entry["instances"] for entry in hosts["gpu02"]["gpu_mig"][:3]] == [["7g.80gb"], ["1g.10gb"], ["7g.80gb"]]
     assert "gpu_mig" not in hosts["gpu03"]
+
+
+@pytest.mark.parametrize(("model", "is_installed"), [("B200", True), ("GB200", False), ("GB300 NVL72", False)])
+def test_a_tray_of_a_rack_gets_no_fabric_manager(tmp_path, model, is_installed):
+    gpus = f"{{count: 4, model: {model}, architecture: blackwell, nvswitch: true}}"
+    profile = f"profiles:\n  own: {{interfaces: {{management: eno1}}, gpus: {gpus}}}"
+    plan = plan_of(tmp_path, site("nvidia_driver: 580.95.05", profile="own").replace("profiles:", profile))
+    assert make_inventory(plan).group_variables["gpu"]["gpu_nvswitch"] is is_installed

@@ -31,7 +31,7 @@ def group_variables(plan: Plan, hardware: Profile) -> dict[str, Any]:
     return {
         "gpu_driver_version": cluster.versions.nvidia_driver,
         "gpu_architecture": hardware.gpus.architecture,
-        "gpu_nvswitch": hardware.gpus.nvswitch,
+        "gpu_nvswitch": hardware.gpus.needs_fabric_manager,
         "gpu_kernel": cluster.versions.kernel or "",
         "gpu_source": settings.packages,
         "gpu_repository": settings.repository.model_dump() if settings.repository else {},

@@ -19,6 +19,7 @@ from rackwright.site.fields import (
     Section,
     editors_allow,
 )
+from rackwright.site.gpu_models import model_of
 from rackwright.site.rates import ETHERNET_GBITS_S, EthernetSpeed, ethernet_spelling, parse_rate
 from rackwright.site.rates import LinkSpeed as LinkSpeed
 
@@ -52,6 +53,11 @@ class Gpus(Section):
     """The least bus bandwidth of a large all-reduce among a sound node's GPUs."""
     pci: list[PciAddress] = []
     """It names a GPU that has vanished. Without it, the other nodes of this profile are asked."""
+
+    @property
+    def needs_fabric_manager(self) -> bool:
+        """The fabric manager of a rack such as an NVL72 runs on its switch trays, and not on the node."""
+        return self.nvswitch and model_of(self.model).nvswitch != "rack"
 
 
 class Hca(Section):

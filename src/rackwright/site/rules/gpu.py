@@ -30,7 +30,7 @@ def _misfits(subject: Subject, hardware: Profile, gpus: Gpus) -> Iterator[tuple[
         yield ("gpu", "gpudirect"), f"DMA-BUF needs the open modules on the {gpus.model}", "Leave it at 'auto'."
 
     system, pinned = cluster.versions.os or "", cluster.versions.kernel
-    if gpus.nvswitch and cluster.gpu.packages == "distribution" and system.startswith("debian"):
+    if gpus.needs_fabric_manager and cluster.gpu.packages == "distribution" and system.startswith("debian"):
         yield ("gpu", "packages"), f"Debian has no fabric manager for the {gpus.model}'s NVSwitches", "Use 'nvidia'."
     kernel, told = numbers(pinned or known.OLDEST_KERNELS.get(system, "")), set()
     for limit in reversed(list(known.limits(cluster, hardware))):
