@@ -182,6 +182,7 @@ def commit(root):
 def as_schema(database, revision):
     """Take from a database all that the migrations after a revision have added."""
     later = {
+        "0004": ["ALTER TABLE tasks DROP COLUMN definition"],
         "0003": [
             *(f"DROP TABLE {name}" for name in ("experiments", "own_latest", "rights", "erased_files", "erasures")),
             *("DROP TABLE stale_builds", "DROP TABLE former_files", "DROP INDEX ix_versions_volume_id_digest"),

@@ -95,11 +95,10 @@ def test_an_edit_that_the_index_was_told_to_overlook_is_not_committed(bench):
     assert stored(bench)[1] is None
 
 
-def test_a_workflow_in_python_is_no_tasks_code_and_the_commit_must_hold_what_it_imports(bench, monkeypatch):
+def test_a_workflow_in_python_is_no_tasks_code_and_the_commit_must_hold_what_it_imports(bench):
     source = "import settings_of_w\nfrom rwmeta import *\n"
     source += "workflow = Workflow(name='w', tasks=[Task(name='t', command=['true'], code=['lib'])])"
     head = commit(root := folder({"w.py": source, "lib/a": "", "settings_of_w.py": "", ".gitignore": "__pycache__"}))
-    monkeypatch.syspath_prepend(root)
     engine = Engine(bench.client)
     assert engine.prepare(root / "w.py")[0].commit == head
     Path(root, "settings_of_w.py").write_text("# edited")
@@ -107,3 +106,13 @@ def test_a_workflow_in_python_is_no_tasks_code_and_the_commit_must_hold_what_it_
     Path(root, "w.py").write_text(source.replace(", code=['lib']", ""))
     engine.prepare(root / "w.py")
     assert [file.path for file in bench.client.files("w.code")] == ["lib/a", "settings_of_w.py"]
+
+
+def test_the_commit_must_hold_the_settings_that_a_workflow_in_python_reads(bench):
+    source = "from pathlib import Path\nfrom rwmeta import *\nword = Path(__file__).with_name('word').read_text()\n"
+    source += "workflow = Workflow(name='w', tasks=[Task(name='t', command=['echo', word], code=[])])"
+    head = commit(root := folder({"w.py": source, "word": "a"}))
+    folder({"unread": ""}, root)
+    assert bench.engine.prepare(root / "w.py")[0].commit == head
+    folder({"word": "b"}, root)
+    assert bench.engine.prepare(root / "w.py")[0].experiment == "word is not committed"

@@ -28,6 +28,20 @@ def test_uncommitted_code_and_what_is_built_on_it_are_the_latest_for_the_author_
     assert [seen(client, "b") for client in (either.red, colleague)] == ["real2"] * 2
 
 
+def test_uncommitted_code_stays_its_authors_in_the_code_volume_and_through_links_from_outside_git(bench, laptop):
+    task = bench.task("t", "cp word /out/f", code=["word"])
+    folder({"word": "real"}, bench.code)
+    bench.run_file(task, committed=True)
+    folder({"word": "debug"}, bench.code)
+    links = folder({})
+    for name in ("w.yml", "word"):
+        (links / name).symlink_to(bench.code / name)
+    assert bench.engine.run(links / "w.yml")[0].experiment == "word is not committed"
+    colleague = laptop.member("bob")
+    assert (seen(colleague, "t"), fetched(colleague, "w.code")) == ("real", {"word": b"real"})
+    assert fetched(bench.client, "w.code") == {"word": b"debug"}
+
+
 def test_a_volume_with_only_experiments_has_no_latest_for_a_colleague(bench, laptop):
     commit(bench.code)
     bench.run_file(bench.task("t", "printf x > /out/f"))

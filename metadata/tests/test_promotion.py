@@ -160,6 +160,83 @@ def test_an_evaluation_that_has_only_failed_is_not_passed_over(bench):
     assert "w/score must evaluate it, and has never succeeded" in refusal(bench.client)
 
 
+def test_a_committed_evaluation_that_now_fails_leaves_its_old_figure_no_say(either):
+    bench, red = Bench(either.red), either.red
+    put(red, "data", "1")
+    folder({"word": "a"}, bench.code)
+    bench.run_file(*pipeline(bench), committed=True)
+    with pytest.raises(TaskFailed):
+        bench.run_file(*pipeline(bench, score=None), committed=True)
+    assert "w/score has changed and not succeeded since" in refusal(red)
+    put(red, "data", "2")
+    bench.engine.rebuild()
+    assert "w/score has changed and not succeeded since" in refusal(red, version=2)
+    bench.run_file(*pipeline(bench), committed=True)
+    with pytest.raises(TaskFailed):
+        bench.run_file(*pipeline(bench, score=None))  # An experiment changes nothing for the team.
+    assert refusal(red, version=2) is None
+
+
+def predict(client, volume="model", task="predict", **facts):
+    return record(client, task, [volume, "test-set"], [f"{volume}-says"], **facts)
+
+
+def test_a_report_on_a_models_predictions_judges_the_model(either):
+    model(red := either.red, metrics={"recall": 0.99})
+    put(red, "test-set", "1")
+    predict(red)
+    report(red, 0.1, ["model-says"])
+    assert "its recall is 0.1, below 0.9" in refusal(red)
+    report(red, 0.95, ["model-says"])
+    predict(red, params={"strict": True})
+    assert "its code or settings have changed since" in refusal(red)
+    report(red, 0.95, ["model-says"])
+    put(red, "test-set", "2")
+    assert "test-set has changed since" in refusal(red)
+    predict(red)
+    report(red, 0.95, ["model-says"])
+    record(red, "train", ["data"], ["model"], kind="model", metrics={"recall": 0.99})
+    assert "it has not run on this version" in refusal(red, version=2)
+    predict(red)
+    report(red, 0.2, ["model-says"])
+    assert "its recall is 0.2" in refusal(red, version=2)
+    assert refusal(red) is None
+
+
+def test_a_report_on_the_predictions_of_two_models_counts_for_the_one_that_it_names(laptop):
+    model(red := laptop.red, metrics={})
+    put(red, "test-set", "1")
+    record(red, "rival", ["data"], ["rival"], kind="model")
+    for volume in ("model", "rival"):
+        predict(red, volume, task=f"predict-{volume}")
+    report(red, 0.95, ["model-says", "rival-says"])
+    assert "say in `evaluates`" in refusal(red)
+    report(red, 0.95, ["model-says", "rival-says"], recipe={"evaluates": "model-says"})
+    assert "no build reports its recall" in refusal(red, "rival")
+    assert refusal(red) is None
+
+
+def test_a_report_on_predictions_that_has_only_failed_is_not_passed_over(bench):
+    folder({"word": "a"}, bench.code)
+    says = bench.task("says", "cp /model/f /out", ["model"], code=[])
+    score = bench.task("score", "false", ["says"], kind="report", code=[])
+    with pytest.raises(TaskFailed):
+        bench.run_file(*pipeline(bench)[:2], says, score, committed=True)
+    assert "w/score must evaluate it, and has never succeeded" in refusal(bench.client)
+
+
+def test_only_who_may_change_thresholds_can_pass_over_a_retired_report_and_that_is_on_record(laptop):
+    model(red := laptop.red, metrics={})
+    report(red, 0.95)
+    report(red, 0.1, workflow="night")
+    assert "its recall is 0.1" in refusal(red)
+    (bob := laptop.member("bob")).retire("night")
+    with pytest.raises(Conflict, match=r"night/score\), which has been retired, and bob lacks the right 'thresholds'"):
+        bob.promote("model", 1, "validated")
+    assert refusal(red) is None
+    assert list(red.audit("model"))[-1].detail["retired"] == ["its recall is 0.1, below 0.9, in build 4 (night/score)"]
+
+
 def test_thresholds_and_production_are_rights_that_are_on_record_and_outlive_a_restore(either):
     model(red := either.red)
     bob, low = either.member("bob"), api.Thresholds(at_least={"accuracy": 0})

@@ -68,7 +68,11 @@ def test_a_module_counts_wherever_the_tasks_own_python_finds_it(bench, monkeypat
 
 @pytest.mark.parametrize(
     "script",
-    ['cat "{0}/cal ib"', 'x=--in={0}; cat "${{x#*=}}"/*', "cat {0}/*ib", 'cat "$NAMED"', 'cat "{{{{ params.file }}}}"'],
+    [
+        *('cat "{0}/cal ib"', 'x=--in={0}; cat "${{x#*=}}"/*', "cat {0}/*ib", 'cat "$NAMED"'),
+        *('cat "{{{{ params.file }}}}"', 'x=-f{0}; cat "${{x#-f}}"/*', "bash -c 'cat {0}/{{c..c}}al?ib'"),
+        "grep -v '>' '{0}/cal ib' | tr -d '>'",
+    ],
 )
 def test_an_outside_file_that_the_command_names_counts(bench, script):
     place = folder({"cal ib": "old"})
@@ -79,6 +83,39 @@ def test_an_outside_file_that_the_command_names_counts(bench, script):
     folder({"cal ib": "newer"}, place)
     content, reason = result(bench, task)
     assert (content, f"the file {place}" in reason) == ("newer", True)
+
+
+def test_a_named_folder_counts_with_the_folders_that_it_links_to(bench):
+    data, disk = folder({}), folder({"x": "old"})
+    (data / "day1").symlink_to(disk)
+    (disk / "loop").symlink_to(data)
+    task = bench.task("t", f"cd {data}; cat day1/x > /out/f")
+    assert [result(bench, task)[0], result(bench, task)[1]] == ["old", None]
+    folder({"x": "newer"}, disk)
+    assert result(bench, task)[0] == "newer"
+
+
+def test_a_pattern_in_the_home_folder_counts_by_what_it_matches(bench, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := folder({"a.csv": "old"})))
+    task = bench.task("t", "cat ~/*.csv > /out/f")
+    assert result(bench, task)[0] == "old"
+    folder({"other": ""}, home)
+    assert result(bench, task) == ("old", None)
+    folder({"b.csv": "er"}, home)
+    assert result(bench, task)[0] == "older"
+
+
+def test_a_script_that_is_named_counts_with_the_modules_that_it_imports_from_its_folder(bench):
+    tools = {"main.py": "import util; print(util.V)", "util.py": "from deep.inner import V", "deep/inner.py": "V = 1"}
+    folder(tools, bench.code / "tools")
+    head = commit(bench.code)
+    task = bench.task("t", f"python3 -B {bench.code}/tools/main.py > /out/f", code=[])
+    assert bench.run(task)[0].build.commit == head
+    folder({"tools/unused.py": ""}, bench.code)
+    assert result(bench, task) == ("1", None)
+    folder({"tools/deep/inner.py": "V = 22"}, bench.code)
+    (outcome,) = bench.run(task)
+    assert (outcome.reused, outcome.build.commit, "inner.py is not as" in outcome.experiment) == (False, None, True)
 
 
 def test_a_build_whose_outside_file_changed_while_it_ran_is_never_reused(bench):

@@ -82,6 +82,15 @@ def test_no_two_splits_are_within_100_metres_and_only_such_rows_are_set_aside(no
         assert sum(map(len, drives)) == len(set().union(*drives))
 
 
+def test_a_group_stays_whole_however_it_is_spelled():
+    names = [name for n in range(20) for name in (f"{n}", f"00{n}", f"{n}.0", f"a{n}", f"A{n}")]
+    split(folder({"a.csv": "\n".join(["drive", *names])}), output := folder({}), Rule(group_by="drive", gap_metres=0))
+    parts = {name: part for part, text in contents(output).items() for name in text.decode().split()}
+    assert len(set(parts.values())) > 1
+    assert all(parts[f"{n}"] == parts[f"00{n}"] == parts[f"{n}.0"] for n in range(20))
+    assert all(parts[f"a{n}"] == parts[f"A{n}"] for n in range(20))
+
+
 def test_each_file_can_be_a_group_and_then_needs_no_position(rwmeta):
     source = folder({f"drive{n}.csv": f"frame\n{n}-a\n{n}-b\n" for n in range(30)})
     status, output, _ = rwmeta("steps split --group-by file --gap-metres 0 --json --output out --input", source)

@@ -203,6 +203,12 @@ class TaskNames(BaseModel):
     tasks: Few[Name]
 
 
+class Definitions(TaskNames):
+    """A workflow's tasks, with the recipes of those whose code is the team's."""
+
+    recipes: dict[Name, dict[str, Any]] = {}
+
+
 class Graph(BaseModel):
     builds: list[Build]
     truncated: bool

@@ -131,8 +131,8 @@ class Client:
         with bytes_bar(name, None, self._progress) as advance:
             return Uploader(self._connection, name, upload, advance).run(batches(found, self.home, remember))
 
-    def _seal(self, draft: api.Draft) -> api.Version:
-        return self._connection.call(api.Version, "POST", "/seal", draft)
+    def _seal(self, draft: api.Draft, experiment: bool = False) -> api.Version:
+        return self._connection.call(api.Version, "POST", "/seal", draft, experiment=experiment)
 
     def volumes(self) -> Iterator[api.Volume]:
         return self._connection.each(api.Volume, "/volumes")

@@ -50,7 +50,7 @@ def scan(place: Path, link_roots: Sequence[Path] = (), skip: Path | None = None,
     def walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[Found]:
         real = os.path.realpath(folder)
         if real in above:
-            raise Invalid(f"{folder} is a link to a folder that holds it")
+            raise Invalid(f"{folder} is a link to a folder that holds it{advice}")
         if real == skipped:
             return
         with os.scandir(folder) as listing:
@@ -61,6 +61,8 @@ def scan(place: Path, link_roots: Sequence[Path] = (), skip: Path | None = None,
             source = f"{folder}/{name.rstrip('/')}"
             if is_link and not any(map(Path(os.path.realpath(source)).is_relative_to, roots)):
                 raise Invalid(f"{source} is a link that leads out of {place}{advice}")
+            if is_link and not Path(source).exists():
+                raise Invalid(f"{source} is a link to nothing{advice}")
             if name.endswith("/") and len(prefix) < limits.PATH_BYTES:
                 yield from walk(source, prefix + name, (*above, real))
             else:

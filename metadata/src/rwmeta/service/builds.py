@@ -45,7 +45,7 @@ def record_build(call: Call, new: api.NewBuild) -> api.Build:
         if stale:
             mark_stale(db, [build.id])
         if new.current:
-            make_current(db, call, build, new.recipe)
+            make_current(db, call, build, new.recipe, definition=new.recipe)
         return load(db, [build.id])[0]
 
 

@@ -34,15 +34,19 @@ def make_latest(db: sa.Connection, call: Caller, volume_id: int, number: int) ->
     db.execute(own_latest.delete().filter_by(volume_id=volume_id, **{} if moved else {"by": call.name}))
 
 
+def make_own_latest(db: sa.Connection, call: Caller, volume_id: int, number: int) -> None:
+    _set(db, own_latest, {"volume_id": volume_id, "by": call.name}, number=number)
+
+
 def _made(db: sa.Connection, build: Row) -> list[Row]:
     made = sa.select(versions).join(outputs).where(outputs.c.build_id == build.id, ~ERASED)
     return list(db.execute(made.order_by(versions.c.volume_id)))
 
 
-def make_current(db: sa.Connection, call: Caller, build: Row, recipe: dict[str, Any] | None) -> None:
+def make_current(db: sa.Connection, call: Caller, build: Row, recipe: dict[str, Any] | None, **more: Any) -> None:
     task = {"team": call.team, "workflow": build.workflow, "task": build.task}
     # This locks the task's row, so that two builds of one task take turns at what follows.
-    _set(db, tasks, task, build_id=build.id, recipe=recipe)
+    _set(db, tasks, task, build_id=build.id, recipe=recipe, **more)
     db.execute(experiments.delete().filter_by(**task, by=call.name))
     db.execute(followed.delete().filter_by(**task))
     read = sa.select(*map(sa.literal, task.values()), inputs.c.position, versions.c.volume_id, versions.c.number)
@@ -63,7 +67,7 @@ def set_current(call: Call, current: api.Current) -> None:
         task = {"team": call.team, "workflow": build.workflow, "task": build.task, "by": call.name}
         _set(db, experiments, task, build_id=build.id)
         for version in _made(db, build):
-            _set(db, own_latest, {"volume_id": version.volume_id, "by": call.name}, number=version.number)
+            make_own_latest(db, call, version.volume_id, version.number)
 
 
 @router.get("/workflows/{workflow}/tasks/{task}")
@@ -78,8 +82,11 @@ def get_current(call: Call, workflow: Name, task: Name, experiment: bool = False
 
 
 @router.put("/workflows/{workflow}")
-def keep_tasks(call: Call, workflow: Name, kept: api.TaskNames) -> api.TaskNames:
-    """Stop watching the workflow's other tasks for staleness, and return their names. Their builds stay."""
-    others = tasks.delete().filter_by(team=call.team, workflow=workflow).where(tasks.c.task.not_in(kept.tasks))
+def keep_tasks(call: Call, workflow: Name, kept: api.Definitions) -> api.TaskNames:
+    """Note how the tasks are defined now. Retire the workflow's others, and return their names. Their builds stay."""
+    own = {"team": call.team, "workflow": workflow}
+    others = tasks.delete().filter_by(**own).where(tasks.c.task.not_in(kept.tasks))
     with call.database.writing() as db:
+        for task, recipe in sorted(kept.recipes.items()):
+            db.execute(tasks.update().filter_by(**own, task=task).values(definition=recipe))
         return api.TaskNames.model_construct(tasks=sorted(db.scalars(others.returning(tasks.c.task))))

@@ -11,7 +11,7 @@ from rwmeta import api, limits
 from rwmeta.errors import Conflict, Forbidden, Invalid
 from rwmeta.fields import Name, Number, Stage
 from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Owner, Row, page
-from rwmeta.service.evidence import Evidence, gather
+from rwmeta.service.evidence import Figures, gather
 from rwmeta.service.provenance import trace
 from rwmeta.service.rights import lacks
 from rwmeta.service.tables import audit, versions
@@ -25,13 +25,13 @@ def _note(db: sa.Connection, call: Caller, volume: Row, **entry: Any) -> None:
     db.execute(audit.insert().values(volume_id=volume.id, time=datetime.now(UTC), by=call.name, **entry))
 
 
-def _judge(thresholds: api.Thresholds, evidence: Evidence) -> tuple[dict[str, float | str], list[str]]:
+def _judge(thresholds: api.Thresholds, found: Figures) -> tuple[dict[str, float | str], list[str]]:
     """Return each metric's worst figure, and the misses. A figure that is not finite meets no threshold."""
     worst: dict[str, float | str] = {}
     misses = []
     for bounds, sign, word in ((thresholds.at_least, 1, "below"), (thresholds.at_most, -1, "above")):
         for name, bound in bounds.items():
-            if figures := evidence.figures[name]:
+            if figures := found[name]:
                 value, source = min(figures, key=lambda one: sign * one[0] if math.isfinite(one[0]) else -math.inf)
                 worst[name] = value if math.isfinite(value) else str(value)
                 if not math.isfinite(value):
@@ -69,8 +69,11 @@ def promote(call: Call, owner: Owner, name: Name, which: Number, promotion: api.
         thresholds = db.scalar(newest.order_by(audit.c.id.desc()).limit(1))
         bounds, provenance = api.Thresholds(**thresholds or {}), trace(db, call.team, version.id)
         evidence = gather(db, call.team, version, provenance, bounds.at_least | bounds.at_most)
-        metrics, misses = _judge(bounds, evidence)
+        metrics, misses = _judge(bounds, evidence.figures)
         problems = [*provenance.gaps, *evidence.problems, *misses]
+        # Retiring a report that a model fails lowers the bar as a change of the thresholds does.
+        if (waived := _judge(bounds, evidence.retired)[1]) and (refusal := lacks(db, call, "thresholds")):
+            problems.append(f"{waived[0]}, which has been retired, and {refusal}")
         if not thresholds:
             problems.append(f"{stage} has no thresholds")
         if stage == "production" and (refusal := lacks(db, call, "production")):
@@ -82,6 +85,7 @@ def promote(call: Call, owner: Owner, name: Name, which: Number, promotion: api.
         if STAGES.index(stage) != STAGES.index(version.stage) + 1:
             problems.append(f"its stage is {version.stage}, and stages go {', '.join(STAGES)}, one at a time")
         detail = {"reason": promotion.reason, "metrics": metrics, "thresholds": thresholds, "problems": problems}
+        detail |= {"retired": waived} if waived else {}
         _note(db, call, volume, action="refused" if problems else "promoted", version=which, stage=stage, detail=detail)
         if not problems:
             db.execute(versions.update().filter_by(id=version.id).values(stage=stage))

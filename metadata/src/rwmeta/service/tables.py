@@ -150,6 +150,7 @@ tasks = sa.Table(
     _required("task", primary_key=True),
     _required("build_id", sa.ForeignKey("builds.id"), index=True),
     sa.Column("recipe", sa.JSON),
+    sa.Column("definition", sa.JSON),  # The recipe of the team's newest run, which may have failed.
 )
 # The inputs that each task's current build follows. They are copied here so that `stale` need not search all builds'.
 followed = sa.Table(

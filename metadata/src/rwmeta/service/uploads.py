@@ -16,7 +16,7 @@ from rwmeta.fields import Digest, Kind, Name, Number
 from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Call, Caller, Row
-from rwmeta.service.current import make_latest
+from rwmeta.service.current import make_latest, make_own_latest
 from rwmeta.service.database import among, insert_rows, upsert
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
@@ -170,11 +170,11 @@ def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
 
 
 @router.post("/seal")
-def seal_upload(call: Call, draft: api.Draft) -> api.Version:
-    """Make a draft visible, as its volume's latest version."""
+def seal_upload(call: Call, draft: api.Draft, experiment: bool = False) -> api.Version:
+    """Make a draft visible, as its volume's latest version. An experiment's is that for the caller only."""
     with call.database.writing() as db:
         row = _locked(db, call, draft.name, draft.version)
         if row.digest != draft.digest:
             seal(db, call, draft, "dataset")
-            make_latest(db, call, row.volume_id, draft.version)
+            (make_own_latest if experiment else make_latest)(db, call, row.volume_id, draft.version)
         return api.Version(**call.version(db, "-", draft.name, draft.version)._mapping)

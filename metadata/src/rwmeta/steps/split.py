@@ -74,10 +74,15 @@ class Rule:
                 raise Invalid(f"{row.place}: {self._group_column[0]} is empty, so the row is in no group")
             north, east = _position(row, self.position) if self._needs_position else (Fraction(), Fraction())
             if self.group_by:
-                part = _draw(f"{self.salt}:group:{row.wanted[-1] if self._group_column else name}")
+                part = _draw(f"{self.salt}:group:{_group(row.wanted[-1]) if self._group_column else name}")
             else:
                 part = split_of(north, east, self.cell_degrees, self.salt)
             yield row, part, point(float(north), float(east)) if self.gap_metres else None
+
+
+def _group(cell: str) -> str:
+    """One name for the ways in which tables spell a group: A and a, or 7, 007 and 7.0."""
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", cell.casefold())
 
 
 def _target(output: Path, part: str, name: Path) -> Path:

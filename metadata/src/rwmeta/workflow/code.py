@@ -28,21 +28,24 @@ class TaskCode:
 class Project:
     """The folder of a workflow."""
 
-    def __init__(self, client: Client, folder: Path, file: Path | None) -> None:
+    def __init__(self, client: Client, folder: Path, file: Path | None, read: set[Path]) -> None:
+        """``read`` has the files that were read while the workflow was loaded."""
         self._client, self._folder, self._sources = client, folder.resolve(), Sources(client.home)
         self._file = self._folder / file.name if file else None
+        self._read = read
         self.checkout = repository(self._folder)
         self._codes: dict[object, TaskCode] = {}
 
     def _definition(self) -> list[Path]:
-        """The files that describe the workflow. One in Python may come from any module of the repository."""
+        """The files that describe the workflow. One in Python may come from any file of the repository."""
         files = [self._file] if self._file else []
         if self.checkout and not (self._file and self._file.suffix != ".py"):
             loaded = (
                 vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")
             )
             modules = {Path(file) for file in loaded if isinstance(file, str) and "site-packages" not in file}
-            own = {file.resolve() for file in modules if file.resolve().is_relative_to(self.checkout.root)}
+            used = {file.resolve() for file in modules | self._read if "__pycache__" not in file.parts}
+            own = {file for file in used if file.is_relative_to(self.checkout.root)}
             files += own.intersection(self.checkout.unignored(self.checkout.root) if own else ())
         return [file for file in files if file.exists()]
 
@@ -116,13 +119,13 @@ class Project:
         uncommitted = self.uncommitted_workflow or self._uncommitted(list(paths)) or self._removed(places, hidden)
         return TaskCode(files, str(self._folder.relative_to(top)), uncommitted)
 
-    def store(self, workflow: str, files: list[Found]) -> Code | None:
-        if not files:
+    def store(self, workflow: str, code: TaskCode) -> Code | None:
+        if not (files := code.files):
             return None
         client, volume = self._client, f"{workflow}.code"
         digest = manifest_digest(batches(files, client.home, remember=False))
         version = None
         with suppress(NotFound):
             version = next(filter(client._is_sound, client.versions(volume, digest)), None)
-        version = version or client._seal(client._upload(volume, files))
+        version = version or client._seal(client._upload(volume, files), bool(self.checkout and code.uncommitted))
         return Code(volume=volume, version=version.version, digest=version.digest)

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from rwmeta.workflow.local import LocalRunner
 from rwmeta.workflow.model import Task, Workflow
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.run import Outcome, Run
+from rwmeta.workflow.sources import repository
 from rwmeta.workflow.tracking import copy_to_mlflow
 
 
@@ -32,11 +34,19 @@ def not_rebuilt(problems: Sequence[str]) -> TaskFailed:
 
 
 def _reports_on(task: Task, tasks: Sequence[Task]) -> list[str]:
-    def reads_it(other: Task) -> bool:
-        read = [given.name for given in other.inputs if given.from_ == task.name and given.version == "latest"]
-        return bool(read) and other.evaluates in (None, *read)
-
-    return [other.name for other in tasks if other.kind == "report" and reads_it(other)]
+    """The reports that read a task's outputs, or what dataset tasks made from those alone. Tasks are in order."""
+    models: dict[str | None, set[str]] = defaultdict(set)  # The model tasks whose results a task's outputs show.
+    found = []
+    for other in tasks:
+        read = [given for given in other.inputs if given.version == "latest"]
+        sources = {given.from_ for given in read}
+        upstream = {model for source in sources for model in models[source]}
+        nearest = upstream & sources or upstream
+        models[other.name] = {"model": {other.name}, "dataset": nearest, "report": set()}[other.kind]
+        direct = [given.name for given in read if given.from_ == task.name]
+        if other.kind == "report" and (other.evaluates in (None, *direct) if direct else nearest == {task.name}):
+            found.append(other.name)
+    return found
 
 
 class Engine:
@@ -80,14 +90,15 @@ class Engine:
                 workflow_file=file,
                 commit=checkout.head if checkout and not code.uncommitted else None,
                 experiment=code.uncommitted if checkout else None,
-                stored_code=project.store(described.name, code.files),
+                stored_code=project.store(described.name, code),
                 workdir=code.workdir,
                 reports=_reports_on(task, tasks),
             )
             for task, code in zip(tasks, codes, strict=True)
         ]
         if not (checkout and project.uncommitted_workflow):
-            kept = api.TaskNames(tasks=[task.name for task in tasks])
+            teams = {recipe.name: recipe.stored() for recipe in recipes if not recipe.experiment}
+            kept = api.Definitions(tasks=[task.name for task in tasks], recipes=teams)
             self._client._connection.send("PUT", f"/workflows/{described.name}", kept)
         return recipes
 
@@ -159,12 +170,16 @@ class Engine:
         return Reproduction(new, differences, changes)
 
     def _open(self, workflow: Workflow | Path | str, folder: Path | str) -> tuple[Workflow, Project]:
-        file = None
+        file, read = None, set[Path]()
         if not isinstance(workflow, Workflow):
-            from rwmeta.workflow.load import load
+            from rwmeta.workflow.load import files_read, load
 
             file = Path(workflow)
-            workflow, folder = load(file), file.parent
+            # A link from outside Git must not make uncommitted code the team's.
+            if file.is_symlink() and not repository(file.parent.resolve()) and repository(file.resolve().parent):
+                file = file.resolve()
+            with files_read() as read:
+                workflow, folder = load(file), file.parent
         for task in workflow.ordered():
             for given in (given for given in task.inputs if not given.from_):
                 try:
@@ -172,4 +187,4 @@ class Engine:
                 except NotFound as error:
                     where = f"{file or workflow.name}: task {task.name}, input at {given.mount_path}"
                     raise NotFound(f"{where}: {error}") from None
-        return workflow, Project(self._client, Path(folder), file)
+        return workflow, Project(self._client, Path(folder), file, read)

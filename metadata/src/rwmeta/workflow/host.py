@@ -90,6 +90,17 @@ def _programs(words: set[str], search: str, work: Path | None) -> Iterator[str]:
             yield from filter(None, (shutil.which(name, path=search) for name in _interpreter(script)))
 
 
+def _beside(script: Path) -> list[Path]:
+    """The modules and packages that a script may import from its own folder, and those that they may."""
+    found = [script.resolve()]
+    entries = [entry for entry in found[0].parent.glob("*") if entry.suffix in _MODULE or entry.name.isidentifier()]
+    for file in found:
+        for entry in [entry for entry in entries if mentions([entry.name.partition(".")[0]], (), [file])]:
+            entries.remove(entry)
+            found += sorted(path for path in (entry, *entry.rglob("*")) if path.suffix in _MODULE and path.is_file())
+    return found[1:]
+
+
 def _installed_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != "__pycache__"]
@@ -111,6 +122,7 @@ class Host:
         programs = set(_programs(words, search, work))
         usual = set(filter(None, (shutil.which(name, path=search) for name in ("python3", "python"))))
         named = [Path(path) for path in outside.named_paths(recipe, words)]
+        named += [module for path in named if path.suffix == ".py" and path.is_file() for module in _beside(path)]
         prefixes = (path.parent if path.name == "activate" else path for path in named)
         usual |= set(filter(None, (shutil.which("python3", path=f"{path}:{path}/bin") for path in prefixes)))
         pythons = _Pythons()

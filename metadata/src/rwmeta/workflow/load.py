@@ -1,8 +1,11 @@
 """Reads a workflow from YAML or Python. A problem is given with its file, line and cause."""
 
+import os
 import runpy
+import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,23 @@ from rwmeta.workflow import values
 from rwmeta.workflow.model import Workflow
 
 
+@contextmanager
+def files_read() -> Iterator[set[Path]]:
+    """Collect the files that Python opens for reading meanwhile, such as a workflow's settings."""
+    found: set[Path] = set()
+    is_listening = True
+
+    def listen(event: str, details: tuple[Any, ...]) -> None:
+        if is_listening and event == "open" and not (isinstance(details[0], int) or details[2] & os.O_WRONLY):
+            found.add(Path(os.fsdecode(details[0])).absolute())
+
+    sys.addaudithook(listen)  # Python cannot remove one.
+    try:
+        yield found
+    finally:
+        is_listening = False
+
+
 def load(file: Path) -> Workflow:
     if not file.is_file():
         raise Invalid(f"{file} is not a file")
@@ -27,6 +47,7 @@ def load(file: Path) -> Workflow:
 
 
 def _from_python(file: Path) -> Workflow:
+    sys.path.insert(0, folder := str(file.parent.resolve()))
     try:
         workflow = runpy.run_path(str(file)).get("workflow")
     except Exception as error:
@@ -35,6 +56,8 @@ def _from_python(file: Path) -> Workflow:
         ]
         cause = "; ".join(map(explain, error.errors())) if isinstance(error, ValidationError) else repr(error)
         raise Invalid(f"{file}{''.join(lines[-1:])}: {cause}") from error
+    finally:
+        sys.path.remove(folder)
     if not isinstance(workflow, Workflow):
         raise Invalid(f"{file} must set the variable 'workflow' to a rwmeta.Workflow")
     return workflow

@@ -1,5 +1,6 @@
 """Finds the files outside its code and inputs that a task's command names, and tells when they change."""
 
+import glob
 import os
 import re
 import tempfile
@@ -8,7 +9,6 @@ from pathlib import Path, PurePosixPath
 
 from blake3 import blake3
 
-from rwmeta.client.cache import files_under
 from rwmeta.client.digests import digest_and_size
 from rwmeta.fields import Params
 from rwmeta.workflow.folders import with_params
@@ -16,9 +16,12 @@ from rwmeta.workflow.recipe import Recipe
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "HOME", "TMPDIR")
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?")
-_WRITTEN = re.compile(r"""(>>?|\btee(\s+-a)?\s)\s*("[^"]*"|'[^']*'|[^\s;&|)]+)""")
+_IN_QUOTES = r""""[^"]*"|'[^']*'"""
+_WRITTEN = re.compile(rf"(?P<text>\\.|{_IN_QUOTES})|(>>?|\btee(\s+-a)?\s)\s*({_IN_QUOTES}|[^\s;&|)]+)")
 _QUOTED = re.compile(r"""(?="([^"]+)"|'([^']+)')""")
 _BETWEEN = re.compile(r"""[\s=:,;"'`()<>|&@\[\]{}]+""")
+_BETWEEN_PATTERNS = re.compile(r"""[\s=:,;"'`()<>|&@]+""")
+_PATTERN = re.compile(r"[^/]*[*?$%{\[].*", re.DOTALL)
 _NO_FILES = ("/dev", "/proc", "/sys")
 _HASHED_BYTES = 64 << 20
 
@@ -33,20 +36,38 @@ def tokens(recipe: Recipe, params: Params, inherited: dict[str, str]) -> set[str
     words += [value for name, value in params.items() if isinstance(value, str) and name not in placed]
     found = set()
     for word in words:
-        read = _VARIABLE.sub(lambda match: (inherited | env).get(match[1], match[0]), _WRITTEN.sub(" ", word))
+        read = _WRITTEN.sub(lambda match: match["text"] or " ", word)
+        read = _VARIABLE.sub(lambda match: (inherited | env).get(match[1], match[0]), read)
         found |= {read, read.partition("=")[2], *_BETWEEN.split(read), *map("".join, _QUOTED.findall(read))}
-    return found - {""}
+        found |= set(_BETWEEN_PATTERNS.split(read))
+    return {re.sub(r"^-\w(?=[/~])", "", token) for token in found} - {""}
+
+
+def _meant(token: str) -> list[str]:
+    """A pattern stands for the folder in which it matches. In one that all programs write to, it is matched."""
+    if _PATTERN.search(token) and re.search('[;|&"]', token):
+        return []  # It is a shell's line, whose words are tokens too.
+    folder = re.sub("^/+", "/", os.path.normpath(_PATTERN.sub("", token)))
+    if folder not in ("/", "/tmp", "/var/tmp", tempfile.gettempdir(), os.environ.get("HOME")):
+        return [folder]
+    if folder == "/" or not _PATTERN.search(token) or re.search("[$%]", token):
+        return []
+    return sorted(filter(os.path.isfile, glob.glob(re.sub(r"\{[^}]*\}?", "*", token))))  # noqa: PTH207
 
 
 def named_paths(recipe: Recipe, found: Iterable[str]) -> Iterator[PurePosixPath]:
-    """The absolute paths that are no mounts. A pattern stands for the folder in which it matches."""
+    """The absolute paths that are no mounts."""
     mounts = [*(given.mount_path for given in recipe.inputs), *(output.mount_path for output in recipe.outputs)]
-    for token in sorted(found):
-        text = re.sub(r"[^/]*[*?$%].*", "", token, flags=re.DOTALL)
-        path = PurePosixPath(re.sub("^/+", "/", os.path.normpath(text))) if text.startswith("/") else None
-        is_scratch = str(path) in ("/", "/tmp", "/var/tmp", tempfile.gettempdir(), os.environ.get("HOME"))
-        if path and not is_scratch and not any(map(path.is_relative_to, (*mounts, *_NO_FILES))):
-            yield path
+    paths = (PurePosixPath(path) for token in sorted(found) if token.startswith("/") for path in _meant(token))
+    return (path for path in paths if not any(map(path.is_relative_to, (*mounts, *_NO_FILES))))
+
+
+def _files_through_links(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(n for n in folders if n != "__pycache__" and os.path.realpath(Path(parent, n)) not in seen)
+        yield from (Path(parent, name) for name in names)
 
 
 def by_status(files: Iterable[Path]) -> str:
@@ -65,7 +86,7 @@ def fingerprint(path: Path) -> str | None:
     """None if there is no such file or folder, or it cannot be read."""
     try:
         if path.is_dir():
-            return by_status(file for file in files_under(path) if "__pycache__" not in file.parts)
+            return by_status(_files_through_links(path))
         if path.is_file():
             return digest_and_size(path)[0] if path.stat().st_size <= _HASHED_BYTES else by_status([path])
     except OSError:

@@ -178,7 +178,7 @@ class Run:
         ]
         if stored := recipe.stored_code:
             uses.append(api.Use(volume=stored.volume, version=stored.version, digest=stored.digest, follows=False))
-        roots, advice = [result.folder, *folders.values()], ": replace it with a copy, and run the workflow again"
+        roots, advice = [result.folder, *folders.values()], ": remove it or replace it with a copy, and run again"
         return client.record(
             api.NewBuild(
                 uid=uuid.uuid4(),
