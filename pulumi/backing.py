@@ -18,6 +18,8 @@ from rackwright.state.secrets import DATABASES
 _TO_THE_PRIMARY = (
     "target_session_attrs=read-write&connect_timeout=5&keepalives_idle=5&keepalives_interval=2&tcp_user_timeout=10000"
 )
+QUICK_DNS = {"options": [{"name": "ndots", "value": "2"}, {"name": "timeout", "value": "2"}]}
+"""S3's name takes one query, which is soon given up if it went to a CoreDNS pod on a dead node."""
 
 
 def _digest(values: dict[str, str]) -> str:
@@ -38,7 +40,9 @@ class Backing:
             owner.add(ConfigMap, "tokens", self.namespace, data=holders),
         ]
         hosts = ",".join(fqdn(plan.cluster, host.name) for host in plan.database_nodes)
-        self.database = f"{name}@/{name}?host={hosts}&{_TO_THE_PRIMARY}"
+        addresses = ",".join(str(host.addresses["management"]) for host in plan.database_nodes)
+        self.database = f"{name}@/{name}?host={hosts}&hostaddr={addresses}&{_TO_THE_PRIMARY}"
+        """It needs no DNS, of which a pod may have died with the primary."""
         self.replicas = min(2, len(control_planes(plan)))
         """Kubernetes takes a minute to give a node up, so a second pod must be serving by then."""
         self.environment = site.s3_environment() | {"PGSSLMODE": "verify-full", "PGSSLROOTCERT": "/etc/site/ca.crt"}

@@ -2,7 +2,7 @@
 
 import pulumi
 import pulumi_kubernetes as k8s
-from backing import Backing
+from backing import QUICK_DNS, Backing
 from cluster_dns import ClusterDns
 from site_part import CONTROL_PLANE, CONTROL_PLANE_TOLERATIONS, MOVES_SOON, Component, Site, forced
 
@@ -30,6 +30,7 @@ class Metadata(Component):
             "tokensConfigMap": "tokens",
             "env": backing.environment | ({"RWMETA_OUTSIDE_S3_URL": outside} if outside else {}),
             "podAnnotations": backing.annotations,
+            "dnsConfig": QUICK_DNS,
             "nodeSelector": CONTROL_PLANE,
             "tolerations": [*CONTROL_PLANE_TOLERATIONS, *MOVES_SOON],
         }

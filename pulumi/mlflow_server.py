@@ -1,7 +1,7 @@
 """MLflow, with its runs in PostgreSQL and its artifacts in S3, and a workspace for each team."""
 
 import pulumi_kubernetes as k8s
-from backing import Backing
+from backing import QUICK_DNS, Backing
 from cluster_dns import ClusterDns
 from pulumi_kubernetes.apps.v1 import Deployment
 from pulumi_kubernetes.core.v1 import Service
@@ -75,6 +75,7 @@ class Mlflow(Component):
                 *({"name": name, "config_map": {"name": name}} for name in ("site-ca", "tokens")),
                 {"name": "tls", "secret": {"secret_name": "tls"}},
             ],
+            dns_config=QUICK_DNS,
             enable_service_links=False,  # One would be MLFLOW_PORT, which MLflow takes for its own.
             **on_control_planes(NAME) | {"tolerations": [*CONTROL_PLANE_TOLERATIONS, *MOVES_SOON]},
         )

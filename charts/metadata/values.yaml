@@ -18,5 +18,6 @@ env: {}
 # When retention is applied and garbage collected.
 collectSchedule: "23 3 * * *"
 podAnnotations: {}
+dnsConfig: {}
 nodeSelector: {}
 tolerations: []

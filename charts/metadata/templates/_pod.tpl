@@ -17,6 +17,7 @@ volumes:
   {{- end }}
 automountServiceAccountToken: false
 enableServiceLinks: false
+dnsConfig: {{ toJson .Values.dnsConfig }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
 tolerations: {{ toJson .Values.tolerations }}
 containers:

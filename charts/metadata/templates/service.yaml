@@ -20,8 +20,9 @@ spec:
           matchLabelKeys: [pod-template-hash]
       {{- include "metadata.pod" . | nindent 6 }}
           command: [rwmeta, serve, --host=0.0.0.0, --tls-certificate=/etc/tls/tls.crt, --tls-key=/etc/tls/tls.key]
+          # It must not ask the database. During a failover, only a pod on the dead node would still count as ready.
           readinessProbe:
-            httpGet: {path: /healthz, port: 8750, scheme: HTTPS}
+            httpGet: {path: /metrics, port: 8750, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
 ---
