@@ -10,7 +10,7 @@ dns_servers: [192.0.2.53]
 time_servers: [ntp.example.com]
 
 versions: {os: ubuntu-22.04, nvidia_driver: 580.95.05, scale: 5.2.3, kubernetes: 1.34.3}
-layers: {gpu: managed, storage: managed}
+layers: {gpu: managed, storage: managed, monitoring: managed}
 
 networks:
   management: {cidr: 10.20.0.0/24, gateway: 10.20.0.1, vlan: 20, speed_gbits_s: 10}

@@ -45,7 +45,7 @@ groups:
     data_disks: [/dev/nvme2n1, /dev/nvme3n1, /dev/nvme4n1, /dev/nvme5n1, /dev/nvme6n1, /dev/nvme7n1, /dev/nvme8n1, /dev/nvme9n1]
 
 # DGX OS builds /raid itself.
-layers: {gpu: managed, scratch: external}
+layers: {gpu: managed, scratch: external, monitoring: managed}
 
 fabric: {speed: ndr, switch_ports: 64, rail_optimised: true, storage: separate}
 infiniband: {driver: doca-ofed}  # NDR needs NVIDIA's OpenSM.

@@ -91,7 +91,8 @@ def test_the_network_team_gets_its_list():
     assert {"name": "gpu32.bmc.h100-pod.example.com", "address": "10.31.0.132"} in asked["dns"]
     assert asked["dhcp_relay"] == [{"network": "bmc", "to": ["10.30.0.10", "10.30.0.11", "10.30.0.12"]}]
     assert [(v["vlan"], v["tagged"], v["lacp"]) for v in asked["vlans"]] == [(30, 0, 0), (31, 0, 0), (32, 1, 1)]
-    assert [route["to"] for route in asked["routes"]] == [f"10.{second}.0.0/24" for second in (30, 31, 32, 30)]
+    assert [route["to"] for route in asked["routes"]] == [f"10.{second}.0.0/24" for second in (30, 30, 31, 32, 30)]
+    assert "port 5001" in asked["routes"][1]["for"]
 
 
 def test_targets_follow_from_the_hardware_unless_the_site_sets_them(tmp_path):

@@ -44,6 +44,9 @@ def password_file(tmp_path):
         "iLO Passcode",
         "BMC P/W",
         "API token",
+        "BMC Pasword",
+        "Mot de passe",
+        "密码",
     ],
 )
 @pytest.mark.parametrize("others", ["name,serial", "name"])
@@ -180,3 +183,28 @@ def test_a_support_bundle_gets_a_workbooks_known_columns_as_text(tmp_path):
     book = workbook(Cover="hunter2", Servers="Node,Notes,Serial\ngpu01,hunter2,@S1", Racks="name,rack\ngpu02,r1")
     book.save(write_site(tmp_path) / "nodes.xlsx")
     assert shareable_tables(load_site(tmp_path)) == {"nodes.csv": "Node,Serial,rack\r\ngpu01,'@S1,\r\ngpu02,,r1\r\n"}
+
+
+def test_a_column_of_logins_is_refused_only_if_it_has_passwords_and_they_can_be_moved(tmp_path, password_file):
+    sheet = "name,serial,BMC Login\ngpu01,S1,admin\ngpu02,S2,N/A\n"
+    load_site(write_site(tmp_path, SMALL, sheet))
+    with pytest.raises(InvalidSiteError, match="'BMC Login' holds passwords"):
+        load_site(write_site(tmp_path, SMALL, f"{sheet}gpu03,S3,admin/hunter2\n"))
+    path, moved, _ = move_to_vault(tmp_path, password_file)
+    assert [Vault(password_file).read(path)[name] for name in moved] == ["admin/hunter2"]
+    load_site(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["Delivery 4711.xlsx", "delivery.csv", "delivery.tsv"])
+def test_the_vendors_original_beside_a_clean_sheet_is_refused(tmp_path, name):
+    rows, file = [["Server", "BMC Password"], ["gpu01", "hunter2"]], write_site(tmp_path, SMALL) / name
+    if name.endswith("xlsx"):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(file)
+    else:
+        file.write_text("\n".join(map(("\t" if "tsv" in name else ";").join, rows)))
+    with pytest.raises(InvalidSiteError, match=f"{name}.*holds passwords in clear. Move this file out") as refusal:
+        load_site(tmp_path)
+    assert "hunter2" not in str(refusal.value)

@@ -12,6 +12,7 @@ from rackwright.site import load_site
         ("", "nobody is alerted. Set prometheus_receiver"),
         ("# prometheus_receiver:\nprometheus_receiver: {}\n", "nobody is alerted. Set prometheus_receiver"),
         ("prometheus_receiver:\n  # email_configs: [{to: ops@example.com}]\n", "nobody is alerted. Set"),
+        ("prometheus_receiver: {name: ops}\n", "nobody is alerted. Set"),
         ("prometheus_receiver: {email_configs: []}\n", "nobody is alerted. Set"),
         ("prometheus_receiver: {email_configs: [{to: ops@example.com}\n", "nobody is alerted. Set"),
         ("$ANSIBLE_VAULT;1.1;AES256\n3131\n", "unless an encrypted file names a receiver"),

@@ -90,6 +90,10 @@ def list_backups(options: argparse.Namespace) -> int:
     text = (text or "There is none: run playbooks/backup.yml.") + (
         "\nThe daily backups are not listed here. They are in rackwright-backups/ of the shared file system."
     )
+    if options.remove:
+        text = (
+            f"Removed {options.remove}. Run site.yml, so that the files which only it needed can be collected.\n{text}"
+        )
     report(options, {"ok": True, "parts": list(map(asdict, parts))}, text)
     return 0
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rackwright.plan import door
 from rackwright.plan.core import Plan
-from rackwright.plan.kubernetes import api_url, settings
+from rackwright.plan.kubernetes import REGISTRY_PUSH_PORT, api_url, settings
 from rackwright.plan.names import fqdn
 from rackwright.plan.provision_variables import proxy_name
 from rackwright.site.rates import ETHERNET_GBITS_S
@@ -83,6 +83,10 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
     # Foreman is on the management network's wire, so only the BMCs need a relay.
     relays = [{"network": "bmc", "to": _dhcp_servers(plan)}] if "bmc" in wired else []
     routes = [("the controller", "management", "SSH to every node")]
+    if plan.cluster.kubernetes and plan.mode("registry") == "managed":
+        routes.append(
+            ("the controller", "management", f"the registry, on port {REGISTRY_PUSH_PORT} of the management nodes")
+        )
     if "bmc" in wired:
         routes.append(("the controller and Foreman", "bmc", "Redfish and IPMI"))
     if plan.s3 and plan.s3.servers and plan.cluster.storage.s3:

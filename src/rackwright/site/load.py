@@ -11,7 +11,7 @@ from rackwright.site.ranges import MAX_NAMES, expand
 from rackwright.site.roster import Node, build_roster
 from rackwright.site.rules import find_problems
 from rackwright.site.rules.subject import Subject
-from rackwright.site.site_tables import read_cables, read_nodes, unused_sheets
+from rackwright.site.site_tables import passwords_in_other_sheets, read_cables, read_nodes, unused_sheets
 from rackwright.site.tables.table import known_columns
 from rackwright.site.text import read_text
 from rackwright.site.typed import to_cluster
@@ -83,7 +83,7 @@ def load_site(path: str | Path) -> Site:
     except InvalidSiteError as error:
         raise InvalidSiteError(error.problems + read_nodes(folder, set()).problems) from None
     delivered = read_nodes(folder, node_names(cluster))
-    problems += delivered.problems
+    problems += delivered.problems + passwords_in_other_sheets(folder)
     nodes = build_roster(cluster, delivered.content or [])
     wired = read_cables(folder, cluster, nodes)
     subject = Subject(cluster, nodes, document, delivered.content or [], wired.content)

@@ -4,6 +4,7 @@ Of a CSV file and a workbook with the same name, the CSV file is used. The workb
 """
 
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,6 +14,8 @@ from rackwright.site.cable_rows import CONTRADICTIONS, cables_of
 from rackwright.site.model import Cluster
 from rackwright.site.problems import InvalidSiteError, Problem
 from rackwright.site.roster import Node
+from rackwright.site.tables.csv_file import CsvFile
+from rackwright.site.tables.passwords import password_header, password_problems
 from rackwright.site.tables.unread import sheets_in
 
 T = TypeVar("T")
@@ -57,9 +60,26 @@ def read_cables(folder: Path, cluster: Cluster, nodes: list[Node]) -> Found[cabl
     return Found(listed, used.problems + problems + passwords, used.warnings)
 
 
+def passwords_in_other_sheets(folder: Path) -> list[Problem]:
+    """They would go into Git with the folder. One that cannot be read is named by ``unused_sheets``."""
+    remedy = "Move this file out of the site's folder, or make it the site's sheet and import its secrets."
+    names = {f"{table.stem}.{suffix}" for table in (sheet.TABLE, cables.TABLE) for suffix in ("csv", "xlsx")}
+    problems = []
+    for file in (file for file in sheets_in(folder) if file.name.lower() not in names):
+        with suppress(InvalidSiteError):
+            is_workbook = file.suffix.lower() in (".xlsx", ".xlsm")
+            opened = (
+                sheet.TABLE.open(file) if is_workbook else CsvFile(file, sheet.TABLE.max_csv_bytes, password_header)
+            )
+            problems += [
+                found for grid in opened.grids for found in password_problems(grid, password_header(grid), remedy)
+            ]
+    return problems
+
+
 def unused_sheets(folder: Path) -> list[Problem]:
     reasons: dict[Path, str | None] = dict.fromkeys(
-        sheets_in(folder), "To use it, save it as nodes.csv, nodes.xlsx, cables.csv or cables.xlsx."
+        sheets_in(folder), "To use it, save it as nodes.csv, nodes.xlsx, cables.csv or cables.xlsx, and move it away."
     )
     for used, *others in filter(None, (sheet.TABLE.files(folder), cables.TABLE.files(folder))):
         reasons |= dict.fromkeys(others, f"{used.name} is used in its place. Keep one of the two.")

@@ -22,7 +22,9 @@ def _names_a_receiver(text: bytes) -> bool:
     except yaml.YAMLError:
         return False
     receiver = variables.get("prometheus_receiver") if isinstance(variables, dict) else None
-    return any(receiver.values()) if isinstance(receiver, dict) else "{{" in str(receiver)
+    if isinstance(receiver, dict):
+        return any(value for key, value in receiver.items() if key.endswith("_configs"))
+    return "{{" in str(receiver)
 
 
 def unalerted(site: Site) -> list[str]:

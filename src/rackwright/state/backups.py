@@ -100,7 +100,9 @@ def replace_by_encrypted(store: Store, clear: Part, file: Path) -> None:
 
 def remove(store: Store, backup: str) -> None:
     if backup not in (known := dict.fromkeys(part.backup for part in listed(store))):
-        raise UsageError(f"the site's state has no backup {backup!r}. {suggest(backup, known)}")
+        raise UsageError(
+            f"the site's state has no backup {backup!r}. {suggest(backup, known) if known else ''}".strip()
+        )
     _rewrite(store, lambda parts: [part for part in parts if part.backup != backup])
 
 

@@ -16,7 +16,8 @@ _SPREADSHEET_COLUMNS = 2**14  # A spreadsheet may save them all, empty.
 BMC = "(?:bmc|ipmi|i?drac|ilo|xcc|cimc)"
 # "Pass" alone is more often the result of a test.
 _PASSWORD = re.compile(
-    r"passw|pass.?(phrase|code)|kennwort|secret|credential|token|pwd|(?<![a-z])p/?w(?![a-z])"
+    r"pas+w|pass?o?wo?rd|pass.?(word|phrase|code)|secret|credential|token|pwd|(?<![a-z])p/?w(?![a-z])"
+    r"|kennwort|mot.de.passe|contrase.a|senha|wachtwoord|l.senord|has.o$|пароль|密[码碼]|パスワード|비밀번호"
     r"|(bmc|ipmi|drac|ilo|root|admin|user|login)[^a-z]*(pass|pw)(?![a-z])"
 )
 _REMARK = re.compile(r"\(.*\)|[^\x00-\x7f]+")

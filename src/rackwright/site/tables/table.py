@@ -12,7 +12,7 @@ from rackwright.site.tables.cells import marked
 from rackwright.site.tables.csv_file import CsvFile
 from rackwright.site.tables.grid import Grid, TableFile
 from rackwright.site.tables.headings import Column, Header, Headings, first_records, is_password, remarks
-from rackwright.site.tables.passwords import password_header, passwords
+from rackwright.site.tables.passwords import password_header, password_problems
 from rackwright.site.tables.rows import Entry, Reading, RowReader
 from rackwright.site.tables.unread import identifying_columns, looks_identifying
 
@@ -97,12 +97,7 @@ class Table:
         remedy = self.no_passwords
         if header is None and grid.separator is None:
             header, remedy = password_header(grid), "Put them in the vault with `ansible-vault edit`, and remove them."
-        headings = {found.heading for found in passwords(grid, header)} if header else ()
-        return [
-            Problem(grid.file, header.line, f"the column {heading[:80]!r} holds passwords in clear", remedy)
-            for heading in headings
-            if header
-        ]
+        return password_problems(grid, header, remedy)
 
     def _read_grid(self, grid: Grid, header: Header) -> Reading:
         places: dict[str, list[int]] = {}
