@@ -26,12 +26,16 @@ ARGUMENTS = {
 
 def _host(part: backups.Part, holders: list[str], surveys: dict[str, Any]) -> str:
     """Return the host that loads the part."""
+    missing = ", ".join(host for host in holders if host not in surveys)
     if part.name == backups.KUBERNETES:
-        if missing := [host for host in holders if host not in surveys]:
-            raise UsageError(f"a restore of {part.name} needs {', '.join(missing)}, which this run leaves out")
+        if missing:
+            raise UsageError(f"a restore of {part.name} needs {missing}, which this run leaves out")
         able = holders
     elif not (able := [host for host, survey in surveys.items() if survey["primary"]]):
-        raise UsageError(f"a restore of {part.name} needs PostgreSQL's primary, which this run does not reach")
+        needs = f"a restore of {part.name} needs PostgreSQL's primary"
+        if missing:
+            raise UsageError(f"{needs}, which may be among those that this run leaves out: {missing}")
+        raise UsageError(f"{needs}, and there is none. Run site.yml --limit role_management first.")
     for host in able:
         if not part.path or part.path in (entry["path"] for entry in surveys[host]["daily"]):
             return host

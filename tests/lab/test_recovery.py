@@ -234,7 +234,9 @@ def test_all_comes_back_after_the_management_nodes_state_is_wiped(backup, before
     identity = kubectl(*cluster).stdout
     for node in PLANES:
         on(node, WIPE)
-    assert restore(backup, check=False).says("in no cluster. Run site.yml --limit role_management first")
+    for part, cause in (("kubernetes", "in no cluster"), ("mlflow", "primary, and there is none")):
+        refused = restore(backup, f"-erestore_parts={part}", check=False)
+        assert refused.says(f"{cause}. Run site.yml --limit role_management first"), refused.output[-4000:]
     converge("--limit=role_management")
     assert kubectl(*cluster).stdout != identity
     assert on("mgmt01", r"cd /; runuser -u postgres -- psql -At mlflow -c '\dt'").startswith("Did not find any")
