@@ -39,6 +39,15 @@ def readers(given: Versions) -> sa.Select[int]:
     return sa.select(inputs.c.build_id).where(inputs.c.version_id.in_(with_equals(given))).distinct()
 
 
+def _next_builds(db: sa.Connection, frontier: Versions, direction: Direction) -> sa.Select[int]:
+    if direction == "upstream":
+        return sa.select(_makers(frontier).subquery().c.build_id)
+    if isinstance(frontier, list) and db.scalars(with_equals(frontier).limit(2)).all() == frontier:
+        # The index has one version's readers in order, so a query with a limit need not read them all.
+        return sa.select(inputs.c.build_id).where(inputs.c.version_id.in_(frontier)).distinct()
+    return readers(frontier)
+
+
 def reach(
     db: sa.Connection, team: str, version: int, direction: Direction, depth: int, limit: int
 ) -> tuple[set[int], bool]:
@@ -49,11 +58,11 @@ def reach(
     found: set[int] = set()
     frontier: Versions = [version]
     for _ in range(depth):
-        step = (_makers(frontier) if direction == "upstream" else readers(frontier)).subquery()
+        step = _next_builds(db, frontier, direction)
+        build_id = step.selected_columns.build_id
         # As a join, PostgreSQL would read through the builds in order instead of looking each one up.
-        its_team = sa.select(builds.c.team).where(builds.c.id == step.c.build_id).scalar_subquery()
-        query = sa.select(step.c.build_id).where(its_team == team)
-        reached = db.scalars(query.order_by(step.c.build_id.desc()).limit(limit + 1))
+        its_team = sa.select(builds.c.team).where(builds.c.id == build_id).scalar_subquery()
+        reached = db.scalars(step.where(its_team == team).order_by(build_id.desc()).limit(limit + 1))
         new = [build for build in reached if build not in found]
         room = limit - len(found)
         found.update(new[:room])
