@@ -234,8 +234,8 @@ def test_all_comes_back_after_the_management_nodes_state_is_wiped(backup, before
     identity = kubectl(*cluster).stdout
     for node in PLANES:
         on(node, WIPE)
-    for part, cause in (("kubernetes", "in no cluster"), ("mlflow", "primary, and there is none")):
-        refused = restore(backup, f"-erestore_parts={part}", check=False)
+    for options, cause in (([], "primary, and there is none"), (["-erestore_parts=kubernetes"], "in no cluster")):
+        refused = restore(backup, *options, check=False)
         assert refused.says(f"{cause}. Run site.yml --limit role_management first"), refused.output[-4000:]
     converge("--limit=role_management")
     assert kubectl(*cluster).stdout != identity
