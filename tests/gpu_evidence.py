@@ -139,6 +139,7 @@ FAULTS = [
     (QUERY, query({"fabric/status": "Insufficient Resources"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_manager"),
     (QUERY, query({"fabric/health/summary": "Limited Capacity"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_health"),
     (QUERY, query({"fabric/health/bandwidth": "Degraded"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_health"),
+    (QUERY, query({"fabric/health/partition_assigned": "False"}), "gpu-fabric-manager", "gpu01", "gpu.fabric_health"),
     (QUERY, query({"product_name": "NVIDIA H200"}), "gpu-model", "gpu01", "gpu.model"),
     (QUERY, query({"product_name": "NVIDIA H100 PCIe"}), "gpu-model", "gpu01", "gpu.model"),
     (QUERY, query({"fb_memory_usage/total": "65247 MiB"}), "gpu-model", "gpu01", "gpu.model"),

@@ -28,7 +28,8 @@ def main() -> None:
             print(f"step {step}: loss {loss.item():.4f} on {ranks} ranks")
 
     if rank == 0:
-        torch.save(network.state_dict(), "/model/weights.pt")
+        weights = {name: tensor.cpu() for name, tensor in network.state_dict().items()}  # They open without a GPU.
+        torch.save(weights, "/model/weights.pt")
         accuracy = ((network(table[:, :2]) > 0) == table[:, 2:]).float().mean().item()
         Path(os.environ["RWMETA_METRICS"]).write_text(json.dumps({"accuracy": accuracy}))
     distributed.destroy_process_group()

@@ -34,7 +34,7 @@ def codes(results):
         ("model: H100", {}, set()),
         ("model: H200", {}, {"gpu.model"}),
         ("model: H100", {"nvlink": nvlink("<inactive>")}, {"gpu.nvlink"}),
-        ("model: H100", {"nvlink": said("")}, {"evidence.missing"}),
+        ("model: H100", {"nvlink": said("")}, {"gpu.nvlink"}),
         ("model: H100", {"lspci": lspci(width=8)}, {"gpu.pcie_width"}),
         ("model: H100, pcie_width: 8", {"lspci": lspci(width=8)}, set()),
         ("model: H100", {"units": dict.fromkeys(UNITS, "inactive")}, {"gpu.fabric_manager", "gpu.service"}),

@@ -10,6 +10,8 @@ from rackwright.checks.gpu_node import Fault, Gpu, GpuNode, on_each_gpu_node
 
 def _links(node: GpuNode) -> dict[str, dict[str, Any]]:
     status = node.output("nvlink")
+    if not node.seen["nvlink"]["text"].strip():
+        raise CannotCheckError("the driver offers no NVLink: `nvidia-smi nvlink -s` prints nothing", "gpu.nvlink")
     if not status.figures["whole"]:
         raise node.unreadable(f"cannot read nvlink: {status.errors[0]}")
     return {entry["uuid"]: entry for entry in status.figures["gpus"]}
@@ -58,6 +60,8 @@ def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str
 
 
 def nvlinks(node: GpuNode) -> Result:
+    if node.profile and node.profile.count == 1 and not (node.profile.nvlinks or node.has_nvswitch):
+        return not_applicable("its one GPU has no other to link to")
     wanted, source = node.expected("nvlinks")
     if not wanted:
         wanted, source = _bridged_links(node), "the links that its GPUs list"

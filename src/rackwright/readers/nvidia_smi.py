@@ -57,6 +57,7 @@ _FABRIC_HEALTH = {
     "route_unhealthy": ("False",),
     "access_timeout_recovery": ("False",),
     "incorrect_configuration": ("None",),
+    "partition_assigned": ("True",),
 }
 _FLAGS = {
     "remap_failed": ("remapped_rows/remapped_row_failure", "ecc_errors/unrepairable_memory"),

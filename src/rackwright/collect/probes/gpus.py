@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 UNITS = ("nvidia-fabricmanager", "nvidia-dcgm", "nvidia-dcgm-exporter")
+_NVML = "libnvidia-ml.so.1"
 # The whole of `lspci -vv` is a megabyte on a large server.
 _PCI_LINES = r"^\S|Bus:|LnkCap:|LnkSta:|ACSCtl:|Access Control Services|Unknown header"
 # The parts of an Xid's line that its severity depends on, beside its number.
@@ -39,19 +40,31 @@ def xids(*command: str) -> dict[str, Any]:
     return {**log, "text": "\n".join(kinds.values())}
 
 
+def installed() -> str | None:
+    """The version of the driver's library, in the packages' folder or in another that the loader knows."""
+    known = re.findall(r"64\b.* => (.*)", run("ldconfig", "-p", keep=re.escape(_NVML))["text"])
+    places = [*Path("/usr/lib").glob(f"*-linux-gnu/{_NVML}"), *map(Path, known)]
+    return places[0].resolve().name.partition(".so.")[2] if places else None
+
+
+def unit_states() -> dict[str, str]:
+    """It is empty if systemctl said anything but one word for each unit."""
+    states = run("systemctl", "is-active", *UNITS)["text"].split()
+    return dict(zip(UNITS, states, strict=True)) if len(states) == len(UNITS) else {}
+
+
 def main(diag_level: int = 0, limit_s: int = 0) -> dict[str, Any]:
     import rackwright_gpus as gpus  # type: ignore[import-not-found]  # It is sent along from the modules' own code.
 
     if diag_level:
         return run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s) | {"level": diag_level}
-    driver, library = gpus.loaded(), next(Path("/usr/lib").glob("*-linux-gnu/libnvidia-ml.so.1"), None)
-    states = run("systemctl", "is-active", *UNITS)["text"].split()
+    driver = gpus.loaded()
     found = {
         "loaded": driver and driver._asdict(),
-        "installed": library and library.resolve().name.partition(".so.")[2],
+        "installed": installed(),
         "peermem": gpus.is_loaded("nvidia_peermem"),
         "cdi": gpus.CDI.exists(),
-        "units": dict(zip(UNITS, states, strict=False)),
+        "units": unit_states(),
         "fabric_manager": run("nv-fabricmanager", "--version"),
         "lspci": run("lspci", "-D", "-vv", keep=_PCI_LINES),
         # The journal drops lines in a burst, and the kernel's own buffer forgets old ones.

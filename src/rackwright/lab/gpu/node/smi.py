@@ -100,6 +100,8 @@ def _matrix(gpus: list[Gpu]) -> str:
 def _mig(options: argparse.Namespace, gpus: list[Gpu], gpu: Gpu) -> str:
     if options.lgi:
         rows = [f"|   {n}  MIG {name}   |" for n, each in enumerate(gpus) for name in each.get("instances", [])]
+        if not any(each.get("mig") for each in gpus):
+            return "No MIG-enabled devices found."
         if not rows:
             raise RefusalError("No GPU instances found: Not Found", 6)
         return "\n".join(rows)
