@@ -1,0 +1,75 @@
+"""Runs every GPU probe on this machine's GPU, and prints what they gave, for tests/recordings/.
+
+    sudo python3 tests/record_gpu.py [FOLDER_WITH_NCCL_TESTS] > tests/recordings/NAME.json
+
+It needs PyTorch and lspci, and Open MPI for nccl-tests. It loads the first GPU for a minute, and changes no setting.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PROBES = ROOT / "src/rackwright/collect/probes"
+sys.path += [str(PROBES), str(ROOT / "plugins/module_utils")]
+
+import gpu_samples  # noqa: E402
+import gpus  # noqa: E402
+import rackwright_gpus  # noqa: E402
+
+ONE_RANK = {"WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1", "LOCAL_RANK": "0", "RANK": "0"}
+ONE_RANK |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500"}
+NCCL_LOG = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,ENV,NET"}
+MPIRUN = ["mpirun", "--allow-run-as-root", "-np", "1", "--bind-to", "none"]
+SWEEP = ["-b", "2M", "-e", "8G", "-f", "4", "-g", "1", "-c", "1", "-n", "20"]
+WRONG_INDEX = "import torch; print(torch.zeros(4, device='cuda')[torch.tensor([9], device='cuda')])"
+# What names this very GPU, or a folder of this machine.
+PRIVATE = {
+    re.escape(sys.prefix) + "(?=/lib/python)": "PREFIX",
+    r"GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}": "GPU-00000000-0000-0000-0000-000000000000",
+    r"(?<=<serial>)[0-9]+": "0" * 13,
+    r"(?<=<pdi>)0x[0-9a-f]+": "0x" + "0" * 16,
+}
+
+
+def output(*command, env=()):
+    environment = os.environ | {"NCCL_SOCKET_IFNAME": "lo"} | dict(env)
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment).stdout
+
+
+def sampled(work):
+    with ThreadPoolExecutor() as pool:
+        samples = pool.submit(gpu_samples.main, "record")
+        try:
+            result = work()
+        finally:
+            gpu_samples.main("record", stop=True)
+        return result, samples.result()
+
+
+def main(nccl_tests=None):
+    gpu_samples.RUN = Path(tempfile.mkdtemp())
+    found = {"gpus": gpus.main(), "busy when idle": rackwright_gpus.is_busy(), "samples": {}}
+    found["not persistent"] = rackwright_gpus.not_persistent()
+    _, found["samples"]["idle"] = sampled(partial(output, "sleep", "3"))
+    train = partial(output, sys.executable, PROBES / "train.py", "gpu", "30", env=ONE_RANK)
+    found["training"], found["samples"]["scaling"] = sampled(train)
+    for name in ("all_reduce", "all_gather", "alltoall") if nccl_tests else ():
+        found[name] = output(*MPIRUN, f"{nccl_tests}/{name}_perf_mpi", *SWEEP, env=NCCL_LOG)
+    found["gpus-after"] = gpus.main()
+    output(sys.executable, "-c", WRONG_INDEX)
+    found["logs after a job's own error"] = gpus.main()["logs"]
+    text = json.dumps(found, indent=1)
+    for pattern, blank in PRIVATE.items():
+        text = re.sub(pattern, blank, text)
+    print(text)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
