@@ -36,7 +36,7 @@
   ansible.builtin.import_playbook: playbooks/layers/registry.yml
 - name: Kubernetes
   ansible.builtin.import_playbook: playbooks/layers/kubernetes.yml
-- name: Front door
+- name: Ingress proxy
   ansible.builtin.import_playbook: playbooks/layers/door.yml
 - name: Daily backups
   ansible.builtin.import_playbook: playbooks/layers/backups.yml

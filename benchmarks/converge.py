@@ -11,7 +11,7 @@ import sys
 import time
 from collections import Counter
 
-from rackwright.paths import content_root
+from rackwright.base.paths import content_root
 
 NODE = "gpu01"
 BUDGET = 60

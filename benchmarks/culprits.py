@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rackwright.lab import bandwidth_model as model
-from rackwright.lab.trials import trial_site
+from support import bandwidth_model as model
+from support.fault_scenarios import trial_site
 
 # The nodes, the levels of their tree, and the most rounds.
 SIZES = ((128, 2, 8), (1024, 3, 12))

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from rackwright.paths import content_root
+from rackwright.base.paths import content_root
 from rackwright.site import load_site
 from rackwright.site.starter import starter
 

@@ -15,10 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from support.fault_scenarios import trial_site
+
+from rackwright.base.paths import content_root
 from rackwright.lab.ibsim import simulate
 from rackwright.lab.netfile import Net, node_id
-from rackwright.lab.trials import trial_site
-from rackwright.paths import content_root
 
 RUNS = 5
 MOST_MEGABYTES = 500

@@ -10,11 +10,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from support.fault_scenarios import SHAPES, Trial, named, trial_site
+
 from rackwright.fabric.audit import Audit
 from rackwright.lab.ibsim import simulate
 from rackwright.lab.netfile import node_id
-from rackwright.lab.trials import SHAPES, Trial, named, trial_site
-from rackwright.readers.ibnetdiscover import parse
+from rackwright.node.readers.ibnetdiscover import parse
 
 
 def main(trials: int) -> int:

@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from rackwright.lab import loopback_s3
+from support import loopback_s3
 
 STREAMS, SECONDS = 4, 1.5
 SIZES = {"8 MiB": 8 * 2**20, "64 KiB": 64 * 2**10}

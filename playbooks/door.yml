@@ -1,5 +1,5 @@
 ---
 - name: Preflight
   ansible.builtin.import_playbook: preflight.yml
-- name: Front door
+- name: Ingress proxy
   ansible.builtin.import_playbook: layers/door.yml

@@ -15,9 +15,9 @@ from probes import Probes
 from site_part import Site
 from team import Team
 
-from rackwright.deploy.access import SITE_VARIABLE, lasting_kubeconfig
-from rackwright.deploy.stack import RENDER_VARIABLE
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
+from rackwright.operations.deploy.access import SITE_VARIABLE, lasting_kubeconfig
+from rackwright.operations.deploy.stack import RENDER_VARIABLE
 from rackwright.plan import kubernetes, make_plan
 from rackwright.site import InvalidSiteError, load_site
 

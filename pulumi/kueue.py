@@ -9,7 +9,7 @@ import pulumi_kubernetes as k8s
 from pulumi_kubernetes.core.v1 import Namespace
 from site_part import CONTROL_PLANE, CONTROL_PLANE_TOLERATIONS, NOBODY, RESTRICTED, Component, Fields, Site, forced
 
-from rackwright.deploy import kueue_chart
+from rackwright.operations.deploy import kueue_chart
 from rackwright.plan import kubernetes
 from rackwright.plan.kubernetes import LEAF, PROFILE, RDMA, ROLE, Share
 

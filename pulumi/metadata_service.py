@@ -6,7 +6,7 @@ from backing import QUICK_DNS, Backing
 from cluster_dns import ClusterDns
 from site_part import CONTROL_PLANE, CONTROL_PLANE_TOLERATIONS, MOVES_SOON, Component, Site, forced
 
-from rackwright.paths import content_root
+from rackwright.base.paths import content_root
 from rackwright.plan import door
 from rackwright.plan.s3 import METADATA
 

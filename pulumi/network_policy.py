@@ -1,12 +1,12 @@
-"""Who may connect to a namespace's pods. On the routed pod network, rackwright.pods.isolation enforces the same."""
+"""Who may connect to a namespace's pods. On the routed pod network, node/pods/isolation.py enforces the same."""
 
 from typing import Any
 
 from pulumi_kubernetes.networking.v1 import NetworkPolicy
 from site_part import Component, Fields, Site
 
+from rackwright.node.pods.isolation import METRICS_PORT, MODEL_LABEL, MODEL_PORTS, TEAM
 from rackwright.plan import kubernetes
-from rackwright.pods.isolation import METRICS_PORT, MODEL_LABEL, MODEL_PORTS, TEAM
 
 
 def _allow(owner: Component, name: str, namespace: Any, pods: Fields, *rules: Fields) -> None:

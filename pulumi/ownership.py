@@ -10,8 +10,8 @@ from pulumi_kubernetes.admissionregistration.v1 import ValidatingAdmissionPolicy
 from pulumi_kubernetes.rbac.v1 import ClusterRole
 from site_part import Component, Fields, Site
 
+from rackwright.node.pods.isolation import TEAM
 from rackwright.plan import kubernetes
-from rackwright.pods.isolation import TEAM
 
 UID, GROUPS, OWNER = (f"rackwright/{name}" for name in ("uid", "groups", "owner"))
 """Annotations of the namespace. Its owner can change neither them nor its label TEAM."""

@@ -20,10 +20,10 @@ from site_part import (
     workload,
 )
 
-from rackwright.paths import content_root
+from rackwright.base.paths import content_root
+from rackwright.node.pods.isolation import NETWORK
 from rackwright.plan import kubernetes
 from rackwright.plan.kubernetes import ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER, Share
-from rackwright.pods.isolation import NETWORK
 
 _ECHO = f"""\
 import signal, socketserver, sys

@@ -16,9 +16,9 @@ from pulumi_kubernetes.rbac.v1 import RoleBinding
 from shared_storage import claim, volume
 from site_part import NO_WAIT, RBAC, RESTRICTED, Component, Fields, Site
 
+from rackwright.node.pods.isolation import TEAM
 from rackwright.plan import door, kubernetes, people
 from rackwright.plan.people import Seat
-from rackwright.pods.isolation import TEAM
 
 WORKFLOWS = "workflows"
 """A pod that runs a workflow submits its tasks as this account."""

@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 import pulumi
 import pulumi_kubernetes as k8s
 
-from rackwright import pki
-from rackwright.images import catalogue
+from rackwright.adapters.images import catalogue
 from rackwright.plan import Plan, people
 from rackwright.plan.people import Seat
-from rackwright.state import secrets
+from rackwright.state import pki, secrets
 from rackwright.state.people import everyone
 from rackwright.state.vault import Vault
 

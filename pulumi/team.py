@@ -9,8 +9,8 @@ from pulumi_kubernetes.rbac.v1 import ClusterRole, ClusterRoleBinding
 from seat import furnish, subjects
 from site_part import RBAC, Component, Site
 
+from rackwright.node.pods.isolation import TEAM
 from rackwright.plan import kubernetes
-from rackwright.pods.isolation import TEAM
 
 
 class Team(Component):

@@ -7,7 +7,7 @@ import sys
 
 from sites import ROOT
 
-from rackwright.automation.templates import SYNC_VARIABLES
+from rackwright.operations.automation.templates import SYNC_VARIABLES
 
 # Its own process, since a job must not inherit what a shell of the toolchain or the lab sets.
 RUN = "import ansible_runner, json, sys; sys.exit(ansible_runner.run(**json.load(sys.stdin)).rc)"

@@ -1,4 +1,4 @@
-"""Made-up evidence from a sound copy of the small site, in the shapes that the probes return."""
+"""Made-up evidence from a healthy copy of the small site, in the shapes that the probes return."""
 
 import json
 
@@ -8,8 +8,8 @@ import kubernetes_evidence
 import storage_evidence
 from sites import edited
 
-from rackwright.checks import CHECKS
-from rackwright.collect import STEPS
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.collect import STEPS
 
 SITE = edited(
     "  bmc:", "  data: {cidr: 10.0.2.0/24, mtu: 9000, speed_gbits_s: 10}\n  bmc:", "eno1}", "eno1, data: eno2}"

@@ -5,15 +5,15 @@ import random
 from evidence import healthy, judge, put
 from fabrics import WIRED, dump, lids
 from sites import edited
+from support import bandwidth_model as model
 
-from rackwright import report
-from rackwright.checks import CHECKS
-from rackwright.checks.cabling import LINK_ERRORS
+from rackwright.acceptance import report
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.cabling import LINK_ERRORS
 from rackwright.fabric.culprits import Search
 from rackwright.fabric.routes import Part, Routes
-from rackwright.lab import bandwidth_model as model
 from rackwright.lab.netfile import Net
-from rackwright.lab.perftest import table
+from rackwright.lab.stand_ins.perftest import table
 from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 
@@ -30,7 +30,7 @@ HDR, CABLE, TRUNK = LinkRate(4, "hdr"), "cable gpu01 mlx5_0 to leaf01 port 1", "
 
 
 class Fabric:
-    """A sound fabric that a test can spoil, and the evidence that it then gives."""
+    """A healthy fabric that a test can spoil, and the evidence that it then gives."""
 
     def __init__(self, plan):
         self.plan, self.net, self.names = plan, Net.of(plan.wiring, 1), {}

@@ -4,8 +4,8 @@ from sites import edited
 
 from rackwright.fabric.audit import Audit
 from rackwright.lab.netfile import FACTORY_SWITCH
+from rackwright.node.readers.ibnetdiscover import parse
 from rackwright.plan import make_plan
-from rackwright.readers.ibnetdiscover import parse
 from rackwright.site import load_site
 from rackwright.site.cables import End
 

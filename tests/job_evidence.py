@@ -3,9 +3,9 @@
 import json
 from itertools import pairwise
 
-from rackwright.checks.jobs import fleets
-from rackwright.checks.nccl import COLLECTIVES
-from rackwright.lab import nccl_tests
+from rackwright.acceptance.checks.jobs import fleets
+from rackwright.acceptance.checks.nccl import COLLECTIVES
+from rackwright.lab.stand_ins import nccl_tests
 
 SIZES = [2**21 * 4**power for power in range(7)]
 

@@ -12,7 +12,7 @@ import pytest
 from sites import ROOT
 
 from rackwright.lab import access, cgroups, home
-from rackwright.lab.foreman import records
+from rackwright.lab.stand_ins.foreman import records
 from rackwright.state.vault import Vault
 
 LAB = home.site().folder

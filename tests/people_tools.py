@@ -13,7 +13,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from lab_tools import LAB, converge, kubectl, lab, on, run
 
-from rackwright.images import catalogue, metadata
+from rackwright.adapters.images import catalogue, metadata
 from rackwright.lab import access, home
 from rackwright.plan import door
 

@@ -16,12 +16,21 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PROBES = ROOT / "src/rackwright/collect/probes"
-sys.path += [str(PROBES), str(ROOT / "plugins/module_utils")]
+PROBES = ROOT / "src/rackwright/node/probes"
+sys.path.append(str(ROOT / "src"))
 
-import gpu_samples  # noqa: E402
-import gpus  # noqa: E402
-import rackwright_gpus  # noqa: E402
+from rackwright.base import node_code  # noqa: E402
+
+# The probes import a helper of the Ansible modules, and this machine need not have Ansible.
+LAID_OUT = tempfile.TemporaryDirectory()
+for path, text in node_code.files("ansible.module_utils.rackwright_gpus").items():
+    Path(LAID_OUT.name, path).parent.mkdir(exist_ok=True, parents=True)
+    Path(LAID_OUT.name, path).write_text(text)
+sys.path.insert(0, LAID_OUT.name)
+
+from ansible.module_utils import rackwright_gpus  # noqa: E402
+
+from rackwright.node.probes import gpu_samples, gpus  # noqa: E402
 
 ONE_RANK = {"WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1", "LOCAL_RANK": "0", "RANK": "0"}
 ONE_RANK |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500"}

@@ -4,10 +4,10 @@ import json
 import random
 from types import SimpleNamespace
 
-from rackwright import report
-from rackwright.checks import CHECKS
-from rackwright.collect import roce
-from rackwright.lab.perftest import table
+from rackwright.acceptance import report
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.collect import roce
+from rackwright.lab.stand_ins.perftest import table
 
 NAMES = [name for name in CHECKS if name.startswith("roce-")]
 

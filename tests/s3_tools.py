@@ -1,4 +1,5 @@
-from rackwright.lab.loopback_s3 import ROOT_KEY, ROOT_USER
+from support.loopback_s3 import ROOT_KEY, ROOT_USER
+
 from rackwright.toolchain.downloads import program
 
 

@@ -2,14 +2,14 @@
 
 from sites import lab_copy
 
-from rackwright.lab.scale import ess
-from rackwright.lab.scale.node import tools
-from rackwright.lab.scale.node.cluster import PUBLIC_KEY
-from rackwright.lab.scale.node.world import RefusalError, settings_of, short
+from rackwright.adapters.scale import stages
+from rackwright.adapters.scale.shell import Shell
+from rackwright.lab.stand_ins.scale import ess
+from rackwright.lab.stand_ins.scale.node import tools
+from rackwright.lab.stand_ins.scale.node.cluster import PUBLIC_KEY
+from rackwright.lab.stand_ins.scale.node.world import RefusalError, settings_of, short
 from rackwright.plan import make_plan
 from rackwright.plan import storage_variables as variables
-from rackwright.scale import stages
-from rackwright.scale.shell import Shell
 from rackwright.site import load_site
 
 READING = ("mmls", "mmgetstate", "mmdiag", "mmrepquota")

@@ -11,15 +11,15 @@ from typing import Any
 
 import pytest
 
-from rackwright import report
-from rackwright.checks import CHECKS
-from rackwright.checks.check import SITE, Evidence, Result, Status
-from rackwright.checks.monitoring import cleared
-from rackwright.collect import collect, folder, kubernetes, levels, monitoring
-from rackwright.collect.scope import Scope, parse_nodes
-from rackwright.errors import RackwrightError
+from rackwright.acceptance import report
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import SITE, Evidence, Result, Status
+from rackwright.acceptance.checks.monitoring import cleared
+from rackwright.acceptance.collect import collect, folder, kubernetes, levels, monitoring
+from rackwright.acceptance.collect.scope import Scope, parse_nodes
+from rackwright.acceptance.report import changes, coverage, page
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
-from rackwright.report import changes, coverage, page
 from rackwright.site import InvalidSiteError, Site, load_site
 from rackwright.state import accepted
 
@@ -168,7 +168,7 @@ def _return_nodes(run: Run) -> None:
     owed = coverage.owed(run.plan, run.level)
     if nodes := cleared(run.evidence, owed, run.results):
         try:
-            monitoring.vouch_for(run.plan, nodes)
+            monitoring.mark_validated(run.plan, nodes)
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")

@@ -1,8 +1,8 @@
-"""The GPUs are all there, are set up as described, and are sound."""
+"""The GPUs are all there, are set up as described, and are healthy."""
 
 import pytest
 
-from rackwright.checks.check import Status
+from rackwright.acceptance.checks.check import Status
 
 
 @pytest.mark.check("gpu-count")

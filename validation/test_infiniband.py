@@ -1,8 +1,8 @@
-"""The InfiniBand fabric is the one that was planned, and is sound."""
+"""The InfiniBand fabric is the one that was planned, and is healthy."""
 
 import pytest
 
-from rackwright.checks.check import Status
+from rackwright.acceptance.checks.check import Status
 
 
 @pytest.mark.check("adapters")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.checks.check import Status
+from rackwright.acceptance.checks.check import Status
 
 
 @pytest.mark.check("metrics")

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from rackwright.bundle.carried import wheel_options
-from rackwright.errors import RackwrightError
-from rackwright.paths import PACKAGE, cache_root
-from rackwright.toolchain.cache import cached, say
+from rackwright.base.cache import cached, say
+from rackwright.base.errors import RackwrightError
+from rackwright.base.offline_bundle import wheel_options
+from rackwright.base.paths import PACKAGE, cache_root
 from rackwright.toolchain.downloads import Download, pinned
 from rackwright.toolchain.install import install_conda, installers, run
 

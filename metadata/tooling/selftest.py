@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from rackwright.paths import cache_root
+from rackwright.base.paths import cache_root
 from tooling.environments import METADATA
 
 

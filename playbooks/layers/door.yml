@@ -1,5 +1,5 @@
 ---
-- name: Front door
+- name: Ingress proxy
   hosts: layer_door
   gather_facts: false
   become: true

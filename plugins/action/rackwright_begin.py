@@ -8,10 +8,10 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from rackwright.errors import RackwrightError
-from rackwright.foreman.objects import site_objects
+from rackwright.adapters.foreman.objects import site_objects
+from rackwright.base.errors import RackwrightError
+from rackwright.base.processes import Process
 from rackwright.plan import Plan, make_plan
-from rackwright.processes import Process
 from rackwright.site import InvalidSiteError, load_site
 from rackwright.site.problems import suggest
 from rackwright.state import hostkeys, lock, secrets, vault

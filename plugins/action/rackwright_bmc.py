@@ -5,9 +5,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.bmc.access import Access
-from rackwright.bmc.base import BOOT_DEVICES, POWER_STATES, Bmc, Login, switch_power
-from rackwright.errors import RackwrightError
+from rackwright.adapters.bmc.access import Access
+from rackwright.adapters.bmc.base import BOOT_DEVICES, POWER_STATES, Bmc, Login, switch_power
+from rackwright.base.errors import RackwrightError
 from rackwright.state.store import open_store
 
 ARGUMENTS = {

@@ -6,7 +6,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright import pki
+from rackwright.state import pki
 
 ARGUMENTS = {
     "path": {"type": "str", "required": True},

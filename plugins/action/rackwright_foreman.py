@@ -5,9 +5,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.errors import RackwrightError
-from rackwright.foreman import survey
-from rackwright.foreman.api import LOGIN, Foreman
+from rackwright.adapters.foreman import survey
+from rackwright.adapters.foreman.api import LOGIN, Foreman
+from rackwright.base.errors import RackwrightError
 
 ARGUMENTS = {
     **LOGIN,

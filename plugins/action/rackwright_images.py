@@ -6,9 +6,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.errors import RackwrightError
-from rackwright.images import catalogue
-from rackwright.images.registry import Registry
+from rackwright.adapters.images import catalogue
+from rackwright.adapters.images.registry import Registry
+from rackwright.base.errors import RackwrightError
 
 ARGUMENTS = {
     "registry": {"type": "str", "required": True},

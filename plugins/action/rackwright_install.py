@@ -6,11 +6,11 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from rackwright.bmc.access import Access
-from rackwright.bmc.base import Login
-from rackwright.errors import RackwrightError
-from rackwright.foreman.api import LOGIN, Foreman
-from rackwright.foreman.install import Installation
+from rackwright.adapters.bmc.access import Access
+from rackwright.adapters.bmc.base import Login
+from rackwright.adapters.foreman.api import LOGIN, Foreman
+from rackwright.adapters.foreman.install import Installation
+from rackwright.base.errors import RackwrightError
 from rackwright.state.store import open_store
 
 _HOST = ("name", "fqdn", "address", "state_url")

@@ -6,10 +6,10 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from rackwright import arrivals
-from rackwright.collect.levels import LEVELS
-from rackwright.collect.scope import parse_names, parse_nodes
-from rackwright.errors import RackwrightError, UsageError
+from rackwright.acceptance.collect.levels import LEVELS
+from rackwright.acceptance.collect.scope import parse_names, parse_nodes
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.operations import enrol
 from rackwright.plan import Plan, make_plan
 from rackwright.site import load_site
 
@@ -26,9 +26,9 @@ def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
     names, replaces = parse_nodes(plan, given["nodes"], f"{given['step']}_nodes"), given["step"] == "replace"
     if left_out := [name for name in names if name not in given["in_run"]]:
         raise UsageError(f"--limit leaves out {', '.join(left_out)}")
-    changes = {name: arrivals.welcome(plan, plan.hosts[name], replaces, apply=False) for name in names}
+    changes = {name: enrol.welcome(plan, plan.hosts[name], replaces, apply=False) for name in names}
     for name in (name for name in names if changes[name] and apply):
-        arrivals.welcome(plan, plan.hosts[name], replaces, apply=True)
+        enrol.welcome(plan, plan.hosts[name], replaces, apply=True)
     if replaces and plan.database_nodes and all(changes.get(host.name) for host in plan.database_nodes):
         Display().warning(
             "No other node has a copy of the databases. Afterwards, run playbooks/restore.yml with "
@@ -39,7 +39,7 @@ def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
 
 
 def _leave(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
-    nodes = arrivals.leavers(plan, parse_names(given["nodes"], "retire_nodes"))
+    nodes = enrol.leavers(plan, parse_names(given["nodes"], "retire_nodes"))
     addresses = {node.name: str(node.addresses["management"]) for node in nodes}
     return {"changed": False, "names": list(addresses), "addresses": addresses}
 

@@ -8,8 +8,8 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 from rackwright.fabric import opensm
+from rackwright.node.readers.ibnetdiscover import parse
 from rackwright.plan import make_plan
-from rackwright.readers.ibnetdiscover import parse
 from rackwright.site import load_site
 
 ARGUMENTS = {

@@ -8,7 +8,7 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.errors import RackwrightError, UsageError
+from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.plan import kubernetes, make_plan
 from rackwright.plan.people import seats
 from rackwright.site import load_site

@@ -6,7 +6,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import make_plan
 from rackwright.plan.people import Person
 from rackwright.site import load_site

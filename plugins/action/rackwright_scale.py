@@ -9,9 +9,9 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.errors import RackwrightError
-from rackwright.scale.shell import BIN, ScaleError, Shell
-from rackwright.scale.stages import STAGES
+from rackwright.adapters.scale.shell import BIN, ScaleError, Shell
+from rackwright.adapters.scale.stages import STAGES
+from rackwright.base.errors import RackwrightError
 
 ARGUMENTS = {
     "stage": {"type": "str", "choices": list(STAGES), "required": True},

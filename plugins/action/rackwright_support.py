@@ -9,10 +9,10 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.errors import RackwrightError, UsageError
-from rackwright.files import creating
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.base.files import creating
+from rackwright.operations.redact import redactor
 from rackwright.plan import make_plan
-from rackwright.redact import redactor
 from rackwright.site import Site, load_site
 from rackwright.site.load import DESCRIPTION, shareable_tables
 from rackwright.site.text import read_text

@@ -5,10 +5,10 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright import upgrade
-from rackwright.collect.levels import LEVELS
-from rackwright.collect.scope import parse_nodes
-from rackwright.errors import RackwrightError
+from rackwright.acceptance.collect.levels import LEVELS
+from rackwright.acceptance.collect.scope import parse_nodes
+from rackwright.base.errors import RackwrightError
+from rackwright.operations import upgrade
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 

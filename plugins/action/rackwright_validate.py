@@ -9,9 +9,9 @@ from typing import Any
 from ansible.parsing.vault import VaultSecretsContext
 from ansible.plugins.action import ActionBase
 
-from rackwright.automation.templates import SCOPES
-from rackwright.collect.levels import LEVELS
-from rackwright.paths import content_root
+from rackwright.acceptance.collect.levels import LEVELS
+from rackwright.base.paths import content_root
+from rackwright.operations.automation.templates import SCOPES
 
 ARGUMENTS = {
     "site": {"type": "path", "required": True},

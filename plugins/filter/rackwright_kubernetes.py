@@ -5,7 +5,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from rackwright import pki
+from rackwright.state import pki
 
 
 def tuned(defaults: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:

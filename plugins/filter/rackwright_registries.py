@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Sequence
 
-from rackwright.images.registry import USER
+from rackwright.adapters.images.registry import USER
 
 Files = list[dict[str, str]]
 

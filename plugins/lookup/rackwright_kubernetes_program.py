@@ -5,7 +5,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.site.kubernetes import VERSIONS
 from rackwright.toolchain import downloads, kubernetes
 

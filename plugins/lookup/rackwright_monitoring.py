@@ -5,20 +5,19 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright.errors import RackwrightError
-from rackwright.monitoring import alerts, scrapes
-from rackwright.monitoring.sources import sources
+from rackwright.base.errors import RackwrightError
+from rackwright.operations.monitoring import alerts, scrapes
 from rackwright.plan import make_plan, monitoring
 from rackwright.site import load_site
 from rackwright.state import secrets, vault
 
 DOCUMENTATION = """
 name: rackwright_monitoring
-short_description: Monitoring's programs, rules and targets
+short_description: Monitoring's rules and targets
 options:
   _terms:
     description: >-
-      C(sources) FOLDER, C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER LABELS.
+      C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER LABELS.
       C(targets), C(labels) and C(minio) read the site that the variable C(rackwright_site) names.
     required: true
 """
@@ -38,8 +37,6 @@ class LookupModule(LookupBase):
 
     def run(self, terms: list[Any], variables: dict[str, Any], **_: Any) -> list[Any]:
         term, *given = terms
-        if term == "sources":
-            return [[{"path": f"{given[0]}/{path}", "content": text} for path, text in sources().items()]]
         if term in ("rules", "jobs"):
             return [alerts.rules(*given) if term == "rules" else scrapes.jobs(*given)]
         try:

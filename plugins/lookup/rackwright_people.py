@@ -6,12 +6,11 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright.deploy import trust
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import make_plan, people
 from rackwright.plan.storage_variables import keeps_homes
 from rackwright.site import InvalidSiteError, load_site
-from rackwright.state import secrets, vault
+from rackwright.state import secrets, trust, vault
 from rackwright.state.people import everyone
 
 DOCUMENTATION = """

@@ -5,17 +5,16 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright import pki
-from rackwright.errors import RackwrightError
-from rackwright.foreman.objects import site_objects
-from rackwright.foreman.site_files import locate
-from rackwright.images import catalogue
+from rackwright.adapters.foreman.objects import site_objects
+from rackwright.adapters.foreman.site_files import locate
+from rackwright.adapters.images import catalogue
+from rackwright.base.cache import cached
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import make_plan, monitoring
 from rackwright.plan.inventory import hosts_file
 from rackwright.site import load_site
-from rackwright.state import backups, secrets, vault
+from rackwright.state import backups, pki, secrets, vault
 from rackwright.state.store import open_store
-from rackwright.toolchain.cache import cached
 
 DOCUMENTATION = """
 name: rackwright_site

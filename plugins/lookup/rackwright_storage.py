@@ -6,12 +6,11 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright import pki
-from rackwright.errors import RackwrightError
+from rackwright.adapters.scale import site_files
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import make_plan, storage_variables
-from rackwright.scale import site_files
 from rackwright.site import InvalidSiteError, load_site
-from rackwright.state import secrets, vault
+from rackwright.state import pki, secrets, vault
 
 DOCUMENTATION = """
 name: rackwright_storage

@@ -8,11 +8,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from rackwright.errors import RackwrightError
-from rackwright.files import write_atomically
+from rackwright.adapters.switches import Login, Outcome, Settings, converge
+from rackwright.adapters.switches.changes import Change, Impact
+from rackwright.base.errors import RackwrightError
+from rackwright.base.files import write_atomically
 from rackwright.state.store import StateError, open_store, state_folder
-from rackwright.switches import Login, Outcome, Settings, converge
-from rackwright.switches.changes import Change, Impact
 
 DOCUMENTATION = """
 module: rackwright_mlnxos

@@ -33,7 +33,7 @@ def jobs(site):
 def test_the_site_converges_with_no_change_and_no_event_holds_a_secret(jobs):
     done = Converge(*jobs.run("site.yml"))
     assert (done.status, done.changed) == (0, {}), done.output[-6000:]
-    assert done.says("PLAY [Front door]")
+    assert done.says("PLAY [Ingress proxy]")
     events = "".join(file.read_text() for file in jobs.folder.glob("artifacts/*/job_events/*.json"))
     assert ("rackwright_minio" in events, leaked(events + json.dumps(jobs.stored))) == (True, [])
 

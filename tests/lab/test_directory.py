@@ -12,8 +12,8 @@ from lab_tools import LAB, converge, lab, on, run, until, validate
 from people_tools import LET_IN, REFUSED, Person, apply, ask, send
 from sites import lab_copy
 
-from rackwright import pki
 from rackwright.lab import home
+from rackwright.state import pki
 
 pytestmark = pytest.mark.full
 BASE, PASSWORD, ISSUER = "dc=lab,dc=test", "a directory's password", "https://spare01.lab.test:8443"

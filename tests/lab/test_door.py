@@ -1,4 +1,4 @@
-"""The front door, and what keeps the teams apart behind it."""
+"""The ingress proxy, and what keeps the teams apart behind it."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 from lab_tools import run
 from people_tools import LET_IN, SEARCH, ask, pod
 
-from rackwright.images import catalogue
+from rackwright.adapters.images import catalogue
 from rackwright.lab import access
 
 API = "/api/2.0/mlflow"

@@ -14,8 +14,8 @@ from lab_tools import LAB, kubectl, lab, on, run, secrets, until
 from people_tools import LET_IN, REFUSED, SEARCH, Laptop, Person, apply, pod
 from sites import ROOT, lab_copy
 
-from rackwright.images import metadata
-from rackwright.images.registry import Registry
+from rackwright.adapters.images import metadata
+from rackwright.adapters.images.registry import Registry
 
 pytestmark = pytest.mark.full
 NEW = {"uid": 2003, "teams": ["vision"]}

@@ -2,7 +2,7 @@ import pytest
 from lab_tools import LAB, lab, validate
 from sites import lab_copy
 
-from rackwright.checks import CHECKS
+from rackwright.acceptance.checks import CHECKS
 from rackwright.lab import faults
 from rackwright.lab.faults import FAULTS
 

@@ -7,7 +7,7 @@ from lab_tools import converge, lab, on, validate
 from sites import lab_copy
 
 from rackwright.lab import home
-from rackwright.lab.gpu.packages import DRIVERS
+from rackwright.lab.stand_ins.gpu.packages import DRIVERS
 
 OLD, NEW = DRIVERS
 LIVE = """systemctl show -p InvocationID 'nvidia-*'; cat /proc/sys/kernel/random/boot_id /sys/module/nvidia/version

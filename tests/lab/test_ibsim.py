@@ -14,7 +14,7 @@ from rackwright.fabric.audit import Audit
 from rackwright.lab.ibsim import simulate
 from rackwright.lab.link_rates import hold_rates
 from rackwright.lab.netfile import Net, node_id
-from rackwright.readers.ibnetdiscover import parse
+from rackwright.node.readers.ibnetdiscover import parse
 from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 

@@ -10,8 +10,8 @@ import pytest
 from lab_tools import kubectl, on, run
 from people_tools import pod
 
-from rackwright.images import catalogue
-from rackwright.images.oci import Image, texts
+from rackwright.adapters.images import catalogue
+from rackwright.adapters.images.oci import Image, texts
 
 LISTEN = "import socketserver as s; s.ThreadingTCPServer(('', 7000), s.BaseRequestHandler).serve_forever()"
 TRY = """if True:

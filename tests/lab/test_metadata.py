@@ -7,8 +7,8 @@ import time
 import pytest
 from lab_tools import kubectl, on, secrets, until
 
-from rackwright.images import metadata
-from rackwright.images.registry import Registry
+from rackwright.adapters.images import metadata
+from rackwright.adapters.images.registry import Registry
 
 VISION = ("--as=a-pipeline", "--as-group=team:vision", "--namespace=team-vision")
 ADMIN = ("--namespace=metadata", "exec", "deployment/metadata", "--", "rwmeta", "admin")

@@ -10,8 +10,8 @@ from botocore.exceptions import ClientError
 from lab_tools import converge, lab, leaked, on, run, secrets, validate
 from sites import lab_copy
 
+from rackwright.base.processes import Process
 from rackwright.lab import home
-from rackwright.processes import Process
 from rackwright.state import lock
 from rackwright.state.store import open_store
 

@@ -6,7 +6,7 @@ import pytest
 from lab_tools import converge, delete_in_foreman, kubectl, lab, leaked, on, validate
 from sites import lab_copy, with_spare
 
-from rackwright.foreman.api import Foreman
+from rackwright.adapters.foreman.api import Foreman
 from rackwright.lab import access, home, nodes
 from rackwright.state.secrets import FOREMAN
 

@@ -14,9 +14,8 @@ from lab_tools import LAB, converge, kubectl, lab, leaked, on, primary, run, sec
 from people_tools import LET_IN, Person, ask
 from sites import ROOT
 
-from rackwright import pki
 from rackwright.lab import home
-from rackwright.state import backups
+from rackwright.state import backups, pki
 from rackwright.state.store import StateError, open_store
 
 pytestmark = pytest.mark.full

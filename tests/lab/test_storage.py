@@ -8,9 +8,9 @@ import pytest
 from lab_tools import LAB, converge, lab, leaked, on, run, until, validate
 from sites import lab_copy
 
+from rackwright.adapters.scale.shell import BIN
 from rackwright.lab import home
-from rackwright.lab.scale import ess
-from rackwright.scale.shell import BIN
+from rackwright.lab.stand_ins.scale import ess
 
 CLIENTS = [host.name for host in home.plan().in_service()]
 KEY = "/etc/rackwright/scale/id_ed25519"

@@ -15,7 +15,7 @@ from people_tools import Person
 from sites import lab_copy
 
 from rackwright.lab import mirror, registry
-from rackwright.lab.gpu.packages import DRIVERS
+from rackwright.lab.stand_ins.gpu.packages import DRIVERS
 
 pytestmark = pytest.mark.full
 OLD, NEW = DRIVERS

@@ -7,8 +7,8 @@ import pytest
 from lab_tools import converge, lab, on
 from sites import with_spare
 
+from rackwright.base.cache import cached
 from rackwright.lab import home, mirror
-from rackwright.toolchain.cache import cached
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import pytest
 from lab_tools import converge, lab, leaked, run, secrets, until
 from sites import ROOT, lab_copy
 
+from rackwright.base.processes import Process
 from rackwright.lab import cgroups, home
-from rackwright.processes import Process
 
 pytestmark = pytest.mark.full
 

@@ -1,4 +1,4 @@
-"""Each alert, under Debian's promtool: silent on a sound cluster, and firing on its fault. It needs root."""
+"""Each alert, under Debian's promtool: silent on a healthy cluster, and firing on its fault. It needs root."""
 
 import json
 import subprocess
@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from sites import ROOT
 
-from rackwright.checks.codes import REMEDIES
+from rackwright.acceptance.checks.codes import REMEDIES
 from rackwright.lab import image
-from rackwright.monitoring.alerts import ALERTS, rules
+from rackwright.operations.monitoring.alerts import ALERTS, rules
 
 G, M = 'instance="gpu01",job="node"', 'instance="mgmt01",job="node"'
 P = 'instance="mgmt01",job="patroni"'

@@ -18,14 +18,16 @@ import pytest
 from lab_tools import run
 from sites import ROOT, write_site
 
-from rackwright.bundle import apt, carried, contents, gather, images, packages, server
-from rackwright.deploy import provider
-from rackwright.errors import RackwrightError
-from rackwright.images.oci import Image, texts
+from rackwright.adapters.images.oci import Image, texts
+from rackwright.base import offline_bundle
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import host_packages
-from rackwright.lab.gpu import packages as gpu_packages
-from rackwright.lab.package import Package
-from rackwright.lab.scale import packages as scale_packages
+from rackwright.lab.stand_ins.gpu import packages as gpu_packages
+from rackwright.lab.stand_ins.package import Package
+from rackwright.lab.stand_ins.scale import packages as scale_packages
+from rackwright.node import bundle_server
+from rackwright.operations.bundle import apt, contents, gather, images, packages
+from rackwright.operations.deploy import provider
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 
@@ -36,7 +38,7 @@ KERNEL = "6.12.0-1-amd64"
 def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.delenv(carried.VARIABLE, raising=False)
+    monkeypatch.delenv(offline_bundle.VARIABLE, raising=False)
 
 
 @contextmanager
@@ -50,7 +52,7 @@ def running(http):
 
 
 def serving(bundle):
-    return running(server.Server(bundle, ("127.0.0.1", 0)))
+    return running(bundle_server.Server(bundle, ("127.0.0.1", 0)))
 
 
 def web(folder):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from lab_tools import until
 
-from rackwright.bmc.access import Access
-from rackwright.bmc.base import BmcError, Login, LoginError, UnreachableError
+from rackwright.adapters.bmc.access import Access
+from rackwright.adapters.bmc.base import BmcError, Login, LoginError, UnreachableError
 from rackwright.lab import image
 from rackwright.state.store import FolderStore
 

@@ -23,14 +23,14 @@ from evidence import SITE
 from lab_tools import until
 from s3_tools import module_arguments
 from sites import plan_of
+from support import loopback_s3
+from support.loopback_s3 import DIRECT, ROOT_KEY, ROOT_USER
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.collect import s3 as collect
-from rackwright.collect.probes import s3 as probe
-from rackwright.lab import loopback_s3
-from rackwright.lab.loopback_s3 import DIRECT, ROOT_KEY, ROOT_USER
-from rackwright.monitoring.scrapes import minio_token
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.collect import s3 as collect
+from rackwright.node.probes import s3 as probe
+from rackwright.operations.monitoring.scrapes import minio_token
 from rackwright.plan.s3 import VALIDATION
 from rackwright.toolchain.downloads import program
 

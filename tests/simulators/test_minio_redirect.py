@@ -5,8 +5,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-
-from rackwright.lab import loopback_s3
+from support import loopback_s3
 
 UID, SERVER = 987, "192.0.2.1"
 # In place of MinIO and its proxy, two listeners that say who they are. The first listens as an older MinIO did.

@@ -6,8 +6,7 @@ import pytest
 import rackwright_minio as minio
 from ansible.module_utils.rackwright_node import Work
 from s3_tools import module_arguments
-
-from rackwright.lab import loopback_s3
+from support import loopback_s3
 
 pytestmark = pytest.mark.full
 

@@ -14,8 +14,8 @@ from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.rackwright_node import RefusalError, Work
 from sites import ROOT
 
-from rackwright.lab.gpu import packages as nvidia
-from rackwright.lab.package import Package
+from rackwright.lab.stand_ins.gpu import packages as nvidia
+from rackwright.lab.stand_ins.package import Package
 
 DCGM_3, CORE = "datacenter-gpu-manager", "datacenter-gpu-manager-4-core"
 OFFERED = [

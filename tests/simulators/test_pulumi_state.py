@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rackwright.deploy import stack
+from rackwright.operations.deploy import stack
 from rackwright.state.store import S3Store, StateError
 from rackwright.toolchain.downloads import program
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rackwright.collect.probes import agent
+from rackwright.node.probes import agent
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import pytest
 import rackwright_partitions as partitions
 from sites import lab_copy
 
-from rackwright import arrivals
-from rackwright.errors import UsageError
+from rackwright.adapters.foreman import install
+from rackwright.base.errors import UsageError
 from rackwright.fabric.opensm import compute_nodes_file, partitions_file
-from rackwright.foreman import install
+from rackwright.operations import enrol
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 from rackwright.state import hostkeys
@@ -36,7 +36,7 @@ def world(tmp_path, monkeypatch):
 
 
 def welcome(plan, replaces, apply=True):
-    return arrivals.welcome(plan, plan.hosts["gpu03"], replaces, apply)
+    return enrol.welcome(plan, plan.hosts["gpu03"], replaces, apply)
 
 
 def state(plan):
@@ -86,9 +86,9 @@ def test_a_refusal_forgets_nothing(world, shown, replaces, says):
 )
 def test_only_a_retired_gpu_node_leaves(world, name, says):
     plan = world(OLD, OLD)
-    assert [node.name for node in arrivals.leavers(plan, ["gpu04"])] == ["gpu04"]
+    assert [node.name for node in enrol.leavers(plan, ["gpu04"])] == ["gpu04"]
     with pytest.raises(UsageError, match=says):
-        arrivals.leavers(plan, ["gpu04", name])
+        enrol.leavers(plan, ["gpu04", name])
 
 
 GUIDS = {"a mlx5_0": "0xa", "b mlx5_0": "0xb"}

@@ -9,11 +9,11 @@ from awx_stand_in import KINDS, ROUTES, TOKEN, Awx
 from checkouts import AUTOMATED, PLAYBOOKS, Checkout
 from sites import ROOT, cli_json, edited, problems_of
 
-from rackwright import pki
-from rackwright.automation import api
-from rackwright.automation.templates import templates
+from rackwright.adapters import awx as api
 from rackwright.cli.main import main
 from rackwright.lab.https import serve
+from rackwright.operations.automation.templates import templates
+from rackwright.state import pki
 
 SOURCE = os.environ.get("RACKWRIGHT_AWX_SOURCE")
 
@@ -36,7 +36,7 @@ def awx(checkout, tmp_path, monkeypatch):
     checkout.commit()
     monkeypatch.setenv(api.TOKEN, f"{TOKEN}\n")
     monkeypatch.setenv("no_proxy", "localhost")
-    monkeypatch.setattr(api, "POLL_S", 0)
+    monkeypatch.setattr(api.Api, "POLL_S", 0)
     monkeypatch.setattr(api, "RETRIES", api.RETRIES.new(backoff_factor=0))
     yield awx
     server.shutdown()

@@ -8,7 +8,7 @@ import pytest
 from ansible.module_utils import rackwright_objects as objects
 from sites import ROOT, cli_json, edited, plan_of, write_site
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 from rackwright.state import backups

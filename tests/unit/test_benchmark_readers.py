@@ -6,7 +6,7 @@ import re
 import pytest
 from sites import CAPTURES, cli_json, with_captures
 
-from rackwright.readers import READERS
+from rackwright.node.readers import READERS
 
 NCCL = """\
 # nThread 1 nGpus 1 minBytes 8 maxBytes 1024 step: 2(factor)

@@ -8,12 +8,12 @@ from unittest.mock import Mock
 import pytest
 from werkzeug.test import Client
 
-from rackwright import pki
-from rackwright.bmc.access import Access, CertificateError
-from rackwright.bmc.base import BmcError, Login, LoginError, UnreachableError
+from rackwright.adapters.bmc.access import Access, CertificateError
+from rackwright.adapters.bmc.base import BmcError, Login, LoginError, UnreachableError
 from rackwright.lab import https
-from rackwright.lab.bmc import server
-from rackwright.lab.bmc.board import Board
+from rackwright.lab.stand_ins.bmc import server
+from rackwright.lab.stand_ins.bmc.board import Board
+from rackwright.state import pki
 from rackwright.state.store import FolderStore
 
 SITES, DELIVERED = "the-sites-password", "delivered"
@@ -25,7 +25,7 @@ class Bench(Board):
 
     file = property(lambda self: self.folder / "board.json")
 
-    def sound(self):
+    def healthy(self):
         return {"password": SITES}
 
     def is_on(self):

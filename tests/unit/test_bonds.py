@@ -3,9 +3,9 @@
 import pytest
 from sites import edited, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.report.findings import find
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.report.findings import find
 
 SITE = edited(
     "interfaces: {management: eno1}", "interfaces: {management: [eno1, eno2]}", "vlan: 10,", "vlan: 10, tagged: true,"

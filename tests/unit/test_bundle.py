@@ -9,12 +9,14 @@ from pathlib import Path
 import pytest
 from sites import ROOT, cli_json, edited, write_site
 
-from rackwright.bundle import carried, contents, gather, manifest, server
-from rackwright.bundle.gather import Part
-from rackwright.deploy import kueue_chart, provider
-from rackwright.errors import RackwrightError, UsageError
+from rackwright.base import manifest, offline_bundle
+from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.lab import bundle as lab_bundle
 from rackwright.lab import go_programs, image
+from rackwright.node import bundle_server
+from rackwright.operations.bundle import contents, gather
+from rackwright.operations.bundle.gather import Part
+from rackwright.operations.deploy import kueue_chart, provider
 from rackwright.toolchain import launch
 from rackwright.toolchain.downloads import Download, fetch
 
@@ -35,7 +37,7 @@ PARTS = [part("conda", {"noarch/a.conda": "aaa", "noarch/b.conda": "bbb"}), part
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv(carried.VARIABLE, "")
+    monkeypatch.setenv(offline_bundle.VARIABLE, "")
     monkeypatch.setattr(launch, "require_toolchain", lambda _: None)
 
 
@@ -78,7 +80,7 @@ def test_the_command_gathers_and_then_names_each_problem(tmp_path, monkeypatch, 
         "extra": "wheels/d.whl",
         "outdated": "apt/",
     }
-    assert server.main([str(folder)]) == 1
+    assert bundle_server.main([str(folder)]) == 1
     assert "damaged: conda/noarch/b.conda" in capsys.readouterr().err
 
 
@@ -148,7 +150,7 @@ def test_an_update_that_is_cut_off_is_no_bundle_until_another_run_finishes_it(bu
         with pytest.raises(KeyboardInterrupt):
             gather.gather(bundle, "small", newer, {})
     with pytest.raises(RackwrightError, match="half-made"):
-        carried.file(bundle, "conda/noarch/a.conda")
+        offline_bundle.file(bundle, "conda/noarch/a.conda")
     gather.gather(bundle, "small", newer, {})
     assert found(bundle, newer) == []
     assert [file.read_text() for file in bundle.glob("wheels/*")] == ["ddd"]
@@ -191,7 +193,7 @@ def test_gathering_again_mends_but_replaces_nothing_foreign(bundle):
 
 
 def test_a_controller_takes_conda_packages_from_the_bundle_and_not_from_a_mirror(bundle, monkeypatch):
-    monkeypatch.setenv(carried.VARIABLE, str(bundle))
+    monkeypatch.setenv(offline_bundle.VARIABLE, str(bundle))
     download = Download("noarch", "a.conda", hashlib.sha256(b"aaa").hexdigest())
     assert fetch(download, "file:///nonexistent").read_text() == "aaa"
     for file, says in (("b.conda", "is pinned"), ("x.conda", "gathered without conda/noarch/x.conda")):
@@ -203,13 +205,13 @@ def test_a_controller_takes_conda_packages_from_the_bundle_and_not_from_a_mirror
 
 
 def test_installers_get_only_wheels_that_were_verified(bundle, monkeypatch):
-    assert carried.wheel_options() == []
+    assert offline_bundle.wheel_options() == []
     monkeypatch.chdir(bundle.parent)
-    monkeypatch.setenv(carried.VARIABLE, "bundle")
-    assert carried.wheel_options() == ["--no-index", "--find-links", bundle / "wheels"]
+    monkeypatch.setenv(offline_bundle.VARIABLE, "bundle")
+    assert offline_bundle.wheel_options() == ["--no-index", "--find-links", bundle / "wheels"]
     (bundle / "wheels/pip-99.whl").touch()
     with pytest.raises(RackwrightError, match="extra: wheels/pip-99"):
-        carried.wheel_options()
+        offline_bundle.wheel_options()
 
 
 @pytest.mark.parametrize(
@@ -222,7 +224,7 @@ def test_installers_get_only_wheels_that_were_verified(bundle, monkeypatch):
     ids=["chart", "Go programs", "provider"],
 )
 def test_what_was_built_is_taken_only_if_it_is_of_these_pins(bundle, monkeypatch, name, inputs, path, use):
-    monkeypatch.setenv(carried.VARIABLE, str(bundle))
+    monkeypatch.setenv(offline_bundle.VARIABLE, str(bundle))
     with pytest.raises(RackwrightError, match=f"has no {name}/"):
         use()
     gather.gather(bundle, "small", [part(name, {path: "older"})], {})
@@ -234,7 +236,7 @@ def test_what_was_built_is_taken_only_if_it_is_of_these_pins(bundle, monkeypatch
 
 
 def test_the_lab_has_a_bundle_of_its_own(bundle, monkeypatch, capsys):
-    monkeypatch.setenv(carried.VARIABLE, str(bundle))
+    monkeypatch.setenv(offline_bundle.VARIABLE, str(bundle))
     with pytest.raises(UsageError, match="the lab needs its own"):
         image.carried_source()
     status, said = cli_json(capsys, "bundle", ROOT / "inventory/lab", "--verify")

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from sites import ROOT
 
-from rackwright.collect.probes import agent
-from rackwright.images.catalogue import upstream
+from rackwright.adapters.images.catalogue import upstream
+from rackwright.node.probes import agent
 
 LEAST = {"training": {"command": ["work"], "runAsUser": 2001, "runAsGroup": 3001}, "inference": {}}
 

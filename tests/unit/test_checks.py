@@ -10,12 +10,12 @@ from roce_evidence import FAULTS as ROCE_FAULTS
 from sites import SHEET, edited, plan_of
 from storage_evidence import FAULTS as STORAGE_FAULTS
 
-from rackwright import report
-from rackwright.checks import CHECKS
-from rackwright.checks.bandwidth import read_trial
-from rackwright.checks.check import Status
-from rackwright.checks.codes import REMEDIES
-from rackwright.checks.pairs import next_pairs
+from rackwright.acceptance import report
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.bandwidth import read_trial
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.checks.codes import REMEDIES
+from rackwright.acceptance.checks.pairs import next_pairs
 
 
 @pytest.fixture(scope="module")

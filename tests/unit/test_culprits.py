@@ -5,11 +5,11 @@ import random
 import pytest
 from fabric_evidence import A1, CABLE, SITE, Fabric
 from sites import edited, plan_of
+from support import bandwidth_model as model
+from support.fault_scenarios import SHAPES, trial_site
 
 from rackwright.fabric import rounds
 from rackwright.fabric.routes import Part
-from rackwright.lab import bandwidth_model as model
-from rackwright.lab.trials import SHAPES, trial_site
 from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 
@@ -19,8 +19,8 @@ def test_each_kind_of_part_is_told_from_the_others_and_no_flow_crowds_another(tm
     routes = model.modelled_routes(trial_site(tmp_path, *SHAPES[shape], nodes=52).wiring)
     chance, parts = random.Random(1), model.used_parts(routes)
     sound = model.run_search(routes, {}, chance)
-    assert (sound.findings, sound.rounds) == (0, len(rounds.surveys(routes)))
-    for pairs in rounds.surveys(routes):
+    assert (sound.findings, sound.rounds) == (0, len(rounds.sweeps(routes)))
+    for pairs in rounds.sweeps(routes):
         assert (
             min(rate / routes.line_rate(flow) for flow, rate in model.measure(routes, pairs, {}, chance).items()) > 0.85
         )
@@ -33,7 +33,7 @@ def test_an_uplink_is_found_though_its_first_partner_sat_under_a_slower_leaf(tmp
     routes = model.modelled_routes(
         trial_site(tmp_path, "dgx-h100", "speed: ndr, switch_ports: 48, rail_optimised: true", 96).wiring
     )
-    path = routes.path(routes.flows(rounds.surveys(routes)[1][0])[0])
+    path = routes.path(routes.flows(rounds.sweeps(routes)[1][0])[0])
     faults = {routes.cable(path[1]): 0.8, Part("switch", path[-1].device): 0.5}
     assert model.run_search(routes, faults, random.Random(1)).named == set(faults)
 

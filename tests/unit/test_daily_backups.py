@@ -8,8 +8,8 @@ from ansible.module_utils import rackwright_daily_backups as daily
 from evidence import SITE, healthy
 from sites import SHEET, edited, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
 from rackwright.plan.core import LAYERS
 
 PARTS, HOUR, NOW = ["kubernetes", "mlflow", "metadata"], 3600, 10**9

@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 from fabrics import WIRED, dump, findings, wiring_of
 from sites import cli_json, edited, plan_of, write_site
+from support.fault_scenarios import SHAPES, Trial, named, trial_site
 
 from rackwright.lab.netfile import Net
-from rackwright.lab.trials import SHAPES, Trial, named, trial_site
 from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 

@@ -6,15 +6,15 @@ import pytest
 from evidence import judge
 from fabric_evidence import A1, A2, B1, FAULTS, NO_LOGIN, SITE, SPLIT, Fabric, editing, leave_unsplit
 from sites import plan_of
+from support.bandwidth_model import modelled_routes
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.checks.rails import latencies
-from rackwright.collect.perftest import Load
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.checks.rails import latencies
+from rackwright.acceptance.collect.perftest import Load
 from rackwright.fabric.culprits import Search
 from rackwright.fabric.routes import Part
-from rackwright.lab.bandwidth_model import modelled_routes
-from rackwright.lab.perftest import table
+from rackwright.lab.stand_ins.perftest import table
 from rackwright.site.cables import End
 
 

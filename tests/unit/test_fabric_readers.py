@@ -1,7 +1,7 @@
 import pytest
 from sites import CAPTURES, cli_json, with_captures
 
-from rackwright.readers import READERS
+from rackwright.node.readers import READERS
 
 IBSTAT = """\
 CA 'mlx5_0'

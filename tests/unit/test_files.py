@@ -1,6 +1,6 @@
 import pytest
 
-from rackwright.files import creating
+from rackwright.base.files import creating
 
 
 def test_a_new_file_that_fails_is_removed_and_one_that_exists_is_kept(tmp_path):

@@ -8,11 +8,11 @@ import requests
 import yaml
 from sites import edited, plan_of
 
-from rackwright.foreman.objects import site_objects
+from rackwright.adapters.foreman.objects import site_objects
 from rackwright.lab import https
-from rackwright.lab.foreman import proxy, server
-from rackwright.lab.foreman.proxy import Reservation
-from rackwright.lab.foreman.records import opened
+from rackwright.lab.stand_ins.foreman import proxy, server
+from rackwright.lab.stand_ins.foreman.proxy import Reservation
+from rackwright.lab.stand_ins.foreman.records import opened
 
 MAC, FOLDER = "02:00:00:00:00:0a", "host-config/02-00-00-00-00-0a/grub2"
 SITE = edited(

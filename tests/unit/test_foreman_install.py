@@ -2,8 +2,8 @@
 
 import pytest
 
-from rackwright.bmc.base import BmcError
-from rackwright.foreman.install import Installation, InstallError
+from rackwright.adapters.bmc.base import BmcError
+from rackwright.adapters.foreman.install import Installation, InstallError
 from rackwright.state import hostkeys
 
 ADDRESS = "10.0.0.101"

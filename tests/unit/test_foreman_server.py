@@ -9,7 +9,7 @@ import yaml
 from ansible.module_utils.rackwright_node import run
 from sites import ROOT
 
-from rackwright.lab.foreman.package import INSTALLER
+from rackwright.lab.stand_ins.foreman.package import INSTALLER
 
 ROLE = ROOT / "roles/foreman_server"
 

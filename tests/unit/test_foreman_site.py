@@ -11,13 +11,13 @@ import pytest
 import yaml
 from sites import ROOT, edited, plan_of, problems_of
 
-from rackwright.bmc.access import Access
-from rackwright.bmc.base import LoginError
+from rackwright.acceptance.collect import bmcs
+from rackwright.adapters.bmc.access import Access
+from rackwright.adapters.bmc.base import LoginError
+from rackwright.adapters.foreman.objects import site_objects
+from rackwright.base.errors import UsageError
 from rackwright.cli.main import main
-from rackwright.collect import bmcs
-from rackwright.errors import UsageError
-from rackwright.foreman.objects import site_objects
-from rackwright.lab.foreman import description
+from rackwright.lab.stand_ins.foreman import description
 from rackwright.plan.inventory import make_inventory
 from rackwright.plan.requests import network_requests
 from rackwright.site import InvalidSiteError
@@ -67,7 +67,8 @@ def data(template):
         ("vlan: 10,", "vlan: 10, tagged: true,", "tagged network"),
         ("ssh_user: ops\n", "", "nobody could log in"),
         ("  medium:", "  url: https://foreman.test\n  medium:", "exactly one of"),
-        ("10.0.0.5", "10.0.0.107", "belongs to gpu"),
+        ("10.0.0.5", "10.0.0.107", "belongs to group gpu"),
+        ("10.0.0.5", "10.0.0.1", "duplicate address 10.0.0.1: it belongs to the gateway"),
         ("10.0.0.5", "10.0.9.5", "outside the management network"),
         ("name: admin1", "name: mgmt1", "is a node or a group"),
         ("foreman:", "bmc: {firmware: {gpus: {BMC: 1.0}}}\nforeman:", "unknown group 'gpus'"),
@@ -188,14 +189,14 @@ def test_a_file_of_keys_as_windows_saves_it(tmp_path):
 
 
 def test_dgx_os_keeps_its_makers_steps_as_text_and_takes_our_disks(tmp_path):
-    makers = "version: 1\nidentity: {hostname: CHANGE_NAME}\nstorage: {layout: lvm}\nearly-commands: [first]\n"
-    found = objects(tmp_path, SITE + DGX, dgx=makers + "late-commands: ['echo <% exit %>']")
+    vendors = "version: 1\nidentity: {hostname: CHANGE_NAME}\nstorage: {layout: lvm}\nearly-commands: [first]\n"
+    found = objects(tmp_path, SITE + DGX, dgx=vendors + "late-commands: ['echo <% exit %>']")
     assert [group["medium"] for group in found["hostgroups"]] == ["Rackwright small Ubuntu", "Rackwright small DGX OS"]
     answers = data(found["templates"][3]["template"])
     assert (answers["late-commands"][0], {"identity", "storage"} & set(answers)) == ("echo <%% exit %>", set())
     assert data(found["partition_tables"][1]["layout"])["early-commands"][-1] == "first"
     with pytest.raises(InvalidSiteError, match=r"dgx\.yml:5: late-commands still holds CHANGE_ME"):
-        objects(tmp_path, SITE + DGX, dgx=makers + "late-commands: [CHANGE_ME]")
+        objects(tmp_path, SITE + DGX, dgx=vendors + "late-commands: [CHANGE_ME]")
 
 
 @pytest.mark.skipif(not APIDOC.exists(), reason="the captures of real programs are not here")

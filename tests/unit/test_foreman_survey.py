@@ -2,9 +2,9 @@
 
 import pytest
 
-from rackwright.foreman import survey
-from rackwright.foreman.api import ForemanError
-from rackwright.lab.foreman.records import opened
+from rackwright.adapters.foreman import survey
+from rackwright.adapters.foreman.api import ForemanError
+from rackwright.lab.stand_ins.foreman.records import opened
 
 MAC, BMC_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 GROUPS = [{"name": "gpu", "operatingsystem": "o", "medium": "m", "ptable": "p", "pxe_loader": "Grub2 UEFI SecureBoot"}]

@@ -5,9 +5,9 @@ from evidence import SITE, as_older, healthy, put
 from gpu_evidence import FALSE_ALARMS, FAULTS, QUERY, G, diagnosis, nvlink, on_gpu_1, query, said, samples
 from sites import CAPTURES, SMALL, cli_json, edited, plan_of, with_captures
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.collect.probes.gpus import xids
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.probes.gpus import xids
 
 
 @pytest.fixture(scope="module")

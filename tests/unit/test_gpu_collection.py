@@ -4,19 +4,19 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from evidence import SITE
 from sites import SMALL, plan_of
 
-from rackwright.collect import gpus, levels, steps_for
-from rackwright.collect.probes import gpu_samples
+from rackwright.acceptance.collect import gpus, levels, steps_for
+from rackwright.base.paths import PACKAGE
 from rackwright.plan import make_plan
 
 LINE = "00000000:1B:00.0, 100, 61, 0x0000000000000004"
-PROBE = """import gpu_samples, json, pathlib, sys
+PROBE = """import json, pathlib, sys
+from rackwright.node.probes import gpu_samples
 gpu_samples.RUN, gpu_samples.EVERY_MS = pathlib.Path(sys.argv[1]), 10
 print(json.dumps(gpu_samples.main(**json.loads(sys.argv[2]))))"""
 
@@ -26,7 +26,7 @@ def start(tmp_path):
     """Start the probe, with an nvidia-smi that notes each call."""
     (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho >>{tmp_path}/calls\necho '{LINE}'\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
-    env = {"PATH": str(tmp_path), "PYTHONPATH": str(Path(gpu_samples.__file__).parent)}
+    env = {"PATH": str(tmp_path), "PYTHONPATH": str(PACKAGE.parent)}
 
     def start(**arguments):
         command = [sys.executable, "-Bc", PROBE, tmp_path, json.dumps(arguments)]

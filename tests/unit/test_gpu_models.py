@@ -5,10 +5,10 @@ from evidence import SITE, healthy
 from gpu_evidence import G, lspci, nvlink, query, said, sound, xid
 from sites import CAPTURES, edited, plan_of, with_captures
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.collect.probes.gpus import UNITS
-from rackwright.readers import READERS
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.probes.gpus import UNITS
+from rackwright.node.readers import READERS
 from rackwright.site.gpu_models import is_meant, model_of
 
 SXM, UNLISTED = "NVIDIA H100 80GB HBM3", {"product_name": "NVIDIA X1"}

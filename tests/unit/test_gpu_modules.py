@@ -11,14 +11,15 @@ from evidence import SITE, healthy
 from gpu_evidence import query, said
 from sites import CAPTURES, plan_of, with_captures
 
-from rackwright.checks import CHECKS
-from rackwright.collect.probes import gpu_samples as sampler
-from rackwright.lab import home, pci
-from rackwright.lab.gpu import hardware
-from rackwright.lab.gpu.node import __main__ as tools
-from rackwright.lab.gpu.node import driver
+from rackwright.acceptance.checks import CHECKS
+from rackwright.lab import home
+from rackwright.lab.stand_ins import pci
+from rackwright.lab.stand_ins.gpu import hardware
+from rackwright.lab.stand_ins.gpu.node import __main__ as tools
+from rackwright.lab.stand_ins.gpu.node import driver
+from rackwright.node.probes import gpu_samples as sampler
+from rackwright.node.readers import READERS, gpu_samples
 from rackwright.plan.inventory import make_inventory
-from rackwright.readers import READERS, gpu_samples
 from rackwright.site.starter import starter
 
 

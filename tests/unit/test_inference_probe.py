@@ -6,8 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from rackwright.collect.kubernetes import ANSWERS, EXTRA_S
-from rackwright.collect.probes import in_pod
+from rackwright.acceptance.collect.kubernetes import ANSWERS, EXTRA_S
+from rackwright.node.probes import in_pod
 
 WARM_UP = [0.2]
 

@@ -11,8 +11,8 @@ from sites import plan_of
 
 from rackwright.fabric import opensm
 from rackwright.lab.netfile import Net
-from rackwright.monitoring import textfile, watch
-from rackwright.readers.ibnetdiscover import parse
+from rackwright.node.readers.ibnetdiscover import parse
+from rackwright.node.watchers import textfile, watch
 from rackwright.site.cables import End
 from rackwright.site.starter import starter
 

@@ -11,16 +11,16 @@ from gpu_evidence import xid
 from job_evidence import TRAINING, nccl, osu_bw, osu_latency, training
 from sites import ROOT, plan_of
 
-from rackwright import report, tuning
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.checks.jobs import fleets
-from rackwright.checks.nccl import everywhere, read_run
+from rackwright.acceptance import report, tuning
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.checks.jobs import fleets
+from rackwright.acceptance.checks.nccl import everywhere, read_run
+from rackwright.acceptance.collect import collector, job_pods, jobs
+from rackwright.acceptance.collect.scope import ALL, Scope, parse_nodes
+from rackwright.acceptance.collect.shared_read import batches
+from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.cli.tune import proposal
-from rackwright.collect import collector, job_pods, jobs
-from rackwright.collect.scope import ALL, Scope, parse_nodes
-from rackwright.collect.shared_read import batches
-from rackwright.errors import RackwrightError, UsageError
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 

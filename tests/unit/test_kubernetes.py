@@ -14,17 +14,16 @@ from rackwright_bcrypt import hashed
 from rackwright_kubernetes import run, tuned
 from sites import ROOT, SHEET, edited, plan_of, problems_of
 
-from rackwright import pki
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.deploy import access, stack
-from rackwright.images import catalogue
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.adapters.images import catalogue
+from rackwright.operations.deploy import access, stack
 from rackwright.plan import kubernetes, make_plan
 from rackwright.plan.inventory import make_inventory
 from rackwright.plan.kubernetes import Share
 from rackwright.site import load_site
 from rackwright.site.kubernetes import VERSIONS, ImageName
-from rackwright.state import secrets
+from rackwright.state import pki, secrets
 from rackwright.toolchain.downloads import pinned
 
 ADDRESS = "address: 10.0.0.9"

@@ -14,8 +14,9 @@ import yaml
 from evidence import SITE
 from sites import ROOT, edited, plan_of
 
-from rackwright.bundle import carried, contents, gather
-from rackwright.errors import RackwrightError
+from rackwright.base import offline_bundle
+from rackwright.base.errors import RackwrightError
+from rackwright.operations.bundle import contents, gather
 from rackwright.plan.inventory import make_inventory
 from rackwright.toolchain import kubernetes
 
@@ -74,5 +75,5 @@ def test_a_bundle_carries_the_release(plan, mirror, tmp_path, monkeypatch):
     gather.gather(tmp_path / "bundle", "site", [part], {})
     for folder in ("cache", "served"):
         shutil.rmtree(tmp_path / folder)
-    monkeypatch.setenv(carried.VARIABLE, str(tmp_path / "bundle"))
+    monkeypatch.setenv(offline_bundle.VARIABLE, str(tmp_path / "bundle"))
     assert kubernetes.fetch(VERSION, "kubelet", SUMS["kubelet"], mirror).read_text() == "kubelet"

@@ -3,7 +3,7 @@
 import pytest
 from sites import ROOT, lab_copy
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.lab import home
 from rackwright.lab.machines import hardware, installer, qemu
 

@@ -10,8 +10,9 @@ from threading import Thread
 import pytest
 from sites import edited, plan_of
 
-from rackwright.bundle import carried, contents, gather
-from rackwright.errors import RackwrightError
+from rackwright.base import offline_bundle
+from rackwright.base.errors import RackwrightError
+from rackwright.operations.bundle import contents, gather
 from rackwright.site import InvalidSiteError
 from rackwright.toolchain.downloads import site_build
 
@@ -22,7 +23,7 @@ SHA256 = hashlib.sha256(PROGRAM).hexdigest()
 @pytest.fixture
 def url(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv(carried.VARIABLE, "")
+    monkeypatch.setenv(offline_bundle.VARIABLE, "")
     monkeypatch.setenv("no_proxy", "*")
     (tmp_path / "server").write_bytes(PROGRAM)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as files:
@@ -42,7 +43,7 @@ def test_a_bundle_carries_the_build_to_a_controller_that_cannot_download_it(tmp_
     gather.gather(tmp_path / "bundle", "small", [contents.builds(build)], {})
     (tmp_path / "server").unlink()
     shutil.rmtree(tmp_path / "cache")
-    monkeypatch.setenv(carried.VARIABLE, str(tmp_path / "bundle"))
+    monkeypatch.setenv(offline_bundle.VARIABLE, str(tmp_path / "bundle"))
     program = site_build("minio", **build.model_dump())
     assert (program.read_bytes(), os.access(program, os.X_OK)) == (PROGRAM, True)
 

@@ -5,7 +5,7 @@ import base64
 
 import pytest
 
-from rackwright.images.mlflow_gate import Gate
+from rackwright.adapters.images.mlflow_gate import Gate
 from rackwright.plan.people import digest
 
 BEARER = (b"authorization", b"Bearer sesame")

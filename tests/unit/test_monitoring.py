@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import gpu_evidence
 import pytest
@@ -11,14 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sites import SMALL, cli_json, edited, plan_of, problems_of
 
-from rackwright.checks.monitoring import cleared
-from rackwright.collect.probes import monitoring as probe
-from rackwright.collect.probes.kubernetes import CAUSE, VALIDATED, KubectlError
-from rackwright.lab.package import lay_out
-from rackwright.monitoring import cordon, textfile, watch
-from rackwright.monitoring.alerts import ALERTS
-from rackwright.monitoring.cordon import Decision, decide
-from rackwright.monitoring.sources import sources
+from rackwright.acceptance.checks.monitoring import cleared
+from rackwright.lab.stand_ins.package import lay_out
+from rackwright.node.probes import monitoring as probe
+from rackwright.node.probes.kubernetes import CAUSE, VALIDATED, KubectlError
+from rackwright.node.watchers import cordon, textfile, watch
+from rackwright.node.watchers.cordon import Decision, decide
+from rackwright.operations.monitoring.alerts import ALERTS
 from rackwright.plan import monitoring
 from rackwright.plan.inventory import make_inventory
 from rackwright.state.secrets import needed_to_converge
@@ -107,12 +104,6 @@ def test_a_tools_words_cannot_forge_a_sample(tmp_path):
     assert (tmp_path / "a.prom").read_text() == 'rackwright_fault{pci="_} 1_up{a=__"} 1\n'
 
 
-def test_what_nodes_get_runs_on_the_standard_library(tmp_path):
-    lay_out(tmp_path, sources())
-    code = "from rackwright.monitoring import cordon, watch; print(watch.__file__)"
-    assert str(tmp_path) in subprocess.check_output([sys.executable, "-ESc", code], cwd=tmp_path, text=True)
-
-
 def node(cordoned=False, role="gpu", **notes):
     annotations = {{"cause": CAUSE, "validated": VALIDATED}[name]: str(value) for name, value in notes.items()}
     metadata = {"labels": {"rackwright/role": role}, "annotations": annotations}
@@ -192,7 +183,7 @@ def test_a_validation_clears_a_node_only_if_it_ran_all_its_checks(tmp_path):
 def test_the_probe_names_a_stopped_unit_and_one_that_does_not_answer(tmp_path, monkeypatch):
     lay_out(tmp_path, {"systemctl": "#!/bin/sh\necho $2\n"})
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(probe, "_PATIENCE_S", 0)
+    monkeypatch.setattr(probe, "_TIMEOUT_S", 0)
     found = probe.main(sound={"active": ""}, stopped={"failed": ""}, deaf={"active": f"file://{tmp_path}/none"})
     assert (found["sound"], found["stopped"]) == ([], ["failed is failed"])
     assert found["deaf"][0].startswith("active does not answer")

@@ -19,9 +19,9 @@ from roce_evidence import Rails
 from roce_site import ROCE
 from sites import SHEET, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.readers import READERS
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.readers import READERS
 
 GONE = object()
 UNJUDGED = {

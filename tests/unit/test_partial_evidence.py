@@ -8,9 +8,9 @@ from fabric_evidence import Fabric
 from gpu_evidence import query, said
 from sites import SHEET, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.readers import READERS
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.readers import READERS
 
 SICK = query({"ecc_errors/volatile/dram_uncorrectable": 1})["text"]
 SOUND = query()["text"]

@@ -9,14 +9,12 @@ from ansible.module_utils.rackwright_node import RefusalError
 from evidence import SITE
 from sites import SHEET, cli_json, edited, plan_of, problems_of
 
-from rackwright import pki
-from rackwright.deploy import trust
-from rackwright.errors import RackwrightError, UsageError
+from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.plan import door, people
 from rackwright.plan.inventory import make_inventory
 from rackwright.plan.requests import dns_records
 from rackwright.state import people as roster
-from rackwright.state import secrets
+from rackwright.state import pki, secrets, trust
 
 DEV = "red-dev: {uid: 2001, teams: red}"
 DIRECTORY = "access:\n  directory: {servers: LDAPS://ldap.small.test, base_dn: 'dc=small,dc=test'}\n"

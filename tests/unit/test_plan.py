@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sites import ROOT, SMALL, cli_json, edited, plan_of, write_site
 
+from rackwright.base.errors import UsageError
 from rackwright.cli import describe
 from rackwright.cli.main import main
 from rackwright.cli.plan_text import SECTIONS
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.plan.export import plan_json
 from rackwright.plan.inventory import hosts_file, make_inventory

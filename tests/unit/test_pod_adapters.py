@@ -4,9 +4,9 @@ import pytest
 from evidence import SITE, healthy
 from sites import SHEET, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.checks.pod_adapters import nccl_takes
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.acceptance.checks.pod_adapters import nccl_takes
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pytest
 from evidence import SITE, healthy
 from sites import SHEET, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.pods import api, isolation, runc
-from rackwright.pods.isolation import Pod
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.pods import api, isolation, runc
+from rackwright.node.pods.isolation import Pod
 
 SETTINGS = {"cidr": "10.64.0.0/16", "subnet": "10.64.1.0/24", "proxies": ["10.0.0.10"]}
 NAMESPACES = {"team-red": ("red", ""), "user-1-red": ("red", ""), "team-blue": ("blue", ""), "mlflow": ("", "")}

@@ -1,4 +1,4 @@
-"""Which memory the rails are loaded from, and that sound nodes pass with either."""
+"""Which memory the rails are loaded from, and that healthy nodes pass with either."""
 
 import os
 
@@ -7,9 +7,9 @@ from roce_evidence import Rails
 from roce_site import ROCE
 from sites import edited, plan_of
 
-from rackwright.checks.check import Status
-from rackwright.collect.probes import gpudirect, perftest
-from rackwright.lab import perftest as stand_in
+from rackwright.acceptance.checks.check import Status
+from rackwright.lab.stand_ins import perftest as stand_in
+from rackwright.node.probes import gpudirect, perftest
 
 WITH_GPUS = edited("    hcas:", "    gpus: {count: 2, model: A100, architecture: ampere}\n    hcas:", text=ROCE)
 CUDA = "--use_cuda=<cuda device id> --use_cuda_bus_id=<cuda full BUS id>"
@@ -37,8 +37,8 @@ class SharedRootPort(Rails):
 @pytest.mark.parametrize(
     ("answer", "words", "calls"),
     [
-        (None, "from GPU memory, a sound rail of 400 Gb/s carries 362 Gb/s", 6),
-        ({"obstacle": "no CUDA"}, "from host memory (no CUDA), a sound rail of 400 Gb/s carries 388 Gb/s", 12),
+        (None, "from GPU memory, a healthy rail of 400 Gb/s carries 362 Gb/s", 6),
+        ({"obstacle": "no CUDA"}, "from host memory (no CUDA), a healthy rail of 400 Gb/s carries 388 Gb/s", 12),
         ({"error": "no answer"}, "from host memory (no answer)", 12),
     ],
 )

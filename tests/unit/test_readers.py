@@ -4,7 +4,7 @@ import pytest
 from evidence import fio, fio_job, iperf
 from sites import ROOT, cli_json
 
-from rackwright.readers import READERS
+from rackwright.node.readers import READERS
 
 CAPTURES = ROOT.parent / "shared/captures/fio"
 

@@ -1,6 +1,6 @@
 from sites import edited, plan_of
 
-from rackwright.automation import rebuild
+from rackwright.operations.automation import rebuild
 
 
 def test_one_teams_failure_is_told_and_does_not_hold_up_the_next(tmp_path, monkeypatch):

@@ -3,9 +3,8 @@ from urllib.parse import quote
 
 import pytest
 
-from rackwright import pki
-from rackwright.redact import MARK, redactor
-from rackwright.state import secrets
+from rackwright.operations.redact import MARK, redactor
+from rackwright.state import pki, secrets
 
 KEY = pki.new_key()
 REDACT = redactor(["a b/c+secret", "ACCESS:the-s3-half", KEY, ""])

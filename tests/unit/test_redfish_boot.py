@@ -3,10 +3,10 @@
 import pytest
 from flask import Flask, request
 
-from rackwright import pki
-from rackwright.bmc.base import BmcError, Login
-from rackwright.bmc.redfish import Redfish, fingerprint
+from rackwright.adapters.bmc.base import BmcError, Login
+from rackwright.adapters.bmc.redfish import Redfish, fingerprint
 from rackwright.lab import https
+from rackwright.state import pki
 
 SYSTEM, SETTINGS = "/redfish/v1/Systems/1", "/redfish/v1/Systems/1/Settings"
 UNSET, PXE = {"Target": "None", "Enabled": "Disabled"}, {"Target": "Pxe", "Enabled": "Once"}

@@ -4,9 +4,9 @@ from evidence import SITE, healthy, judge, put
 from job_evidence import OSU, osu_bw
 from sites import plan_of
 
-from rackwright import report
-from rackwright.checks.check import Result, Status
-from rackwright.report import changes, charts, page
+from rackwright.acceptance import report
+from rackwright.acceptance.checks.check import Result, Status
+from rackwright.acceptance.report import changes, charts, page
 from rackwright.state import accepted
 
 FABRIC = SITE.replace("racks: [", "fabric: {speed: ndr, switch_ports: 64}\nracks: [", 1)

@@ -8,20 +8,13 @@ import pytest
 import yaml
 from sites import ROOT
 
-from rackwright.checks import CHECKS
-from rackwright.checks.codes import manual_page
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.codes import manual_page
 from rackwright.cli import reference
 from rackwright.lab.faults import FAULTS, MACHINE_FAULTS
 from rackwright.plan.core import LAYERS
 
 ROLES = sorted((ROOT / "roles").iterdir())
-MAY_IMPORT = {
-    "site": set(),
-    "readers": set(),
-    "plan": {"site"},
-    "fabric": {"site", "plan", "readers"},
-    "checks": {"site", "plan", "readers", "fabric"},
-}
 
 
 def imports(path):
@@ -31,23 +24,14 @@ def imports(path):
             yield from (start + alias.name for alias in node.names)
 
 
-def test_imports_run_one_way():
-    package = ROOT / "src/rackwright"
-    for path in package.rglob("*.py"):
-        part = path.relative_to(package).parts[0]
-        used = {name.split(".")[1] for name in imports(path) if name.startswith("rackwright.")} - {part}
-        assert used <= MAY_IMPORT.get(part, used), path
-        assert "lab" not in used or part in ("cli", "selftest.py"), path
-
-
 def test_what_runs_on_nodes_needs_only_the_standard_library():
-    sent_along = ("ansible.module_utils", *(path.stem for path in ROOT.glob("plugins/module_utils/*.py")))
-    sent_along += ("agent", "kubernetes", "gpus")
-    elsewhere = {ROOT / "plugins/modules/rackwright_mlnxos.py", ROOT / "src/rackwright/collect/probes/train.py"}
-    for pattern in ("plugins/module*/*.py", "src/rackwright/collect/probes/*.py"):
+    """import-linter holds the imports among our own packages, and this the others."""
+    elsewhere = {ROOT / "plugins/modules/rackwright_mlnxos.py", ROOT / "src/rackwright/node/probes/train.py"}
+    for pattern in ("plugins/module*/*.py", "src/rackwright/node/**/*.py", "src/rackwright/base/*.py"):
+        ours = ("ansible.module_utils", "rackwright.") if pattern.startswith("src") else ("ansible.module_utils",)
         for path in set(ROOT.glob(pattern)) - elsewhere:
-            names = {name for name in imports(path) if not name.startswith(sent_along)}
-            assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names, path
+            names = {name.split(".")[0] for name in imports(path) if not name.startswith(ours)}
+            assert names <= sys.stdlib_module_names, path
 
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda path: path.name)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from sites import ROOT
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 
 spec = importlib.util.spec_from_file_location("restore_action", ROOT / "plugins/action/rackwright_restore.py")
 action = importlib.util.module_from_spec(spec)

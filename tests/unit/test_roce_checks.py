@@ -8,9 +8,9 @@ from roce_evidence import FAULTS, NAMES, PART, PORT, Rails
 from roce_site import ROCE
 from sites import edited, plan_of
 
-from rackwright.checks import CHECKS
-from rackwright.checks.check import Status
-from rackwright.collect.probes import ping
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
+from rackwright.node.probes import ping
 
 EMULATED = ROCE + "targets: {rail_gbits_s: 0.02, rail_latency_us: 20000}\n"
 

@@ -8,9 +8,9 @@ import pytest
 from scale_world import KilledError, World, lab_plan
 from sites import cli_json
 
+from rackwright.adapters.scale import stages
+from rackwright.adapters.scale.shell import ScaleError
 from rackwright.plan import storage_variables
-from rackwright.scale import stages
-from rackwright.scale.shell import ScaleError
 
 NODES = ["gpu01", "gpu02", "gpu03", "gpu04", "mgmt01", "mgmt02", "mgmt03"]
 

@@ -8,9 +8,9 @@ import pytest
 from scale_world import World, lab_plan, owner_of
 from sites import cli_json
 
+from rackwright.adapters.scale import owner, stages
+from rackwright.adapters.scale.shell import ScaleError
 from rackwright.plan import storage_variables
-from rackwright.scale import owner, stages
-from rackwright.scale.shell import ScaleError
 from rackwright.site.scale import Owner
 from rackwright.state.store import open_store
 

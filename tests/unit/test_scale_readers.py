@@ -4,8 +4,8 @@ from scale_world import World, lab_plan
 from sites import CAPTURES, SHEET, plan_of, with_captures
 from storage_evidence import health, on, said, state
 
-from rackwright import report
-from rackwright.readers import READERS
+from rackwright.acceptance import report
+from rackwright.node.readers import READERS
 
 read = READERS["gpfs"]
 # A value or two of each capture, by section, row and field.

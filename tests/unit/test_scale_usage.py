@@ -8,10 +8,10 @@ from scale_world import lab_plan, owner_of
 from sites import ROOT
 from storage_evidence import filesets, free
 
-from rackwright.checks.check import CannotCheckError
-from rackwright.checks.scale import capacity, inodes
-from rackwright.collect import scale
-from rackwright.collect.probes import scale as probe
+from rackwright.acceptance.checks.check import CannotCheckError
+from rackwright.acceptance.checks.scale import capacity, inodes
+from rackwright.acceptance.collect import scale
+from rackwright.node.probes import scale as probe
 
 REFUSAL = ("Not for a remote file system.", 1)
 # In place of ssh. Like an appliance, it runs nothing but Scale's own commands.

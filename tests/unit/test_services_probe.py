@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from rackwright.collect.probes import services
+from rackwright.node.probes import services
 
 EXPIRY = {"name": "apiserver", "expirationDate": "2999-01-01T00:00:00Z", "missing": False}
 
@@ -20,5 +20,5 @@ def test_an_api_server_may_be_unready_for_a_moment(tmp_path, monkeypatch, patien
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    monkeypatch.setattr(services, "PATIENCE_S", patience)
+    monkeypatch.setattr(services, "TIMEOUT_S", patience)
     assert services.main("node", None, None, "https://127.0.0.1:1")["kubernetes"]["failure"] == failure

@@ -5,7 +5,7 @@ import pytest
 from sites import SMALL, edited, write_site
 from workbooks import parts_of, patch, workbook
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.site import InvalidSiteError, load_site
 from rackwright.site.load import shareable_tables

@@ -10,10 +10,9 @@ from dataclasses import replace
 import pytest
 from sites import SMALL, cli_json, edited, write_site
 
-from rackwright import pki
-from rackwright.errors import UsageError
-from rackwright.processes import Process
-from rackwright.state import hostkeys, keeper, lock, secrets
+from rackwright.base.errors import UsageError
+from rackwright.base.processes import Process
+from rackwright.state import hostkeys, lease_renewer, lock, pki, secrets
 from rackwright.state.store import StateError, open_store
 from rackwright.state.vault import Vault
 
@@ -63,11 +62,11 @@ def test_a_reused_process_id_is_not_the_holder(store, run):
 
 
 def test_the_keeper_renews_the_lease_and_then_frees_it(store, run, monkeypatch):
-    monkeypatch.setattr(keeper, "RENEW_SECONDS", 0.01)
+    monkeypatch.setattr(lease_renewer, "RENEW_SECONDS", 0.01)
     lock.take(store, run)
     first = lock.holder(store).expires
     with ThreadPoolExecutor() as pool:
-        keeping = pool.submit(keeper.keep, store, run)
+        keeping = pool.submit(lease_renewer.keep, store, run)
         while lock.holder(store).expires == first and not keeping.done():
             time.sleep(0.01)
         run.signal(signal.SIGKILL)
@@ -75,9 +74,9 @@ def test_the_keeper_renews_the_lease_and_then_frees_it(store, run, monkeypatch):
 
 
 def test_the_keeper_stops_a_run_that_lost_the_lock(store, run, monkeypatch):
-    monkeypatch.setattr(keeper, "RENEW_SECONDS", 0.01)
+    monkeypatch.setattr(lease_renewer, "RENEW_SECONDS", 0.01)
     lock.take(store, Process.of(os.getpid()))
-    keeper.keep(store, run)
+    lease_renewer.keep(store, run)
     assert run.wait(5)
     assert lock.holder(store).process.pid == os.getpid()
 

@@ -13,11 +13,11 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from sites import ROOT
 
-from rackwright.errors import RackwrightError
-from rackwright.lab import switch_cli, switch_commands
-from rackwright.lab.switch_cli import StandInSwitch
-from rackwright.lab.switch_state import COMMUNITY, PASSWORD_HASH, Memory
-from rackwright.switches import Login, Settings, drift, runs, session
+from rackwright.adapters.switches import Login, Settings, drift, runs, session
+from rackwright.base.errors import RackwrightError
+from rackwright.lab.stand_ins import switch_cli, switch_commands
+from rackwright.lab.stand_ins.switch_cli import StandInSwitch
+from rackwright.lab.stand_ins.switch_state import COMMUNITY, PASSWORD_HASH, Memory
 
 PASSWORD = "correct-horse-7"
 SECRETS = (PASSWORD, PASSWORD_HASH, COMMUNITY)
@@ -191,7 +191,9 @@ def test_a_run_that_is_cut_off_is_finished_by_the_next(bench, cut_at, named_agai
 
 def test_changes_that_a_reboot_would_lose_are_drift_and_get_saved(bench):
     alone = {"ntp_servers": [], "syslog_servers": []}
-    plant = "import sys, pathlib, rackwright.lab.switch_cli as s; s.StandInSwitch(pathlib.Path(sys.argv[1]), '')"
+    plant = (
+        "import sys, pathlib, rackwright.lab.stand_ins.switch_cli as s; s.StandInSwitch(pathlib.Path(sys.argv[1]), '')"
+    )
     subprocess.run(
         [sys.executable, "-c", f"{plant}.configure(['hostname leaf01'])", bench.state.parent / "switch"], check=True
     )

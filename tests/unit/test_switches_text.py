@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from sites import ROOT
 
-from rackwright.errors import RackwrightError, UsageError
-from rackwright.lab.switch_commands import CommandError, Shell, UnconfirmedError, configure
-from rackwright.lab.switch_state import Memory, show
-from rackwright.switches import Login, Settings, reading
-from rackwright.switches.changes import differences
+from rackwright.adapters.switches import Login, Settings, reading
+from rackwright.adapters.switches.changes import differences
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.lab.stand_ins.switch_commands import CommandError, Shell, UnconfirmedError, configure
+from rackwright.lab.stand_ins.switch_state import Memory, show
 
 CAPTURES = ROOT.parent / "shared/captures/onyx"
 

@@ -6,9 +6,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from rackwright.errors import RackwrightError
+from rackwright.base.cache import cached
+from rackwright.base.errors import RackwrightError
 from rackwright.lab.cgroups import own_groups
-from rackwright.toolchain.cache import cached
 from rackwright.toolchain.downloads import Download, fetch, pinned
 from rackwright.toolchain.install import BOOTSTRAP, REQUIREMENTS
 

@@ -4,10 +4,10 @@ import rackwright_preflight as preflight
 import rackwright_upgrade
 from sites import lab_copy
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
+from rackwright.operations.upgrade import order
 from rackwright.plan import make_plan
 from rackwright.site import load_site
-from rackwright.upgrade import order
 
 GPUS, PLANES = ["gpu01", "gpu02", "gpu03", "gpu04"], ["mgmt01", "mgmt02", "mgmt03"]
 OPENSM = "rackwright-opensm@compute.service"

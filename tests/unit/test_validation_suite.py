@@ -10,8 +10,8 @@ import pytest
 from evidence import SITE, healthy
 from sites import ROOT, SHEET, SMALL, plan_of, write_site
 
-from rackwright.checks import CHECKS
-from rackwright.collect import folder, levels
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.collect import folder, levels
 
 MARKUP = "<script>alert(1)</script>\x1b[2J"
 

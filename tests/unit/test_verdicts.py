@@ -4,10 +4,10 @@ import pytest
 from evidence import SITE, as_older, healthy
 from sites import SHEET, edited, plan_of
 
-from rackwright import report
-from rackwright.checks import CHECKS
-from rackwright.checks.monitoring import cleared
-from rackwright.report import coverage
+from rackwright.acceptance import report
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.monitoring import cleared
+from rackwright.acceptance.report import coverage
 
 
 @pytest.fixture(scope="module")

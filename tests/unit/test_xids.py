@@ -2,8 +2,8 @@
 
 import pytest
 
-from rackwright.collect.probes.gpus import xids
-from rackwright.readers import xid, xid_catalogue
+from rackwright.node.probes.gpus import xids
+from rackwright.node.readers import xid, xid_catalogue
 
 
 def line(number, details="pid=1"):

@@ -12,7 +12,9 @@
 - name: Back up every day
   rackwright_config:
     name: backups
-    files: "{{ backups_files + lookup('rackwright_sources', '/usr/local/lib/rackwright/backups', module_utils=backups_program) }}"
+    files: >-
+      {{ backups_files
+         + lookup('rackwright_sources', '/usr/local/lib/rackwright/backups', 'ansible.module_utils.rackwright_daily_backups') }}
     command: [systemctl, daemon-reload]
     service: rackwright-backup.timer
     on_change: restart

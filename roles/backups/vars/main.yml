@@ -10,4 +10,3 @@ backups_files:
   - {path: /etc/rackwright/backups.json, mode: "0600", secret_content: "{{ backups_settings | to_json }}"}
   - {path: /etc/systemd/system/rackwright-backup.service, content: "{{ lookup('ansible.builtin.template', 'backup.service.j2') }}"}
   - {path: /etc/systemd/system/rackwright-backup.timer, content: "{{ lookup('ansible.builtin.template', 'backup.timer.j2') }}"}
-backups_program: [backups, daily_backups, database, etcd, https, kubeadm_files, objects]

@@ -25,15 +25,14 @@
 - name: Verify a new bundle, and serve it
   rackwright_config:
     name: bundle
-    files: "{{ lookup('rackwright_sources', '/usr/local/lib/rackwright/bundle', modules=bundle_modules) + [bundle_unit] }}"
+    files: "{{ lookup('rackwright_sources', '/usr/local/lib/rackwright/bundle', 'rackwright.node.bundle_server') + [bundle_unit] }}"
     command: [setpriv, --reuid=rackwright-bundle, --regid=rackwright-bundle, --init-groups,
               env, PYTHONPATH=/usr/local/lib/rackwright/bundle,
-              /usr/bin/python3, -B, -m, rackwright.bundle.server, "{{ bundle_folder }}"]
+              /usr/bin/python3, -B, -m, rackwright.node.bundle_server, "{{ bundle_folder }}"]
     command_seconds: 7200
     service: rackwright-bundle.service
     on_change: restart
   vars:
-    bundle_modules: [errors.py, bundle/manifest.py, bundle/server.py]
     bundle_unit:
       path: /etc/systemd/system/rackwright-bundle.service
       content: "{{ lookup('ansible.builtin.template', 'bundle.service.j2') }}"

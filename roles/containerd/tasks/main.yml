@@ -12,7 +12,7 @@
   rackwright_config:
     name: containerd
     files: >-
-      {{ lookup('rackwright_sources', '/usr/local/lib/rackwright/runc', modules=['pods/api.py', 'pods/runc.py'])
+      {{ lookup('rackwright_sources', '/usr/local/lib/rackwright/runc', 'rackwright.node.pods.runc')
          + containerd_files
          + containerd_registry | rackwright_registry_hosts(containerd_registry_servers, containerd_registry_password, containerd_registry_aliases)
          + containerd_mirror | rackwright_mirror_hosts(containerd_mirrored) }}

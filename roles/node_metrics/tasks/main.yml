@@ -2,7 +2,7 @@
 - name: Watch the GPUs, the InfiniBand ports and Storage Scale
   rackwright_config:
     name: watch
-    files: "{{ node_metrics_files + lookup('rackwright_monitoring', 'sources', '/usr/local/lib/rackwright/watch') }}"
+    files: "{{ node_metrics_files + lookup('rackwright_sources', '/usr/local/lib/rackwright/watch', 'rackwright.node.watchers.watch') }}"
     service: rackwright-watch.service
     on_change: restart
 

@@ -6,7 +6,5 @@ node_metrics_settings:
   scale: "{{ node_metrics_scale | bool }}"
   scale_rdma: "{{ node_metrics_scale_rdma | bool }}"
 node_metrics_files:
-  - path: /usr/local/lib/rackwright/watch/rackwright_hcas.py
-    content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_hcas.py') }}\n"
   - {path: /etc/rackwright/monitoring/watch.json, content: "{{ node_metrics_settings | to_nice_json }}\n"}
   - {path: /etc/systemd/system/rackwright-watch.service, content: "{{ lookup('ansible.builtin.template', 'watch.service.j2') }}"}

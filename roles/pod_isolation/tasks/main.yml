@@ -11,6 +11,6 @@
     name: isolation
     files: >-
       {{ pod_isolation_files
-         + lookup('rackwright_sources', '/usr/local/lib/rackwright/isolation', modules=['pods/api.py', 'pods/isolation.py']) }}
+         + lookup('rackwright_sources', '/usr/local/lib/rackwright/isolation', 'rackwright.node.pods.isolation') }}
     service: rackwright-isolation.service
     on_change: restart

@@ -46,7 +46,7 @@
 - name: Cordon nodes with hard faults
   rackwright_config:
     name: cordon
-    files: "{{ prometheus_cordon_files + lookup('rackwright_monitoring', 'sources', '/usr/local/lib/rackwright/cordon') }}"
+    files: "{{ prometheus_cordon_files + lookup('rackwright_sources', '/usr/local/lib/rackwright/cordon', 'rackwright.node.watchers.cordon') }}"
     service: rackwright-cordon.service
     on_change: restart
   when: prometheus_kubernetes

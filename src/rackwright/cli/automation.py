@@ -5,15 +5,15 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, add_family, report, table
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.site import Site, load_site
 from rackwright.site.automation import Automation
 
 if TYPE_CHECKING:
-    from rackwright.automation.api import Api
-    from rackwright.automation.objects import Objects
+    from rackwright.adapters.awx import Api
+    from rackwright.operations.automation.objects import Objects
 
 
 def register(commands: Commands) -> None:
@@ -38,7 +38,7 @@ def _settings(site: Site) -> Automation:
 
 def changes(options: argparse.Namespace) -> int:
     """say what this checkout would change at each site under inventory/"""
-    from rackwright.automation import changes, git
+    from rackwright.operations.automation import changes, git
 
     found = changes.since(git.root(Path.cwd()), options.since)
     report(options, found, changes.text(found))
@@ -47,7 +47,7 @@ def changes(options: argparse.Namespace) -> int:
 
 def sites(options: argparse.Namespace) -> int:
     """list the sites under inventory/ that have an automation section, with what each needs of a pipeline"""
-    from rackwright.automation import changes, git
+    from rackwright.operations.automation import changes, git
 
     found = {}
     for folder in changes.site_folders(git.root(Path.cwd())):
@@ -62,9 +62,9 @@ def sites(options: argparse.Namespace) -> int:
 
 
 def _connect(options: argparse.Namespace, check: bool) -> tuple["Api", "Objects", str]:
-    from rackwright.automation import git
-    from rackwright.automation.api import Api
-    from rackwright.automation.objects import Objects
+    from rackwright.adapters.awx import Api
+    from rackwright.operations.automation import git
+    from rackwright.operations.automation.objects import Objects
 
     site = load_site(options.site)
     settings, checkout = _settings(site), git.root(site.folder)
@@ -90,7 +90,7 @@ def apply(options: argparse.Namespace) -> int:
 
 def run(options: argparse.Namespace) -> int:
     """apply, then launch the workflow (check, approve, converge, validate) and follow it"""
-    from rackwright.automation import workflow
+    from rackwright.operations.automation import workflow
 
     def say(line: str) -> None:
         print(line, file=sys.stderr, flush=True)
@@ -110,9 +110,9 @@ def run(options: argparse.Namespace) -> int:
 
 def rebuild(options: argparse.Namespace) -> int:
     """rebuild on the cluster what is stale in the teams of automation.rebuild_as"""
-    from rackwright.automation import git
-    from rackwright.automation.rebuild import rebuild
-    from rackwright.paths import content_root
+    from rackwright.base.paths import content_root
+    from rackwright.operations.automation import git
+    from rackwright.operations.automation.rebuild import rebuild
 
     site = load_site(options.site)
     if not (name := _settings(site).rebuild_as):

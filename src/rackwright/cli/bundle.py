@@ -5,16 +5,16 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
-from rackwright.bundle import carried
+from rackwright.base import offline_bundle
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, report
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "bundle", bundle, site=True, needs_toolchain=True)
-    default = f"default: ${carried.VARIABLE}, or else NAME-bundle, by the site's name"
+    default = f"default: ${offline_bundle.VARIABLE}, or else NAME-bundle, by the site's name"
     parser.add_argument("folder", metavar="FOLDER", nargs="?", type=Path, help=default)
     parser.add_argument("--verify", action="store_true", help="fetch nothing, and name each file that is not right")
     sources = "apt sources to gather from, in place of the distribution's own"
@@ -25,11 +25,11 @@ def register(commands: Commands) -> None:
 
 def bundle(options: argparse.Namespace) -> int:
     """gather all that the site downloads into a folder, for an air gap; or verify that folder"""
-    from rackwright.bundle import contents, gather
     from rackwright.lab import bundle as lab
+    from rackwright.operations.bundle import contents, gather
 
     plan = make_plan(load_site(options.site))
-    folder = (options.folder or carried.root() or Path(f"{plan.cluster.name}-bundle")).resolve()
+    folder = (options.folder or offline_bundle.root() or Path(f"{plan.cluster.name}-bundle")).resolve()
     choices = (options.sources, options.package, options.without_image)
     if any(choices) and (options.verify or lab.is_lab(plan)):
         raise UsageError("--sources, --package and --without-image are only for gathering a real site's bundle")
@@ -39,7 +39,7 @@ def bundle(options: argparse.Namespace) -> int:
     if options.verify:
         listed, problems = gather.verify(folder, parts)
     else:
-        os.environ.pop(carried.VARIABLE, None)  # A bundle is not gathered from itself.
+        os.environ.pop(offline_bundle.VARIABLE, None)  # A bundle is not gathered from itself.
         os.umask(0o022)  # Its server is another user.
         listed, problems = gather.gather(folder, plan.cluster.name, parts, lacking), []
     size = sum(entry.size_bytes for entry in listed.files.values())

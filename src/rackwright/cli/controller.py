@@ -3,8 +3,8 @@
 import argparse
 from dataclasses import asdict
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, add_family, report, table, trailing_command
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan, storage_variables
 from rackwright.site import load_site
 

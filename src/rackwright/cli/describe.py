@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, report
 from rackwright.cli.plan_text import SECTIONS, plan_text, section_json
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan
 from rackwright.plan.export import plan_json
 from rackwright.site import load_site

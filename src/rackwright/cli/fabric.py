@@ -5,15 +5,15 @@ import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rackwright.checks import cabling, subnet
-from rackwright.checks.check import Evidence, printable
+from rackwright.acceptance.checks import cabling, subnet
+from rackwright.acceptance.checks.check import Evidence, printable
+from rackwright.acceptance.report import build, text
+from rackwright.acceptance.report.coverage import omission
+from rackwright.base.errors import UsageError
 from rackwright.cli.describe import site_name, write_site
 from rackwright.cli.output import Commands, add_command, add_family, report
 from rackwright.cli.read import saved_output
-from rackwright.errors import UsageError
 from rackwright.plan import Plan, make_plan
-from rackwright.report import build, text
-from rackwright.report.coverage import omission
 from rackwright.site import load_site
 from rackwright.site.load import CABLES, DESCRIPTION
 
@@ -65,8 +65,8 @@ def picture(options: argparse.Namespace) -> int:
 
 
 def _live(plan: Plan) -> Evidence:
-    from rackwright.collect import collect, folder
-    from rackwright.toolchain.cache import say
+    from rackwright.acceptance.collect import collect, folder
+    from rackwright.base.cache import say
 
     with tempfile.TemporaryDirectory() as scratch:
         collect(plan.site, plan, {probe for check in _CHECKS for probe in check.probes}, Path(scratch), say)

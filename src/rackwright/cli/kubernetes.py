@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
+from rackwright.base.errors import UsageError
+from rackwright.base.paths import content_root
 from rackwright.cli.output import Commands, add_command, print_json, report, table, trailing_command
-from rackwright.errors import UsageError
-from rackwright.paths import content_root
 from rackwright.plan import Plan, make_plan
 from rackwright.site import load_site
 
@@ -31,7 +31,7 @@ def _plan(options: argparse.Namespace) -> Plan:
 
 def _environment() -> dict[str, str]:
     """For Pulumi, which runs in another folder."""
-    from rackwright.deploy import provider
+    from rackwright.operations.deploy import provider
     from rackwright.toolchain.launch import environment
 
     env = environment()
@@ -43,7 +43,7 @@ def _environment() -> dict[str, str]:
 
 def kubeconfig(options: argparse.Namespace) -> int:
     """print an administrator's kubeconfig that expires"""
-    from rackwright.deploy import access
+    from rackwright.operations.deploy import access
     from rackwright.state.secrets import read_one
 
     if not 0 < options.hours <= 366 * 24:
@@ -59,7 +59,7 @@ def kubeconfig(options: argparse.Namespace) -> int:
 
 def pulumi(options: argparse.Namespace) -> int:
     """run pulumi on the site's stack, which is made on first use"""
-    from rackwright.deploy import stack
+    from rackwright.operations.deploy import stack
     from rackwright.state.secrets import PULUMI, read_one
     from rackwright.toolchain.launch import replace_process
 
@@ -72,7 +72,7 @@ def pulumi(options: argparse.Namespace) -> int:
 
 def manifests(options: argparse.Namespace) -> int:
     """write what Pulumi would deploy into a folder, secrets included, and change nothing"""
-    from rackwright.deploy import stack
+    from rackwright.operations.deploy import stack
 
     site = _plan(options).site
     try:
@@ -85,7 +85,7 @@ def manifests(options: argparse.Namespace) -> int:
 
 def images(options: argparse.Namespace) -> int:
     """list the images that the site runs: those that a mirror must hold, and ours"""
-    from rackwright.images import catalogue
+    from rackwright.adapters.images import catalogue
 
     plan = _plan(options)
     listed = {"upstream": catalogue.references(plan), "own": catalogue.own_references(plan)}

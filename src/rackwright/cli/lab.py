@@ -2,8 +2,8 @@
 
 import argparse
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, add_family, report, table, trailing_command
-from rackwright.errors import UsageError
 from rackwright.plan.core import LAYERS
 
 _SITES = "lab (containers) or lab-machines (virtual machines), or the folder of an edited copy of one"
@@ -90,7 +90,7 @@ def execute(options: argparse.Namespace) -> int:
 def power(options: argparse.Namespace) -> int:
     """switch a node on, or cut its power"""
     from rackwright.lab import home, nodes, out_of_band
-    from rackwright.lab.bmc.board import Board
+    from rackwright.lab.stand_ins.bmc.board import Board
 
     host = home.host(options.node)
     home.require_up()

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from rackwright.base.errors import RackwrightError
 from rackwright.cli import (
     automation,
     bundle,
@@ -21,7 +22,6 @@ from rackwright.cli import (
     tune,
 )
 from rackwright.cli.output import print_json
-from rackwright.errors import RackwrightError
 from rackwright.site import InvalidSiteError
 
 

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, report
-from rackwright.errors import UsageError
 
 
 def register(commands: Commands) -> None:
@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 def dashboards(options: argparse.Namespace) -> int:
     """write the dashboards for Grafana into a folder"""
-    from rackwright.monitoring.dashboards import DASHBOARDS, dashboard
+    from rackwright.operations.monitoring.dashboards import DASHBOARDS, dashboard
 
     files = {options.folder / f"rackwright-{name.lower()}.json": dashboard(name) for name in DASHBOARDS}
     try:

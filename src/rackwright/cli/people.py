@@ -5,9 +5,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from rackwright.base.errors import UsageError
+from rackwright.base.files import creating
 from rackwright.cli.output import Commands, add_command, add_family, report, table
-from rackwright.errors import UsageError
-from rackwright.files import creating
 from rackwright.plan import make_plan
 from rackwright.site import load_site
 
@@ -34,12 +34,14 @@ def list_people(options: argparse.Namespace) -> int:
 
 def credentials(options: argparse.Namespace) -> int:
     """write the file that a person imports with `rwmeta login`"""
-    from rackwright.deploy import credentials
+    from rackwright.operations.deploy import credentials
     from rackwright.state import people
 
     plan = make_plan(load_site(options.site))
     if not plan.has_door:
-        raise UsageError(f"{options.site} has no front door: that needs a managed Kubernetes, and layers.door not off")
+        raise UsageError(
+            f"{options.site} has no ingress proxy: that needs a managed Kubernetes, and layers.door not off"
+        )
     document = credentials.of(plan, people.member(plan, options.name))
     try:
         with creating(options.to, 0o600) as file:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, report, table
-from rackwright.errors import UsageError
-from rackwright.readers import READERS
+from rackwright.node.readers import READERS
 from rackwright.site import InvalidSiteError
 from rackwright.site.text import read_text
 

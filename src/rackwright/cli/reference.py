@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from rackwright.cli.main import build_parser
-from rackwright.monitoring.alerts import ALERTS
+from rackwright.operations.monitoring.alerts import ALERTS
 
 _HEAD = """\
 # Reference

@@ -2,8 +2,8 @@
 
 import argparse
 
+from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, add_family, report
-from rackwright.errors import UsageError
 from rackwright.plan import make_plan, storage_variables
 from rackwright.site import load_site
 from rackwright.site.scale import Owner
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
 def requests(options: argparse.Namespace) -> int:
     """print the commands that the admin of the owning cluster must run, for a site that may not"""
-    from rackwright.scale import owner, remote, shell, stages
+    from rackwright.adapters.scale import owner, remote, shell, stages
     from rackwright.state import people
     from rackwright.state.store import open_store
 

@@ -6,14 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
-from rackwright import tuning
-from rackwright.checks.check import printable
+from rackwright.acceptance import tuning
+from rackwright.acceptance.checks.check import printable
+from rackwright.base.cache import say
+from rackwright.base.errors import UsageError
+from rackwright.base.files import write_atomically
 from rackwright.cli.output import Commands, add_command, report
-from rackwright.errors import UsageError
-from rackwright.files import write_atomically
 from rackwright.plan import make_plan
 from rackwright.site import load_site
-from rackwright.toolchain.cache import say
 
 _MPI = {"ucx": "openmpi", "mvapich": "mvapich"}
 
@@ -44,9 +44,9 @@ def proposal(outcome: tuning.Outcome, heading: str) -> str:
 
 def tune(options: argparse.Namespace) -> int:
     """search NCCL, UCX or MVAPICH settings on the cluster, and write the winners for review"""
-    from rackwright.collect.collector import Collector
-    from rackwright.collect.scope import Scope, parse_nodes
-    from rackwright.collect.tuning import benchmark
+    from rackwright.acceptance.collect.collector import Collector
+    from rackwright.acceptance.collect.scope import Scope, parse_nodes
+    from rackwright.acceptance.collect.tuning import benchmark
 
     plan, library = make_plan(load_site(options.site)), options.library
     if not plan.deploys:

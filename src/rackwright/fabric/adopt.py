@@ -10,7 +10,7 @@ import yaml
 
 from rackwright.fabric.cable_list import as_csv
 from rackwright.fabric.labels import adapter_label, port_name, switch_label
-from rackwright.readers.ibnetdiscover import Port, Topology
+from rackwright.node.readers.ibnetdiscover import Port, Topology
 from rackwright.site.cables import End
 from rackwright.site.fields import NAME
 from rackwright.site.model import FORMAT, Layers

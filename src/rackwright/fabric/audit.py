@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from rackwright.fabric.identify import Identities
 from rackwright.fabric.labels import switch_label
+from rackwright.node.readers.ibnetdiscover import Port, Topology
 from rackwright.plan.wiring import Wiring
-from rackwright.readers.ibnetdiscover import Port, Topology
 from rackwright.site.cables import End
 from rackwright.site.rates import LANE_GBITS_S, LinkRate
 
@@ -117,7 +117,7 @@ class Audit:
                 message = f"of its {len(names)} switches, only {seen} can be reached from where the dump was made"
                 yield Finding(fabric, f"{fabric} fabric", "fabric.cut_off", message)
                 continue
-            # A switch that only dead switches lead to may be sound.
+            # A switch that only dead switches lead to may be healthy.
             bordering = {name for name, other in pairs if other in self.wiring.switches and other not in dead}
             for name in (name for name in lost if name in bordering):
                 cables = sum(end.device == name for end in self.wiring.peer)
@@ -214,7 +214,7 @@ class Audit:
     def rates(self) -> list[Finding]:
         """The cables that are in their place, but slower than planned."""
         slow: list[Finding] = []
-        sound: set[str] = set()
+        healthy: set[str] = set()
         for port, end in self.ends.items():
             cable = self.wiring.cable_at.get(end)
             if cable is None or cable.a != end or self.actual[end] != cable.b or not self.in_service(cable[:2]):
@@ -222,14 +222,14 @@ class Audit:
             link, planned = self.found.links[port], cable.rate
             found = LinkRate(link.width, link.speed)
             if found.lane in LANE_GBITS_S and found.gbits_s >= planned.gbits_s:
-                sound.update((cable.a.device, cable.b.device))
+                healthy.update((cable.a.device, cable.b.device))
                 continue
             code = "fabric.width" if found.width < planned.width else "fabric.speed"
             message = f"it runs at {found}, not {planned}"
             slow.append(Finding(cable.fabric, f"cable {cable.a} to {cable.b}", code, message, cable[:2]))
         by_switch: dict[str, list[Finding]] = defaultdict(list)
         for finding in slow:
-            for name in {end.device for end in finding.ends} & self.wiring.switches.keys() - sound:
+            for name in {end.device for end in finding.ends} & self.wiring.switches.keys() - healthy:
                 by_switch[name].append(finding)
         whole = {name: findings for name, findings in by_switch.items() if len(findings) > 2}
         joined = [

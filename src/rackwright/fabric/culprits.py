@@ -1,7 +1,7 @@
-"""Names the slow parts of a fabric from the bandwidths of pairs. It sees those and the routes, and nothing else.
+"""Names the slow parts of a fabric, from the measured rates of flows and their routes.
 
-A flow is as slow as the slowest part on its way. So the search takes the part that accounts for the most slowness,
-then the next for what is left, and retries each against its rivals until one explains the measurements best.
+docs/slow-parts.md explains the method, with an example. Rates are compared as logarithms of their share of the peers'
+rate, here called levels: a healthy flow is at 0, and one at half speed at -0.69.
 """
 
 import math
@@ -15,21 +15,21 @@ from rackwright.fabric.routes import Flow, Pair, Part, Routes
 from rackwright.site.cables import End
 
 UNDER_PEERS = 0.05
-MOST_RETRIALS = 4
+MOST_RETESTS = 4
 _LEAST_NOISE = 0.005
 _DEAD = 0.01  # What a flow that moved nothing counts as.
-# Evidence is a drop in the squared error, counted in variances of the noise.
-_WORTH_A_RETRIAL, _PROOF = 16, 36
+# A score is a drop in the squared error, in variances of the noise. These are 4 and 6 standard deviations.
+_WORTH_A_RETEST, _PROOF = 16, 36
 
 
 @dataclass(frozen=True)
 class Culprit:
     part: Part
     share: float
-    """Of its peers' bandwidth."""
+    """Its bandwidth, as a share of its peers'."""
     flows: int
-    rivals: tuple[Part, ...] = ()
-    """What explains the same measurements as well."""
+    other_causes: tuple[Part, ...] = ()
+    """The parts that explain the same measurements equally well."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class _Sample:
 
 
 class _Explanation:
+    """The slow parts that best explain the samples, chosen one at a time by their scores."""
+
     def __init__(self, routes: Routes, samples: list[_Sample], noise: float) -> None:
         self.routes, self.samples, self.noise = routes, samples, noise
         self.step = max(-math.log(1 - UNDER_PEERS), 3 * noise)
@@ -52,42 +54,42 @@ class _Explanation:
         levels = {part: self._level(part) for part in sorted(doubted, key=str)}
         self.levels = {part: level for part, level in levels.items() if level < math.log(1 - UNDER_PEERS)}
         self.chosen: list[Part] = []
-        while gains := self.gains():
-            self.chosen.append(max(gains, key=lambda part: (round(gains[part]), part.kind != "lane")))
+        while scores := self.scores():
+            self.chosen.append(max(scores, key=lambda part: (round(scores[part]), part.kind != "lane")))
         for part in list(self.chosen):  # A later one may have explained all that an earlier one did.
-            if part not in self.gains(without=part):
+            if part not in self.scores(without=part):
                 self.chosen.remove(part)
 
     def _level(self, part: Part) -> float:
-        """That of its fastest flows, since the others may have met something slower still."""
+        """Estimate a part's level from its fastest flows. The others may have met something slower still."""
         levels = [self.samples[index].level for index in self.through[part]]
         best = max(levels)
         return median(level for level in levels if level > best - 5 * self.noise)
 
-    def gains(self, without: Part | None = None) -> dict[Part, float]:
-        """The evidence for each further part, where there is enough to matter."""
+    def scores(self, without: Part | None = None) -> dict[Part, float]:
+        """Score each suspect by what it explains beyond the chosen parts. Low scores are left out."""
         expected: dict[int, float] = defaultdict(float)
         for part in (part for part in self.chosen if part != without):
             for index in self.through[part]:
                 expected[index] = min(expected[index], self.levels[part])
-        gains = {}
+        scores = {}
         for part, level in self.levels.items():
             lowered = [(self.samples[i].level, expected[i]) for i in self.through[part] if level < expected[i]]
             if any(level < before + math.log(1 - UNDER_PEERS) for _, before in lowered):
-                gains[part] = (
+                scores[part] = (
                     sum((seen - before) ** 2 - (seen - level) ** 2 for seen, before in lowered) / self.noise**2
                 )
-        return {part: gain for part, gain in gains.items() if gain > _WORTH_A_RETRIAL}
+        return {part: score for part, score in scores.items() if score > _WORTH_A_RETEST}
 
     def weigh(self, part: Part) -> tuple[bool, list[Part]]:
-        """Whether it is proven slow, which takes two rounds, and its rivals."""
-        gains = self.gains(without=part)
-        own, whole = gains.get(part, 0), self.routes.whole
-        rivals = [other for other in gains if gains[other] > own - _PROOF and whole(other) != whole(part)]
-        return own > _PROOF and len({self.samples[index].round for index in self.through[part]}) > 1, rivals
+        """Return whether the part is proven slow, which takes two rounds, and the parts that score as well."""
+        scores = self.scores(without=part)
+        own, whole = scores.get(part, 0), self.routes.whole
+        other_causes = [other for other in scores if scores[other] > own - _PROOF and whole(other) != whole(part)]
+        return own > _PROOF and len({self.samples[index].round for index in self.through[part]}) > 1, other_causes
 
     def hidden(self) -> list[Part]:
-        """The cables that were crossed only behind a slow part, and that are not plugged into one."""
+        """List the cables that may be slow unseen, because each flow through them also crossed a chosen part."""
         slowed = {index for part in self.chosen for index in self.through[part]}
         devices = {part.device for part in self.chosen if part.kind in ("node", "switch")}
         cables = [part for part in self.levels if part.kind == "cable" and slowed.issuperset(self.through[part])]
@@ -100,7 +102,7 @@ class _Explanation:
 
 
 class Search:
-    """The search for slow parts. A flow that carries ``enough_gbits_s`` is sound, however fast its peers are."""
+    """The search for slow parts. A flow that carries ``enough_gbits_s`` is healthy, however fast its peers are."""
 
     def __init__(self, routes: Routes, enough_gbits_s: float | None = None) -> None:
         self.routes = routes
@@ -108,18 +110,18 @@ class Search:
         self.rounds: list[Mapping[Flow, float]] = []
 
     def record(self, gbits_s: Mapping[Flow, float]) -> None:
-        """One round's measurements."""
+        """Add one round's measurements."""
         self.rounds.append({flow: rate for flow, rate in gbits_s.items() if self.routes.path(flow)})
 
-    def sound_gbits_s(self) -> float:
-        """What a sound flow carries on the slowest kind of rail."""
-        return median(self._sound(self.rounds)) * self.slowest_gbits_s()
+    def healthy_gbits_s(self) -> float:
+        """Return what a healthy flow carries on the slowest kind of rail."""
+        return median(self._healthy(self.rounds)) * self.slowest_gbits_s()
 
     def slowest_gbits_s(self) -> float:
         return min(self.routes.gbits_s[end] for ends in self.routes.rails.values() for end in ends)
 
-    def _sound(self, rates: Sequence[Mapping[Flow, float]]) -> list[float]:
-        """The shares of their line rate that sound flows reach.
+    def _healthy(self, rates: Sequence[Mapping[Flow, float]]) -> list[float]:
+        """List the shares of their line rate that the healthy flows reach.
 
         In a small fabric one slow part is on half the flows, so these are the ones near the upper quartile.
         """
@@ -129,9 +131,10 @@ class Search:
 
     def _explain(self) -> _Explanation:
         rates = [{flow: min(rate, self.ceiling_gbits_s) for flow, rate in each.items()} for each in self.rounds]
-        sound = self._sound(rates)
-        peers = median(sound)
-        noise = max(1.4826 * median(abs(share / peers - 1) for share in sound), _LEAST_NOISE)
+        healthy = self._healthy(rates)
+        peers = median(healthy)
+        # 1.4826 turns a median absolute deviation into a standard deviation.
+        noise = max(1.4826 * median(abs(share / peers - 1) for share in healthy), _LEAST_NOISE)
         samples = [
             _Sample(flow, number, math.log(max(rate / self.routes.line_rate(flow) / peers, _DEAD)))
             for number, measured in enumerate(rates)
@@ -139,31 +142,31 @@ class Search:
         ]
         return _Explanation(self.routes, samples, noise)
 
-    def surveys(self) -> list[list[Pair]]:
-        """The rounds that come before any retrial."""
-        return rounds.surveys(self.routes)
+    def sweeps(self) -> list[list[Pair]]:
+        """Return the rounds that cover the fabric, before any suspect is tested again."""
+        return rounds.sweeps(self.routes)
 
     def next_pairs(self) -> list[Pair]:
-        """There are none when the search is over."""
-        surveys, done = self.surveys(), len(self.rounds)
-        if done < len(surveys):
-            return surveys[done]
-        if done >= len(surveys) + MOST_RETRIALS or not any(self.rounds):
+        """Return the pairs of the next round. There are none when the search is over."""
+        sweeps, done = self.sweeps(), len(self.rounds)
+        if done < len(sweeps):
+            return sweeps[done]
+        if done >= len(sweeps) + MOST_RETESTS or not any(self.rounds):
             return []
         found = self._explain()
         suspects = []
         for part in found.chosen:
-            is_proven, rivals = found.weigh(part)
-            suspects += [part, *rivals] if rivals or not is_proven else []
+            is_proven, other_causes = found.weigh(part)
+            suspects += [part, *other_causes] if other_causes or not is_proven else []
         retried = (*suspects, *found.hidden())
         flows = {part: [found.samples[index].flow for index in found.through[part]] for part in retried}
-        return rounds.retrial(self.routes, flows, {*suspects, *found.chosen}, seed=done)
+        return rounds.retest(self.routes, flows, {*suspects, *found.chosen}, seed=done)
 
     def culprits(self) -> list[Culprit]:
         found, named = self._explain(), {}
         for part in found.chosen:
-            is_proven, rivals = found.weigh(part)
+            is_proven, other_causes = found.weigh(part)
             if is_proven and (whole := self.routes.whole(part)) not in named:
-                others = tuple(dict.fromkeys(map(self.routes.whole, rivals)))
+                others = tuple(dict.fromkeys(map(self.routes.whole, other_causes)))
                 named[whole] = Culprit(whole, math.exp(found.levels[part]), len(found.through[part]), others)
         return list(named.values())

@@ -9,8 +9,8 @@ import re
 from collections import Counter, defaultdict
 
 from rackwright.fabric.labels import Label, adapter_label, port_name, switch_label
+from rackwright.node.readers.ibnetdiscover import Port, Topology
 from rackwright.plan.wiring import Wiring
-from rackwright.readers.ibnetdiscover import Port, Topology
 from rackwright.site.cables import End
 
 # A cable counts 2 for the switch that it was planned to, or 1 if it is in another of its ports.
@@ -181,7 +181,7 @@ class Identities:
         for port, end in left.items():
             if end and port not in self.adapters and end not in self._taken:
                 host = self.labels[port].host
-                # An appliance's maker names its servers. So does the owner of a host that has only a GUID here.
+                # An appliance's vendor names its servers. So does the owner of a host that has only a GUID here.
                 foreign_names = hosts[end.device][str(end.port)].appliance or end in self.wiring.guids
                 if host in (None, end.device) or (foreign_names and host not in hosts):
                     self._take(port, end)

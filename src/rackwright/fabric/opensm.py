@@ -6,9 +6,9 @@ from typing import Any
 
 from rackwright.fabric.adopt import cables_as_found, name_ends
 from rackwright.fabric.identify import Identities
+from rackwright.node.readers.ibnetdiscover import Topology
 from rackwright.plan.own_wiring import own_wiring
 from rackwright.plan.wiring import Wiring
-from rackwright.readers.ibnetdiscover import Topology
 from rackwright.site.cables import End
 from rackwright.site.infiniband import DEFAULT_PKEY
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from rackwright.fabric import rounds
-from rackwright.fabric.culprits import MOST_RETRIALS, Search
+from rackwright.fabric.culprits import MOST_RETESTS, Search
 from rackwright.fabric.routes import Flow, Pair, Routes
 from rackwright.plan import Plan
 from rackwright.site.cables import End
@@ -47,7 +47,7 @@ class RailSearch(Search):
         super().__init__(_routes([plan.hosts[name] for name in hosts]), plan.cluster.targets.rail_gbits_s)
         self.floor_gbits_s = floor_gbits_s
 
-    def surveys(self) -> list[list[Pair]]:
+    def sweeps(self) -> list[list[Pair]]:
         pairs = ring(list(self.routes.rails))
         closing = [pairs.pop()] if len(pairs) % 2 else []
         return [each for each in (pairs[::2], pairs[1::2], closing) if each]
@@ -65,8 +65,8 @@ class RailSearch(Search):
     def next_pairs(self) -> list[Pair]:
         if pairs := super().next_pairs():
             return pairs
-        is_over = len(self.rounds) >= len(self.surveys()) + MOST_RETRIALS + _MOST_REPEATS
-        if is_over or not any(self.rounds) or self.sound_gbits_s() < self.floor_gbits_s:
+        is_over = len(self.rounds) >= len(self.sweeps()) + MOST_RETESTS + _MOST_REPEATS
+        if is_over or not any(self.rounds) or self.healthy_gbits_s() < self.floor_gbits_s:
             return []
         again = rounds.Round(self.routes)
         for (source, target), seen in self.unexplained().items():

@@ -1,4 +1,4 @@
-"""Rounds of disjoint pairs, in which no flow takes bandwidth from another."""
+"""Plans rounds of pairs in which no flow takes bandwidth from another. See docs/slow-parts.md."""
 
 import random
 from collections import Counter, defaultdict
@@ -8,10 +8,12 @@ from functools import lru_cache
 from rackwright.fabric.routes import Flow, Pair, Part, Routes
 from rackwright.site.cables import End
 
-MOST_SURVEYS = 8
+MOST_SWEEPS = 8
 
 
 class Round:
+    """Pairs that can run at the same time, with the load that they put on each port."""
+
     def __init__(self, routes: Routes) -> None:
         self.routes = routes
         self.pairs: list[Pair] = []
@@ -35,8 +37,8 @@ class Round:
         return True
 
 
-def _neighbourhoods(routes: Routes) -> list[list[str]]:
-    """The hosts under each leaf of the first rail."""
+def _hosts_by_leaf(routes: Routes) -> list[list[str]]:
+    """Group the hosts by their leaf on the first rail."""
     groups: dict[str, list[str]] = defaultdict(list)
     for host, ports in routes.rails.items():
         groups[routes.peer[ports[0]].device].append(host)
@@ -52,8 +54,8 @@ def _cables(routes: Routes, pairs: Iterable[Pair]) -> set[End]:
     return {end for pair in pairs for flow in routes.flows(pair) for end in routes.path(flow)}
 
 
-def _survey(routes: Routes, groups: list[list[str]], crossed: set[End], turn: int) -> Round:
-    """Each leaf's hosts meet those of the leaf that takes them over the most cables not yet crossed."""
+def _sweep(routes: Routes, groups: list[list[str]], crossed: set[End], turn: int) -> Round:
+    """Plan one round. Each leaf's hosts are paired with those of the leaf that adds the most untested cables."""
     round_, free, crossed = Round(routes), sorted(groups[turn:] + groups[:turn], key=len, reverse=True), set(crossed)
 
     def gain(ours: list[str], theirs: list[str]) -> int:
@@ -75,7 +77,7 @@ def _survey(routes: Routes, groups: list[list[str]], crossed: set[End], turn: in
 
 
 def _for_the_untried(routes: Routes, crossed: set[End]) -> Round:
-    """Pairs for the ports that have sent nothing yet, as where a partner's cable is missing or misplaced."""
+    """Pair the ports that have sent nothing yet, as where a partner's cable is missing or misplaced."""
     round_ = Round(routes)
     for host, ports in routes.rails.items():
         if untried := {port for port in ports if port in routes.lids and port not in crossed}:
@@ -85,17 +87,17 @@ def _for_the_untried(routes: Routes, crossed: set[End]) -> Round:
 
 
 @lru_cache(maxsize=1)
-def surveys(routes: Routes) -> list[list[Pair]]:
-    """The first stays under the leaves. Others follow while they cross a cable that none before them has."""
-    groups, rounds = _neighbourhoods(routes), []
+def sweeps(routes: Routes) -> list[list[Pair]]:
+    """Plan the rounds that cover the fabric. The first stays under the leaves. Each later one adds cables."""
+    groups, rounds = _hosts_by_leaf(routes), []
     crossed: set[End] = set()
-    for turn in range(MOST_SURVEYS):
-        round_ = _survey(routes, groups, crossed, turn)
+    for turn in range(MOST_SWEEPS):
+        round_ = _sweep(routes, groups, crossed, turn)
         if turn > 1 and round_.load.keys() <= crossed:
             break
         rounds.append(round_.pairs)
         crossed |= round_.load.keys()
-    for _ in range(MOST_SURVEYS):
+    for _ in range(MOST_SWEEPS):
         if not (round_ := _for_the_untried(routes, crossed)).pairs:
             break
         rounds.append(round_.pairs)
@@ -104,15 +106,15 @@ def surveys(routes: Routes) -> list[list[Pair]]:
 
 
 def _variations(routes: Routes, flows: list[Flow], chance: random.Random) -> Iterator[Flow]:
-    """Flows that share one end with one of these."""
+    """Yield flows that keep one end of one of these, and have another host at the other."""
     for host in chance.sample(list(routes.rails), len(routes.rails)):
         for source, target in chance.sample(flows, min(len(flows), 2)):
             for other in routes.rails[host][routes.rails[source.device].index(source) :][:1]:
                 yield from ((other, target), (source, other))
 
 
-def retrial(routes: Routes, suspects: dict[Part, list[Flow]], doubted: Collection[Part], seed: int) -> list[Pair]:
-    """For each suspect, a pair that crosses it and as little else that is doubted as can be."""
+def retest(routes: Routes, suspects: dict[Part, list[Flow]], doubted: Collection[Part], seed: int) -> list[Pair]:
+    """Plan one round with a pair for each suspect, whose path crosses it and as few other suspects as possible."""
     round_, chance = Round(routes), random.Random(seed)
     for suspect, flows in suspects.items():
         options: list[tuple[int, Pair]] = []

@@ -10,16 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from rackwright import pki
-from rackwright.deploy import stack
-from rackwright.deploy.access import expiring_kubeconfig
-from rackwright.files import write_atomically
+from rackwright.base.files import write_atomically
+from rackwright.base.paths import content_root
 from rackwright.lab import cgroups, home
-from rackwright.lab.foreman.records import PROXY
-from rackwright.paths import content_root
+from rackwright.lab.stand_ins.foreman.records import PROXY
+from rackwright.operations.deploy import stack
+from rackwright.operations.deploy.access import expiring_kubeconfig
 from rackwright.plan.inventory import hosts_file
 from rackwright.site.roster import Node
-from rackwright.state import hostkeys
+from rackwright.state import hostkeys, pki
 from rackwright.state.secrets import BMC, DELIVERED, FOREMAN, PULUMI, SWITCH, initialise
 from rackwright.state.vault import Vault
 from rackwright.toolchain.launch import environment, replace_process

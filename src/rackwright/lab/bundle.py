@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from rackwright.bundle import apt, contents
-from rackwright.bundle.gather import Part, link_tree
+from rackwright.base.paths import content_root
 from rackwright.lab import cluster_images, go_programs, home, host_packages, ibsim, image, mirror, workload_images
-from rackwright.paths import content_root
+from rackwright.operations.bundle import apt, contents
+from rackwright.operations.bundle.gather import Part, link_tree
 from rackwright.plan import Plan
 from rackwright.site import load_site
 from rackwright.toolchain.downloads import pinned

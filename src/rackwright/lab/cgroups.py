@@ -2,12 +2,12 @@
 
 import os
 import signal
-import time
 from contextlib import suppress
 from pathlib import Path
 
-from rackwright.errors import RackwrightError
-from rackwright.files import write_atomically
+from rackwright.base.errors import RackwrightError
+from rackwright.base.files import write_atomically
+from rackwright.base.waiting import polls
 from rackwright.lab.home import HOME
 
 NAME = "rackwright-lab"
@@ -75,14 +75,14 @@ def prune(name: str) -> None:
 
 def destroy(name: str = "") -> None:
     """Kill what runs at or below ``name``, and remove those groups."""
-    deadline = time.monotonic() + 60
-    while groups := _tree(name):
-        if time.monotonic() > deadline:
-            raise RackwrightError(f"processes {sorted(members(name))} in {groups[-1]} do not end")
+    for _ in polls(60, every=0.05):
+        if not (groups := _tree(name)):
+            return
         for pid in members(name):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         for group in groups:
             with suppress(OSError):  # It is busy until its processes are gone.
                 group.rmdir()
-        time.sleep(0.05)
+    if groups := _tree(name):
+        raise RackwrightError(f"processes {sorted(members(name))} in {groups[-1]} do not end")

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from rackwright.images import conda
-from rackwright.images.oci import Image, Layer
+from rackwright.adapters.images import conda
+from rackwright.adapters.images.oci import Image, Layer
 from rackwright.lab import go_programs, home, image
 from rackwright.toolchain.downloads import program
 

@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from rackwright.errors import UsageError
-from rackwright.files import exclusively
+from rackwright.base.errors import UsageError
+from rackwright.base.files import exclusively
 from rackwright.lab import cgroups, home, hub, nodes
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ipaddress import IPv4Network
 from pathlib import Path
 
-from rackwright.files import write_atomically
+from rackwright.base.files import write_atomically
 from rackwright.lab import home
 from rackwright.lab.ibsim import Simulator
 from rackwright.lab.link_rates import hold_rates

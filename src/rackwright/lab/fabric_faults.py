@@ -5,7 +5,7 @@ from functools import partial
 from rackwright.lab import fabric, home, switches
 from rackwright.lab.fault import Fault, script
 from rackwright.lab.netfile import Net, node_id
-from rackwright.lab.perftest import SLOW
+from rackwright.lab.stand_ins.perftest import SLOW
 from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import access, home
 from rackwright.lab.fabric import Wire
 
@@ -19,7 +19,7 @@ class Fault:
     """What validation must report."""
     plant: Action | None = None
     mend: Action | None = None
-    """It must be harmless on a sound node, and on one that has rebooted since."""
+    """It must be harmless on a healthy node, and on one that has rebooted since."""
     wire: Wire | None = None
     victims: Callable[[], list[str]] | None = None
     """By default the nodes on which its layer is validated."""

@@ -5,15 +5,15 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from rackwright.errors import RackwrightError, UsageError
-from rackwright.files import write_atomically
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.base.files import write_atomically
 from rackwright.lab import access, fabric, fabric_faults, home, kubernetes, network, nodes
-from rackwright.lab.bmc import faults as bmc_faults
 from rackwright.lab.fault import Fault, script
-from rackwright.lab.gpu import faults as gpu_faults
 from rackwright.lab.home import planted as planted
 from rackwright.lab.machines import faults as machine_faults
-from rackwright.lab.scale import faults as scale_faults
+from rackwright.lab.stand_ins.bmc import faults as bmc_faults
+from rackwright.lab.stand_ins.gpu import faults as gpu_faults
+from rackwright.lab.stand_ins.scale import faults as scale_faults
 from rackwright.plan.s3 import PORT
 from rackwright.site.problems import suggest
 from rackwright.site.roster import Node

@@ -1,12 +1,12 @@
-"""The programs of the Go module in go/: what real sites download from the makers, and the lab cannot."""
+"""The programs of the Go module in go/: what real sites download from the vendors, and the lab cannot."""
 
 import os
 import shutil
 from pathlib import Path
 
-from rackwright.bundle import carried
+from rackwright.base import offline_bundle
+from rackwright.base.cache import cached
 from rackwright.lab.home import run
-from rackwright.toolchain.cache import cached
 from rackwright.toolchain.downloads import pinned
 from rackwright.toolchain.install import install_conda
 
@@ -21,8 +21,8 @@ def inputs() -> str:
 
 
 def folder() -> Path:
-    bundle = carried.root()
-    return cached("lab-go", inputs(), carried.programs(bundle, "go", inputs()) if bundle else _build) / "bin"
+    bundle = offline_bundle.root()
+    return cached("lab-go", inputs(), offline_bundle.programs(bundle, "go", inputs()) if bundle else _build) / "bin"
 
 
 def _build(target: Path) -> None:

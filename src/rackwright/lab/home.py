@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from rackwright.errors import RackwrightError, UsageError
-from rackwright.files import write_atomically
-from rackwright.paths import content_root
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.base.files import write_atomically
+from rackwright.base.paths import content_root
+from rackwright.base.processes import Process
 from rackwright.plan import Plan, make_plan
-from rackwright.processes import Process
 from rackwright.site import Site, load_site
 from rackwright.site.problems import suggest
 from rackwright.site.roster import Node

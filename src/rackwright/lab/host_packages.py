@@ -5,10 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from rackwright.bundle import apt, carried
-from rackwright.errors import RackwrightError
+from rackwright.base import offline_bundle
+from rackwright.base.cache import say
+from rackwright.base.errors import RackwrightError
 from rackwright.lab.home import run
-from rackwright.toolchain.cache import say
+from rackwright.operations.bundle import apt
 
 PACKAGES = (
     "apt-utils",
@@ -39,7 +40,7 @@ def inputs() -> str:
 
 
 def _install_carried(bundle: Path, packages: list[str]) -> None:
-    source = apt.source_line(carried.part(bundle, "host", inputs()))
+    source = apt.source_line(offline_bundle.part(bundle, "host", inputs()))
     state = {
         "Dir::State::status": "/var/lib/dpkg/status",
         "Dir::State::extended_states": "/var/lib/apt/extended_states",
@@ -54,7 +55,7 @@ def install(also: tuple[str, ...] = ()) -> None:
     installed = run("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\\n").splitlines()
     if missing := [package for package in (*PACKAGES, *also) if f"installed {package}" not in installed]:
         say(f"  Installing on this machine, with apt: {', '.join(missing)}")
-        if bundle := carried.root():
+        if bundle := offline_bundle.root():
             _install_carried(bundle, missing)
             return
         # One broken third-party source makes `update` fail. Only the installation has to work.

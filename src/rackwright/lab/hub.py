@@ -8,8 +8,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from rackwright.errors import RackwrightError
-from rackwright.images.oci import MANIFEST
+from rackwright.adapters.images.oci import MANIFEST
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import cgroups, fabric, fabric_faults, home, network, out_of_band, switches, timeouts
 from rackwright.lab.machines import netboot, wiring
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import image
 from rackwright.lab.home import run
 

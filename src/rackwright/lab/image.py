@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from rackwright.bundle import apt, carried, manifest
-from rackwright.errors import UsageError
+from rackwright.base import manifest, offline_bundle
+from rackwright.base.cache import cached
+from rackwright.base.errors import UsageError
 from rackwright.lab import host_packages
 from rackwright.lab.home import IMAGE, run, site
-from rackwright.toolchain.cache import cached
+from rackwright.operations.bundle import apt
 
 SUITE = "trixie"
 USER, UID = "ops", 1000
@@ -58,11 +59,11 @@ def debian_source(suite: str = SUITE) -> str:
 
 def carried_source() -> str | None:
     """That of the bundle, if there is one."""
-    if not (bundle := carried.root()):
+    if not (bundle := offline_bundle.root()):
         return None
     if (name := manifest.read(bundle).site) != site().cluster.name:
-        raise UsageError(f"{carried.VARIABLE} names the bundle of the site {name}, and the lab needs its own")
-    return apt.source_line(carried.part(bundle, "apt"))
+        raise UsageError(f"{offline_bundle.VARIABLE} names the bundle of the site {name}, and the lab needs its own")
+    return apt.source_line(offline_bundle.part(bundle, "apt"))
 
 
 def _origin(root: Path) -> list[object]:
@@ -105,7 +106,7 @@ def _build(folder: Path) -> None:
         *("--dpkgopt=path-exclude=/usr/share/locale/*/*", f"--include={','.join(PACKAGES)}"),
         *_origin(root),
     )
-    if carried.root():  # The image outlives the bundle, so it keeps no trace of it.
+    if offline_bundle.root():  # The image outlives the bundle, so it keeps no trace of it.
         (root / "etc/apt/apt.conf.d/99mmdebstrap").unlink()
         (root / "etc/apt/sources.list").write_text(debian_source())
     run("chroot", root, "useradd", "--create-home", "--shell=/bin/bash", f"--uid={UID}", USER)

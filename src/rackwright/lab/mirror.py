@@ -5,17 +5,18 @@ import shlex
 import shutil
 from pathlib import Path
 
-from rackwright.bundle import apt
-from rackwright.bundle.packages import role_packages
-from rackwright.errors import RackwrightError
+from rackwright.base.cache import cached
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import access, home, image
-from rackwright.lab.foreman.package import INSTALLER
-from rackwright.lab.gpu import packages as gpu_packages
-from rackwright.lab.package import DESCRIPTION, Package
-from rackwright.lab.scale import packages as scale_packages
+from rackwright.lab.stand_ins import perftest
+from rackwright.lab.stand_ins.foreman.package import INSTALLER
+from rackwright.lab.stand_ins.gpu import packages as gpu_packages
+from rackwright.lab.stand_ins.package import DESCRIPTION, Package
+from rackwright.lab.stand_ins.scale import packages as scale_packages
+from rackwright.operations.bundle import apt
+from rackwright.operations.bundle.packages import role_packages
 from rackwright.site.roster import Node
 from rackwright.toolchain import downloads
-from rackwright.toolchain.cache import cached
 from rackwright.toolchain.install import CONTROLLER
 
 KERNEL, OFEDS = "99.0.0-lab", ("3.1.0", "3.2.0")
@@ -29,7 +30,7 @@ def packages() -> list[str]:
 
 def _perftest() -> Package:
     """Its version puts it before Debian's, which finds no adapter."""
-    program = "#!/usr/bin/python3 -S\n" + Path(__file__).with_name("perftest.py").read_text()
+    program = "#!/usr/bin/python3 -S\n" + Path(perftest.__file__).read_text()
     return Package("perftest", "99", files={f"usr/bin/ib_write_{kind}": program for kind in ("bw", "lat")})
 
 
@@ -51,7 +52,7 @@ def build(root: Path) -> None:
 
 
 def renew_stand_ins(host: Node) -> None:
-    """Reinstall the stand-ins that a node got from another revision of the lab. Their versions are the makers'."""
+    """Reinstall the stand-ins that a node got from another revision of the lab. Their versions are the vendors'."""
     build, mark = (home.MIRROR / "stand-ins").resolve().name, "/var/lib/lab-stand-ins"
     programs = sorted(Path(__file__).with_name("rootfs").glob("usr/local/sbin/*"))  # Those of the node image.
     script = "".join(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rackwright.lab import adapters, fabric, home
+from rackwright.lab import fabric, home
+from rackwright.lab.stand_ins import adapters
 from rackwright.site.roster import Node
 
 NETWORKS = ("management", "data", "ipoib")

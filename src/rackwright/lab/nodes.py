@@ -2,13 +2,13 @@
 
 import shutil
 import signal
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
+from rackwright.base.waiting import polls
 from rackwright.lab import access, cgroups, fabric, home, network
 from rackwright.site.roster import Node
 from rackwright.state import hostkeys
@@ -21,11 +21,8 @@ def is_on(name: str) -> bool:
 
 
 def wait_for(condition: Callable[[], object], what: str, seconds: float = 90) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise RackwrightError(f"waited {seconds:g} s in vain for {what}")
-        time.sleep(0.25)
+    if not any(condition() for _ in polls(seconds, every=0.25)):
+        raise RackwrightError(f"waited {seconds:g} s in vain for {what}")
 
 
 def wait_for_each(hosts: Iterable[Node], condition: Callable[[Node], object], what: str, seconds: float = 90) -> None:

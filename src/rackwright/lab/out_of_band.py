@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable
 
-from rackwright.errors import UsageError
-from rackwright.files import write_atomically
+from rackwright.base.errors import UsageError
+from rackwright.base.files import write_atomically
 from rackwright.lab import fabric, home, nodes
-from rackwright.lab.bmc.board import Board, boards, lease
-from rackwright.lab.foreman import records
+from rackwright.lab.stand_ins.bmc.board import Board, boards, lease
+from rackwright.lab.stand_ins.foreman import records
 from rackwright.plan.names import fqdn
 from rackwright.site.roster import Node
 from rackwright.state import hostkeys
@@ -18,8 +18,8 @@ from rackwright.state.store import open_store
 def serve(publish: Callable[[records.Records], None] | None = None) -> None:
     """Run in the hub's namespace. ``publish`` hands Foreman's records to real DHCP and TFTP servers."""
     from rackwright.lab import https  # Flask would slow every command of the lab.
-    from rackwright.lab.bmc import server as bmcs
-    from rackwright.lab.foreman import server as foreman
+    from rackwright.lab.stand_ins.bmc import server as bmcs
+    from rackwright.lab.stand_ins.foreman import server as foreman
 
     def board_at(address: str) -> Board:
         return next(board for board in boards() if board.state()["address"] == address)

@@ -7,10 +7,10 @@ import sys
 import time
 from typing import Any
 
-from rackwright.errors import RackwrightError
+from rackwright.base.cache import say
+from rackwright.base.errors import RackwrightError
+from rackwright.base.paths import content_root
 from rackwright.lab import home
-from rackwright.paths import content_root
-from rackwright.toolchain.cache import say
 
 # A converge that outlived a killed `lab up` would hold the site's lock against the next one.
 ENDS_WITH_US = ["setpriv", "--pdeathsig=TERM"]

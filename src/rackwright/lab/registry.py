@@ -1,14 +1,14 @@
-"""The mirror's images: a registry that is only files, with the lab's builds under their makers' names.
+"""The mirror's images: a registry that is only files, with the lab's builds under their vendors' names.
 
 As a program it builds all that Kubernetes needs, which `lab up` lets it do beside the converge of the layers below.
 """
 
 from pathlib import Path
 
-from rackwright.deploy import kueue_chart
-from rackwright.images import catalogue
-from rackwright.images.oci import manifest_digest
+from rackwright.adapters.images import catalogue
+from rackwright.adapters.images.oci import manifest_digest
 from rackwright.lab import cluster_images, go_programs, home, workload_images
+from rackwright.operations.deploy import kueue_chart
 
 
 def _serve(reference: str, layout: Path) -> None:

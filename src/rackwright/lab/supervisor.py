@@ -7,10 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rackwright.lab import adapters, cgroups, home, installer, network
-from rackwright.lab.gpu import hardware as gpus
+from rackwright.lab import cgroups, home, network
 from rackwright.lab.home import run
-from rackwright.lab.scale.node import machine
+from rackwright.lab.stand_ins import adapters, installer
+from rackwright.lab.stand_ins.gpu import hardware as gpus
+from rackwright.lab.stand_ins.scale.node import machine
 from rackwright.site.roster import Node
 
 DRIVE_BYTES = 4 * 2**30  # sparse

@@ -7,11 +7,11 @@ from rackwright.state import hostkeys
 from rackwright.state.secrets import SWITCH
 
 if TYPE_CHECKING:
-    from rackwright.lab.switch_cli import StandInSwitch
+    from rackwright.lab.stand_ins.switch_cli import StandInSwitch
 
 
 def stand_in(name: str) -> "StandInSwitch":
-    from rackwright.lab.switch_cli import StandInSwitch  # paramiko would slow every command of the lab.
+    from rackwright.lab.stand_ins.switch_cli import StandInSwitch  # paramiko would slow every command of the lab.
 
     return StandInSwitch(home.HOME / "switches" / name, home.password(SWITCH))
 

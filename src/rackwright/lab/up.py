@@ -7,15 +7,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from rackwright.errors import RackwrightError
-from rackwright.files import exclusively
+from rackwright.base.cache import say
+from rackwright.base.errors import RackwrightError
+from rackwright.base.files import exclusively
+from rackwright.base.paths import content_root
 from rackwright.lab import access, fabric, home, host_packages, hub, ibsim, image, mirror, nodes, playbook
 from rackwright.lab.machines import up as machines
 from rackwright.lab.playbook import ENDS_WITH_US, IN_LAB, Stages
-from rackwright.lab.scale import ess
-from rackwright.paths import content_root
+from rackwright.lab.stand_ins.scale import ess
 from rackwright.plan.core import LAYERS
-from rackwright.toolchain.cache import say
 
 _WHEN_IDLE = [*ENDS_WITH_US, "nice", "-n19", sys.executable, "-m"]
 _WARM_S = 5

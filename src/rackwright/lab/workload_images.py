@@ -5,13 +5,14 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from rackwright.bundle import carried
-from rackwright.checks.nccl import COLLECTIVES
-from rackwright.images import conda
-from rackwright.images.oci import Image, Layer, texts
+from rackwright.acceptance.checks.nccl import COLLECTIVES
+from rackwright.adapters.images import conda
+from rackwright.adapters.images.oci import Image, Layer, texts
+from rackwright.base import offline_bundle
+from rackwright.base.paths import cache_root
 from rackwright.lab import image
 from rackwright.lab.cluster_images import holding
-from rackwright.paths import cache_root
+from rackwright.lab.stand_ins import nccl_tests
 from rackwright.toolchain.downloads import pinned
 from rackwright.toolchain.install import install_conda, installers, run
 
@@ -101,7 +102,7 @@ def _mvapich() -> Layer:
 
 def _nccl_tests() -> Layer:
     """A stand-in."""
-    files = {"usr/local/lib/nccl_tests.py": Path(__file__).with_name("nccl_tests.py").read_text()}
+    files = {"usr/local/lib/nccl_tests.py": Path(nccl_tests.__file__).read_text()}
     for name in COLLECTIVES:
         files[f"usr/local/bin/{name}_perf_mpi"] = (
             f'#!/bin/sh\nexec python -IS /usr/local/lib/nccl_tests.py {name} "$@"\n'
@@ -119,7 +120,7 @@ def _triton() -> Layer:
             [
                 *(installers() / "bin/uv", "pip", "install", "--quiet", "--system-certs", "--link-mode=copy"),
                 *("--cache-dir", cache_root() / "uv", "--python", sys.executable, "--target", wheel),
-                *(*carried.wheel_options(), "--no-deps", "--require-hashes", "--requirements", TRITON_WHEEL),
+                *(*offline_bundle.wheel_options(), "--no-deps", "--require-hashes", "--requirements", TRITON_WHEEL),
             ]
         )
         server = wheel / "pytriton/tritonserver"

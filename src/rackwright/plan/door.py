@@ -1,4 +1,4 @@
-"""The front door: its names, and where each leads."""
+"""The ingress proxy: its names, and where each leads."""
 
 from typing import Any
 

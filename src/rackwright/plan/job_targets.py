@@ -12,7 +12,7 @@ from rackwright.site.roster import Node
 # issue 1576), and with Volta's PCIe about 40 on 4 EDR (nccl-tests issue 29).
 NCCL_EFFICIENCY, VOLTA_EFFICIENCY = 0.925, 0.8
 MARGIN = 0.95
-# A sound all-gather is published at 262 GB/s on 8 rails of 400 Gb/s, which is 0.74 of the all-reduce's floor.
+# A healthy all-gather is published at 262 GB/s on 8 rails of 400 Gb/s, which is 0.74 of the all-reduce's floor.
 OTHER_COLLECTIVES = 0.7
 # What a step of a ring takes beside its data, inside a node and between two. They are those of the protocol LL128 in
 # NCCL's src/graph/tuning.cc. The protocol Simple has longer ones.

@@ -22,7 +22,7 @@ class Target:
     """As it stands in field names: one of UNITS."""
     source: str
     expected: float | None = None
-    """What sound hardware reaches, where that is known."""
+    """What healthy hardware reaches, where that is known."""
 
 
 def chosen(value: float | None, unit: str, key: str) -> Target | None:

@@ -107,7 +107,7 @@ def _shared_read(cluster: Cluster, hosts: list[Node]) -> dict[str, Target]:
 
 
 def _s3(cluster: Cluster) -> dict[str, Target]:
-    """Floors that tell a sick service from a sound one. The description says nothing of drive speeds."""
+    """Floors that tell a sick service from a healthy one. The description says nothing of drive speeds."""
     network = cluster.networks.get(cluster.storage.s3.network) if cluster.storage.s3 else None
     if not (network and network.speed_gbits_s):
         return {}

@@ -43,4 +43,4 @@ class Access(Section):
     """People log in to Kubernetes through this provider, and their file holds no token for it."""
     kubeconfig_days: Annotated[int, Field(ge=1, le=366)] = 90
     own_certificate: bool = False
-    """The front door shows the secret door_certificate: a certificate, its chain up to the root, and its key."""
+    """The ingress proxy shows the secret door_certificate: a certificate, its chain up to the root, and its key."""

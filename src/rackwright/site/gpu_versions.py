@@ -1,6 +1,6 @@
 """Which GPUs, drivers, kernels, OFEDs and Storage Scales cannot work together.
 
-These are outer bounds. What passes them may still be missing from its maker's support matrix.
+These are outer bounds. What passes them may still be missing from its vendor's support matrix.
 """
 
 import re

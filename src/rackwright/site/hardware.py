@@ -50,7 +50,7 @@ class Gpus(Section):
     power_limit_w: Count | None = None
     """The least power limit of one GPU, for a site that sets it below the model's."""
     all_reduce_gbytes_s: Rate | None = None
-    """The least bus bandwidth of a large all-reduce among a sound node's GPUs."""
+    """The least bus bandwidth of a large all-reduce among a healthy node's GPUs."""
     pci: list[PciAddress] = []
     """It names a GPU that has vanished. Without it, the other nodes of this profile are asked."""
 
@@ -91,7 +91,7 @@ class Profile(Section):
     description: str = ""
     sources: list[Source] = []
     appliance: bool = False
-    """True for storage that its maker's software runs. No role and no probe runs on it."""
+    """True for storage that its vendor's software runs. No role and no probe runs on it."""
     rack_units: Count | None = None
     cpu_cores: Count | None = None
     """Physical cores in all sockets."""

@@ -76,7 +76,7 @@ class Layers(Section):
     registry: Mode = "managed"
     kubernetes: Mode = "managed"
     door: Mode = "managed"
-    """The front door, for a site whose Kubernetes is managed."""
+    """The ingress proxy, for a site whose Kubernetes is managed."""
     backups: Mode = "managed"
     """The daily backups of a managed Kubernetes and PostgreSQL. External ones are not validated."""
     monitoring: Annotated[AnyCase[Literal["managed", "off"]], _OFF, f.editors_allow({"const": False})] = "off"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.plan import Plan, kubernetes
 from rackwright.site.problems import suggest
 from rackwright.state.store import StateError, Store

@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from rackwright.errors import UsageError
-from rackwright.files import write_atomically
-from rackwright.paths import cache_root
+from rackwright.base.errors import UsageError
+from rackwright.base.files import write_atomically
+from rackwright.base.paths import cache_root
 from rackwright.state.store import open_store, state_folder
 
 KEY = "known_hosts"

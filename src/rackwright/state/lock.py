@@ -9,8 +9,8 @@ import time
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 
-from rackwright.errors import RackwrightError
-from rackwright.processes import Process
+from rackwright.base.errors import RackwrightError
+from rackwright.base.processes import Process
 from rackwright.state.store import StateError, Store, open_store
 
 KEY = "lock.json"
@@ -85,7 +85,7 @@ def hold(state_url: str, run: Process) -> None:
         return
     take(store, run)
     subprocess.Popen(
-        [sys.executable, "-m", "rackwright.state.keeper", state_url, json.dumps(asdict(run))],
+        [sys.executable, "-m", "rackwright.state.lease_renewer", state_url, json.dumps(asdict(run))],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

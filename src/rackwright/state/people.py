@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.plan import Plan
 from rackwright.plan.people import Person, described
 from rackwright.site.fields import ACCOUNT, LOWEST_ID

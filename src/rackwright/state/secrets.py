@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from rackwright import pki
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.plan import Plan, core, monitoring, storage_variables
 from rackwright.site import Site
+from rackwright.state import pki
 from rackwright.state.store import Store, open_store
 from rackwright.state.vault import Vault
 

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rackwright.errors import UsageError
-from rackwright.files import write_atomically
+from rackwright.base.errors import UsageError
+from rackwright.base.files import write_atomically
 from rackwright.site.load import description_file, node_names, read_description, secrets_path
 from rackwright.site.problems import InvalidSiteError, Problem
 from rackwright.site.sheet import TABLE, node_name, read_sheet

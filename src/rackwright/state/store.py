@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import parse_qs, urlsplit
 
-from rackwright.errors import RackwrightError
-from rackwright.files import exclusively, replacing, write_atomically
+from rackwright.base.errors import RackwrightError
+from rackwright.base.files import exclusively, replacing, write_atomically
 
 Change = Callable[[bytes | None], bytes]
 _ATTEMPTS = 20

@@ -11,8 +11,8 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret, get_file_vault_secret
 
-from rackwright.errors import UsageError
-from rackwright.files import write_atomically
+from rackwright.base.errors import UsageError
+from rackwright.base.files import write_atomically
 
 
 def _parse(text: str | bytes, path: Path) -> dict[str, str]:

@@ -10,10 +10,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from rackwright.bundle import carried
-from rackwright.errors import RackwrightError
-from rackwright.paths import cache_root
-from rackwright.toolchain.cache import cached, say
+from rackwright.base import offline_bundle
+from rackwright.base.cache import cached, say
+from rackwright.base.errors import RackwrightError
+from rackwright.base.paths import cache_root
 from rackwright.toolchain.downloads import Download, extracted, fetch, pinned, unpacked
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.txt")
@@ -52,7 +52,7 @@ def _install(prefix: Path) -> None:
         [
             *(uv, "pip", "install", "--quiet", "--system-certs"),
             *("--cache-dir", cache_root() / "uv", "--python", prefix / "bin/python"),
-            *(*carried.wheel_options(), "--require-hashes", "--requirements", REQUIREMENTS),
+            *(*offline_bundle.wheel_options(), "--require-hashes", "--requirements", REQUIREMENTS),
         ]
     )
     # The toolchain writes no bytecode when it runs, and without any, each command takes a second to start.
@@ -64,7 +64,7 @@ def _install(prefix: Path) -> None:
 
 def _install_installers(target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        pip = [*_pip(Path(scratch)), "install", *carried.wheel_options()]
+        pip = [*_pip(Path(scratch)), "install", *offline_bundle.wheel_options()]
         options = ("--quiet", "--no-deps", "--require-hashes", "--only-binary=:all:", "--disable-pip-version-check")
         run(
             [sys.executable, *pip, *options, "--target", target, "--requirement", BOOTSTRAP],
@@ -73,8 +73,8 @@ def _install_installers(target: Path) -> None:
 
 
 def _pip(scratch: Path) -> list[str | Path]:
-    if bundle := carried.root():
-        return [next(carried.part(bundle, "wheels").glob("pip-*.whl")) / "pip"]
+    if bundle := offline_bundle.root():
+        return [next(offline_bundle.part(bundle, "wheels").glob("pip-*.whl")) / "pip"]
     return ["-m", "pip"] if importlib.util.find_spec("pip") else [_borrow_pip(scratch)]
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from rackwright.bundle import carried
+from rackwright.base import offline_bundle
+from rackwright.base.cache import cached, say
 from rackwright.site.kubernetes import RELEASES, release_path
-from rackwright.toolchain.cache import cached, say
 from rackwright.toolchain.downloads import save_verified
 
 FOLDER = "kubernetes"
@@ -16,8 +16,8 @@ def fetch(version: str, name: str, sha256: str, mirror: str | None = None) -> Pa
     path = release_path(version, name)
 
     def build(folder: Path) -> None:
-        if bundle := carried.root():
-            carried.file(bundle, f"{FOLDER}/{path}")
+        if bundle := offline_bundle.root():
+            offline_bundle.file(bundle, f"{FOLDER}/{path}")
             server = (bundle / FOLDER).as_uri()
         else:
             server = mirror or RELEASES

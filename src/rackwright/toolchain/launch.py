@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from rackwright.bundle import carried
-from rackwright.errors import RackwrightError, UsageError
-from rackwright.paths import PACKAGE, content_root
-from rackwright.toolchain.cache import cached
+from rackwright.base import offline_bundle
+from rackwright.base.cache import cached
+from rackwright.base.errors import RackwrightError, UsageError
+from rackwright.base.paths import PACKAGE, content_root
 from rackwright.toolchain.install import SYSTEM_TRUST, toolchain
 
 
@@ -39,7 +39,9 @@ def environment() -> dict[str, str]:
         **({"SSL_CERT_FILE": SYSTEM_TRUST} if Path(SYSTEM_TRUST).exists() else {}),
         "AWS_EC2_METADATA_DISABLED": "true",  # An S3 client with no key would go asking a cloud's metadata address.
         **inherited,
-        **({carried.VARIABLE: str(bundle)} if (bundle := carried.root()) else {}),  # Commands change folder.
+        **(
+            {offline_bundle.VARIABLE: str(bundle)} if (bundle := offline_bundle.root()) else {}
+        ),  # Commands change folder.
         "PATH": os.pathsep.join([str(links / "bin"), str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONPATH": str(links / "lib"),
         "PYTHONNOUSERSITE": "1",

@@ -10,7 +10,7 @@ import sys
 
 import rattler
 
-from rackwright.paths import content_root
+from rackwright.base.paths import content_root
 from rackwright.site.kubernetes import VERSIONS as KUBERNETES
 from rackwright.toolchain.downloads import PINS
 from rackwright.toolchain.install import BOOTSTRAP, REQUIREMENTS

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from rackwright.errors import UsageError
+from rackwright.base.errors import UsageError
 from rackwright.lab import home
 from rackwright.site.roster import Node
 

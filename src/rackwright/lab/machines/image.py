@@ -6,11 +6,11 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from rackwright.bundle import apt
+from rackwright.base.cache import cached
 from rackwright.lab import home, image
 from rackwright.lab.home import run
-from rackwright.lab.package import Package, lay_out
-from rackwright.toolchain.cache import cached
+from rackwright.lab.stand_ins.package import Package, lay_out
+from rackwright.operations.bundle import apt
 
 DISK, MEDIUM, KERNEL, INSTALLER = "disk.img", "medium.iso", "vmlinuz", "installer.img"
 SHIM, NETWORK_GRUB = "shimx64.efi", "grubx64.efi"

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from rackwright.bundle.packages import role_packages
 from rackwright.lab import mirror
 from rackwright.lab.machines import image
+from rackwright.operations.bundle.packages import role_packages
 
 
 def build(folder: Path) -> None:

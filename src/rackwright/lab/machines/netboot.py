@@ -4,10 +4,10 @@ import shutil
 import subprocess
 import urllib.request
 
-from rackwright.files import write_atomically
+from rackwright.base.files import write_atomically
 from rackwright.lab import home
-from rackwright.lab.foreman import proxy, records
 from rackwright.lab.machines import image
+from rackwright.lab.stand_ins.foreman import proxy, records
 
 LOG = home.HUB / "dnsmasq.log"
 _ROOT = home.HUB / "tftp"

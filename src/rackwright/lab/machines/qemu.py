@@ -7,7 +7,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from rackwright.errors import RackwrightError
+from rackwright.base.errors import RackwrightError
 from rackwright.lab import home
 from rackwright.lab.machines import hardware
 from rackwright.site.roster import Node

@@ -6,10 +6,11 @@ import sys
 import time
 from pathlib import Path
 
-from rackwright.lab import cgroups, home, installer, network
+from rackwright.lab import cgroups, home, network
 from rackwright.lab.home import run
 from rackwright.lab.image import UID, USER
 from rackwright.lab.machines import hardware, image, qemu
+from rackwright.lab.stand_ins import installer
 from rackwright.site.roster import Node
 
 

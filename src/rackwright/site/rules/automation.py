@@ -23,7 +23,7 @@ def rebuilder(subject: Subject) -> Iterator[Problem]:
         return
     members = [member for member, user in cluster.users.items() if user.teams]
     if not subject.written("kubernetes") or cluster.layers.kubernetes != "managed" or cluster.layers.door == "off":
-        yield subject.problem(place, "rebuilds need a managed Kubernetes and its front door", "Remove it.")
+        yield subject.problem(place, "rebuilds need a managed Kubernetes and its ingress proxy", "Remove it.")
     elif cluster.access.oidc:
         yield subject.problem(place, "with OIDC, a person's login needs a browser", "Remove it.")
     elif not cluster.access.directory and name not in members:

@@ -1,0 +1,1 @@
+"""Models and servers that the benchmarks share with the tests."""

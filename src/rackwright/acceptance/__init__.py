@@ -1,0 +1,1 @@
+"""Validation: collects evidence from a cluster, judges it, and reports."""

@@ -1,0 +1,66 @@
+"""Which pairs of nodes to measure, and which node the measurements blame.
+
+A slow pair accuses two nodes. A node is cleared by one fast pair, and is blamed only after two
+slow ones, of which one had a partner that is cleared.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from rackwright.plan.target import Target
+
+
+@dataclass(frozen=True)
+class Trial:
+    pair: tuple[str, str]
+    rate: float
+    """The slower direction, or 0 if the test failed."""
+    error: str | None = None
+    code: str | None = None
+
+    def partner(self, host: str) -> str:
+        return self.pair[self.pair[0] == host]
+
+
+def among_peers(rates: Iterable[float], tolerance: float, target: Target | None, unit: str) -> Target | None:
+    """The higher of a target and what the peers set. One slow node of four spoils half the pairs, so the peers are
+    those near the upper quartile."""
+    ordered = sorted(rate for rate in rates if rate)
+    if len(ordered) < 2:
+        return target
+    peers = [rate for rate in ordered if rate > 0.9 * ordered[3 * len(ordered) // 4]]
+    level = median(peers)
+    noise = 1.4826 * median(abs(rate / level - 1) for rate in peers)
+    floor = level * (1 - tolerance - 2 * noise)
+    source = f"its peers' {level:.4g}, less {tolerance:.0%} and twice their noise of {noise:.1%}"
+    return target if target and target.value >= floor else Target(floor, unit, source)
+
+
+def cleared(trials: Iterable[Trial], floor: float) -> set[str]:
+    return {host for trial in trials if not trial.error and trial.rate >= floor for host in trial.pair}
+
+
+def next_pairs(hosts: list[str], trials: list[Trial], floor: float) -> list[tuple[str, str]]:
+    """The disjoint pairs to measure next. None are left when every node is cleared or blamed."""
+    healthy = cleared(trials, floor)
+    if not healthy:
+        # Neighbours first, since they share a switch. If all of those are slow, other pairings.
+        for order in (hosts, hosts[1:] + hosts[:1], hosts[::2] + hosts[1::2]):
+            pairs = list(zip(order[::2], order[1::2], strict=False))
+            if not {frozenset(pair) for pair in pairs} <= {frozenset(trial.pair) for trial in trials}:
+                return pairs
+        return []
+    partners = defaultdict(list)
+    for trial in trials:
+        for host in trial.pair:
+            partners[host].append(trial.partner(host))
+    suspects = [h for h in hosts if h not in healthy and (len(partners[h]) < 2 or healthy.isdisjoint(partners[h]))]
+    pairs, free = [], [host for host in hosts if host in healthy]
+    place = {host: index for index, host in enumerate(hosts)}
+    for suspect in suspects[: len(free)]:
+        partner = min(free, key=lambda host: (host in partners[suspect], abs(place[host] - place[suspect])))
+        free.remove(partner)
+        pairs.append((suspect, partner))
+    return pairs

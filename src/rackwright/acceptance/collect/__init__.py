@@ -1,0 +1,141 @@
+"""Collects evidence from a cluster into a folder. The checks see only that folder."""
+
+import hashlib
+import ssl
+from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
+from datetime import datetime, timezone
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rackwright.acceptance.checks.gpu_load import SAMPLES
+from rackwright.acceptance.checks.gpu_node import AFTER, BEFORE
+from rackwright.acceptance.collect import (
+    bandwidth,
+    bmcs,
+    fabric,
+    folder,
+    gpus,
+    job_pods,
+    jobs,
+    kubernetes,
+    monitoring,
+    rails,
+    recovery,
+    roce,
+    s3,
+    scale,
+    shared_read,
+    switches,
+)
+from rackwright.acceptance.collect.collector import Collector
+from rackwright.acceptance.collect.scope import ALL, Scope
+from rackwright.base.errors import RackwrightError
+from rackwright.plan import Plan
+from rackwright.site import Site
+
+
+def _authority(collector: Collector) -> dict[str, Any]:
+    first = collector.secret("ca_certificate").partition(ssl.PEM_FOOTER)[0] + ssl.PEM_FOOTER
+    return {"ca": {"fingerprint": hashlib.sha256(ssl.PEM_cert_to_DER_cert(first.strip())).hexdigest()}}
+
+
+def _resting(collector: Collector) -> dict[str, Any]:
+    running = {host: facts.get("gpu_processes") for host, facts in collector.facts.items()}
+    busy = {host: f"the process {pids[0]} on a GPU" for host, pids in running.items() if pids}
+    busy |= kubernetes.jobs(collector)
+    lost = {host for host in collector.facts if collector.obstacle(host)}
+    return {"resting": {"hosts": collector.scope.resting(collector.plan, busy, lost), "busy": busy}}
+
+
+# They run one after another, so that no load disturbs another's measurement.
+STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
+    "facts": lambda collector: {f"facts/{host}": facts for host, facts in collector.facts.items()},
+    "services": kubernetes.services,
+    "recovery": recovery.collect,
+    "resting": _resting,
+    "ca": _authority,
+    "bmc": bmcs.collect,
+    BEFORE: partial(gpus.survey, BEFORE),
+    "gpu-diag": gpus.diagnose,
+    "scale": scale.survey,
+    "scale-usage": scale.usage,
+    "monitoring": monitoring.collect,
+    "switches": switches.collect,
+    "fabric": fabric.survey,
+    "counters-before": partial(fabric.counters, "before"),
+    "rails": rails.collect,
+    "roce": roce.ports,
+    "roce-paths": roce.paths,
+    "roce-load": roce.load,
+    "bandwidth-management": partial(bandwidth.collect, "management"),
+    "bandwidth-data": partial(bandwidth.collect, "data"),
+    "shared-read": shared_read.collect,
+    "s3-round-trip": s3.round_trip,
+    "s3-wrong-secret": s3.wrong_secret,
+    "s3-isolation": s3.isolation,
+    "s3-throughput": s3.throughput,
+    "kubernetes": kubernetes.nodes,
+    "pod-traffic": kubernetes.traffic,
+    "gang": kubernetes.gang,
+    "inference": kubernetes.inference,
+    "job-pods": job_pods.start,
+    **{step: partial(jobs.collect, step) for step in ("nccl", "osu", "scaling")},
+    SAMPLES: gpus.samples,
+    AFTER: partial(gpus.survey, AFTER),
+    "counters-after": partial(fabric.counters, "after"),
+}
+_LOADS = {
+    "gpu-diag",
+    "rails",
+    "roce-load",
+    "bandwidth-management",
+    "bandwidth-data",
+    "shared-read",
+    "s3-throughput",
+    "job-pods",
+    SAMPLES,
+}
+
+
+def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
+    """The steps that a collection runs, in order."""
+    wanted = {"facts", *probes}
+    if loads := _LOADS & wanted:
+        wanted |= {"resting", "services"} if plan.mode("kubernetes") != "off" else {"resting"}
+    if BEFORE in wanted and (
+        loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1)
+    ):
+        wanted.add(AFTER)
+    return [name for name in STEPS if name in wanted]
+
+
+def gather(collector: Collector, probes: Collection[str], progress: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+    """What each step finds. The caller closes ``collector.at_end``."""
+    for name in steps_for(collector.plan, probes):
+        progress(f"collecting {name}")
+        try:
+            with gpus.sampling(name, collector) if SAMPLES in probes else nullcontext():
+                entries = STEPS[name](collector)
+        except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
+            entries = {name: {"error": str(error)}}
+        collector.gathered.update(entries)
+        yield entries
+
+
+def collect(
+    site: Site,
+    plan: Plan,
+    probes: Collection[str],
+    into: Path,
+    progress: Callable[[str], None],
+    scope: Scope = ALL,
+    level: str = "quick",
+) -> None:
+    manifest = {"site": plan.cluster.name, "collected": datetime.now(timezone.utc).isoformat(timespec="seconds")}
+    folder.begin(into, manifest | {"level": level, "nodes": scope.nodes, "steps": steps_for(plan, probes)})
+    collector = Collector(site, plan, scope)
+    with collector.at_end:
+        for entries in gather(collector, probes, progress):
+            folder.save(into, entries)

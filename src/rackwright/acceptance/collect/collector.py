@@ -1,0 +1,57 @@
+"""What the steps of a collection share."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from rackwright.acceptance.collect.remote import Remote, in_parallel
+from rackwright.acceptance.collect.scope import Scope
+from rackwright.plan import Plan
+from rackwright.plan.fabric_variables import adapter_ports
+from rackwright.plan.s3 import PORT
+from rackwright.site import Site
+from rackwright.state import secrets
+
+
+class Collector:
+    def __init__(self, site: Site, plan: Plan, scope: Scope) -> None:
+        self.site, self.plan, self.scope = site, plan, scope
+        self.at_end = ExitStack()
+        self.blamed: set[str] = set()
+        """The nodes that NCCL or MPI has found at fault."""
+        self.remote = Remote(site)
+        self.gathered: dict[str, Any] = {}
+        """The evidence of the steps so far."""
+        self.gpu_samples: dict[str, dict[str, Any]] = {}
+        """By node, and by the step during which they were taken."""
+
+    @cached_property
+    def facts(self) -> dict[str, dict[str, Any]]:
+        """One round trip to each host in service."""
+        servers = self.plan.s3.servers if self.plan.s3 and self.plan.mode("minio") != "off" else {}
+        names = {"users": list(self.plan.cluster.users), "groups": list(self.plan.cluster.teams)}
+
+        adapters = {host.name: adapter_ports(self.plan, host) for host in self.plan.in_service()}
+
+        def probe(host: str) -> dict[str, Any]:
+            server = host in servers and (servers[host], PORT)
+            return self.remote.probe(host, "facts", 90, **names, s3_server=server, adapters=adapters[host])
+
+        return in_parallel(probe, [host.name for host in self.plan.in_service()])
+
+    def obstacle(self, host: str) -> dict[str, Any] | None:
+        """Why a host cannot take part in a step, as that step's evidence."""
+        return self.facts[host] if "error" in self.facts[host] else None
+
+    def load_obstacle(self, host: str, tool: str | None = None) -> dict[str, Any] | None:
+        """The same, for a step that puts load on the host."""
+        if obstacle := self.obstacle(host):
+            return obstacle
+        if reason := self.gathered["resting"]["hosts"].get(host):
+            return {"error": f"it is left alone: {reason}", "left_alone": True}
+        if tool and not self.facts[host].get("tools", {}).get(tool):
+            return {"error": f"cannot run {tool}", "code": "benchmarks.missing"}
+        return None
+
+    def secret(self, name: str) -> str:
+        return secrets.read_one(self.site, name)

@@ -1,0 +1,61 @@
+"""Which nodes a validation may put under load."""
+
+import re
+from dataclasses import dataclass
+
+from rackwright.acceptance.checks.check import SITE, Check
+from rackwright.base.errors import UsageError
+from rackwright.plan import Plan
+from rackwright.site.problems import suggest
+from rackwright.site.ranges import expand
+
+_PARTNERS = 2
+_ITEM = re.compile(r"(?:[^\s,;\[]|\[[^\]]*\]?)+")
+
+
+@dataclass(frozen=True)
+class Scope:
+    nodes: tuple[str, ...] = ()
+    """With none, all."""
+    busy_too: bool = False
+
+    def has(self, plan: Plan, check: Check, part: str) -> bool:
+        return not self.nodes or part in self.nodes or not (check.needs_all or part in plan.hosts or part == SITE)
+
+    def resting(self, plan: Plan, busy: dict[str, str], lost: set[str]) -> dict[str, str]:
+        """The nodes that get no load, and why. A chosen node needs partners: the nearest free ones of its kind."""
+        resting = {host: f"it runs {job}" for host, job in busy.items() if not self.busy_too}
+        if not self.nodes:
+            return resting
+        place = {host.name: index for index, host in enumerate(plan.in_service())}
+        free = [host for host in place if host not in {*resting, *lost, *self.nodes}]
+        loaded = set(self.nodes)
+        for node in self.nodes:
+            alike = [host for host in free if plan.hosts[host].profile == plan.hosts[node].profile] or free
+            loaded.update(sorted(alike, key=lambda host: abs(place[host] - place[node]))[:_PARTNERS])
+        return {host: "it is not among --nodes" for host in place if host not in loaded} | resting
+
+
+ALL = Scope()
+
+
+def parse_names(text: str, option: str) -> list[str]:
+    """Names and ranges, as in gpu03,gpu[10-12]."""
+    try:
+        return list(dict.fromkeys(name for item in _ITEM.findall(text.lower()) for name in expand(item)))
+    except ValueError as error:
+        raise UsageError(f"{option} {text}: {error}") from None
+
+
+def parse_nodes(plan: Plan, text: str | None, option: str = "--nodes") -> tuple[str, ...]:
+    """Nodes that are in service."""
+    if text is None:
+        return ()
+    names = parse_names(text, option)
+    known = [host.name for host in plan.in_service()]
+    for name in names or [""]:
+        if name in plan.hosts and name not in known:
+            raise UsageError(f"{option}: {name} is not validated, since it is an appliance or its state is not active")
+        if name not in known:
+            raise UsageError(f"{option}: the site has no node {name!r}. {suggest(name, known)}")
+    return tuple(names)

@@ -1,0 +1,58 @@
+"""Has the clients read the shared file system: a few at a time, and then all at once."""
+
+from math import ceil
+from typing import Any
+
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.collect.collector import Collector
+from rackwright.acceptance.collect.remote import common_start, in_parallel
+from rackwright.plan import Plan
+from rackwright.plan.targets import storage_supply
+
+_MOST_BATCHES = 16
+_SLOWEST_MIB_S = 5
+"""Making the files may take as long as this rate allows."""
+
+
+def batches(plan: Plan, hosts: list[str]) -> list[list[str]]:
+    """As many clients at a time as the storage servers can keep at their full rate, where the description says."""
+    link = max((plan.hosts[host].hardware.storage_gbytes_s() for host in hosts), default=0)
+    supply = storage_supply(plan.hosts.values())
+    size = max(1, int(supply / link) if supply and link else ceil(len(hosts) / _MOST_BATCHES))
+    return [hosts[first : first + size] for first in range(0, len(hosts), size)]
+
+
+def collect(collector: Collector) -> dict[str, Any]:
+    shared, sizes = collector.plan.cluster.storage.shared, collector.plan.cluster.validation
+    assert shared
+    settings = {"mount": shared.mount, **sizes.model_dump(include={"seconds", "file_mib", "readers"})}
+
+    def step(host: str, name: str, limit_s: int, **more: float) -> dict[str, Any]:
+        return collector.remote.probe(host, "shared_read", limit_s, step=name, host=host, **settings, **more)
+
+    def prepare(host: str) -> dict[str, Any]:
+        return step(host, "prepare", 60 + sizes.readers * sizes.file_mib // _SLOWEST_MIB_S)
+
+    found: dict[str, Any] = {}
+    for host, facts in collector.facts.items():
+        # On a bare mount point the test would fill the system's disk, and measure it.
+        mounted = any(mount["target"] == shared.mount for mount in facts.get("mounts", []))
+        unmounted = None if mounted else {"error": f"{shared.mount} is not mounted", "code": "storage.unmounted"}
+        found[host] = collector.load_obstacle(host, "fio") or unmounted
+    clients = [host for host, obstacle in found.items() if not obstacle]
+    try:
+        found.update(in_parallel(prepare, clients))
+        ready = [host for host in clients if "error" not in found[host]]
+        start_at = common_start(len(ready))
+        found.update(in_parallel(lambda host: step(host, "read", sizes.seconds + 120, start_at=start_at), ready, None))
+        suspects = [host for host in ready if "output" in found[host] and collector.plan.hosts[host].role == "gpu"]
+        for _ in range(3):
+            for batch in batches(collector.plan, suspects):
+                for host, answer in in_parallel(lambda h: step(h, "alone", sizes.seconds + 120), batch, None).items():
+                    found[host].setdefault("alone", []).append(answer.get("output") or answer["error"])
+            evidence = {f"shared-read/{host}": entry for host, entry in found.items()}
+            checks = (CHECKS["client-alone"], CHECKS["read-latency"])
+            suspects = [h for h in suspects if any(check.run(collector.plan, evidence, h).code for check in checks)]
+    finally:
+        in_parallel(lambda host: step(host, "clean", 120), clients)
+    return {f"shared-read/{host}": entry for host, entry in found.items()}

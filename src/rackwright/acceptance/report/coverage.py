@@ -1,0 +1,67 @@
+"""What a run left out. Only a run that left out nothing can accept a site."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import SITE, Evidence, Result, is_older
+from rackwright.acceptance.collect.levels import LEVELS, runs
+from rackwright.fabric.audit import listing
+from rackwright.plan import Plan
+
+Omission = dict[str, Any]
+"""Its ``checks`` and ``parts``, either of which may be empty, and its ``reason``."""
+
+
+def omission(reason: str, checks: Iterable[str] = (), parts: Iterable[str] = ()) -> Omission:
+    return {"checks": list(dict.fromkeys(checks)), "parts": list(dict.fromkeys(parts)), "reason": reason}
+
+
+def describe(entry: Omission) -> str:
+    what = " on ".join(filter(None, (", ".join(entry["checks"]), listing(entry["parts"]))))
+    return f"{what}: {entry['reason']}" if what else str(entry["reason"])
+
+
+def owed(plan: Plan, level: str) -> list[tuple[str, str]]:
+    """Each check and part that a run on the whole site judges."""
+    return [(name, part) for name, check in CHECKS.items() if runs(check, level) for part in check.parts(plan)]
+
+
+def of_results(results: Sequence[Result]) -> list[Omission]:
+    by_reason = defaultdict(list)
+    for result in (result for result in results if result.left_out):
+        by_reason[result.left_out].append(result)
+    return [omission(why, (r.check for r in some), (r.part for r in some)) for why, some in by_reason.items()]
+
+
+def _unselected(plan: Plan, level: str, results: Sequence[Result]) -> list[Omission]:
+    """Whole checks first, then whole parts, and then what remains."""
+    judged = {(result.check, result.part) for result in results}
+    checks, parts = {check for check, _ in judged}, {part for _, part in judged}
+    missing = [(check, part) for check, part in owed(plan, level) if (check, part) not in judged and part != SITE]
+    some = [(check, part) for check, part in missing if check in checks and part in parts]
+    entries = [
+        omission("not selected", checks=(check for check, _ in missing if check not in checks)),
+        omission("not selected", parts=(part for check, part in missing if check in checks and part not in parts)),
+        omission("not selected", (check for check, _ in some), (part for _, part in some)),
+    ]
+    return [entry for entry in entries if entry["checks"] or entry["parts"]]
+
+
+def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence) -> list[Omission]:
+    """What the selection, the evidence's own level and nodes, and running jobs kept from a run at this level."""
+    entries, manifest, resting = _unselected(plan, level, results), evidence["manifest"], evidence.get("resting", {})
+    if is_older(evidence):
+        if level == "burn-in":
+            entries.append(omission("the loads of a burn-in: the evidence, from an older release, records no level"))
+    elif LEVELS.index(manifest["level"]) < LEVELS.index(level):
+        entries.append(omission(f"the loads of the level {level}: the evidence is of the level {manifest['level']}"))
+    if manifest.get("nodes") and level != "quick":
+        entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
+    if level != "quick":
+        if busy := [host for host in resting.get("busy", {}) if host in resting["hosts"]]:
+            entries.append(omission("busy, so left without load", parts=busy))
+        if plan.mode("benchmarks") == "off":
+            entries.append(omission("the benchmarks: their layer is off"))
+    return entries

@@ -1,0 +1,65 @@
+"""From results to findings: one for each thing to mend."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from rackwright.acceptance.checks.check import Result
+
+Finding = dict[str, Any]
+_FABRIC = ("fabric.", "infiniband.", "roce.", "host.hca")
+# What a load shows of a node, and the findings at that node which account for it. Both are beginnings of codes.
+_EXPLAINED_BY = {
+    "benchmarks.left_out": ("kubernetes.", "gpu.", "host."),
+    "nccl.slow_inside": ("gpu.",),
+    "nccl.": ("gpu.", *_FABRIC),
+    "mpi.": ("gpu.pcie_", "ethernet.", *_FABRIC),
+    "ethernet.no_traffic": ("ethernet.bond_down",),
+    "training.slow_node": ("gpu.",),
+    "storage.slow_client": ("scale.tcp", *_FABRIC),
+    "storage.latency": ("scale.tcp", "storage.slow_client"),
+    "fabric.slow_rail": ("gpu.pcie_", "fabric.mtu", "roce.loss"),
+    "fabric.slow_node": ("gpu.pcie_", "fabric.mtu"),
+}
+
+
+def devices(finding: Finding) -> set[str]:
+    return {finding["part"], *(end.split()[0] for end in finding["ends"])}
+
+
+def _explains(cause: Finding, symptom: Finding) -> bool:
+    codes = next((codes for start, codes in _EXPLAINED_BY.items() if symptom["code"].startswith(start)), ())
+    # Where RDMA is measured from host memory, a GPU's own link has no part in it.
+    skips_the_gpu = symptom["code"].startswith("fabric.") and "GPU memory" not in symptom["message"]
+    is_on_the_way = not skips_the_gpu or not cause["code"].startswith("gpu.") or "adapter" in cause["message"]
+    return cause["code"].startswith(codes) and is_on_the_way
+
+
+def _joined(findings: list[Finding]) -> list[Finding]:
+    at = defaultdict(list)
+    for finding in findings:
+        for device in sorted(devices(finding)):
+            at[device].append(finding)
+
+    def root(finding: Finding) -> Finding:
+        near = (other for device in sorted(devices(finding)) for other in at[device])
+        return next((root(other) for other in near if _explains(other, finding)), finding)
+
+    roots = [root(finding) for finding in findings]
+    for finding, cause in zip(findings, roots, strict=True):
+        if cause is not finding:
+            cause["symptoms"].append({key: finding[key] for key in ("part", "code", "message")})
+            cause["checks"] += finding["checks"]
+    return [finding for finding, cause in zip(findings, roots, strict=True) if cause is finding]
+
+
+def find(results: Sequence[Result]) -> list[Finding]:
+    findings: dict[tuple[str, str], Finding] = {}
+    for result in results:
+        for cause in result.causes or [result]:
+            if cause.code:  # One cause, such as a node that is off, fails many checks. It is one finding.
+                first = {key: getattr(cause, key) for key in ("part", "code", "message", "remedy", "ends")}
+                more: Finding = {"status": cause.status.value, "checks": [], "symptoms": []}
+                checks = findings.setdefault((cause.part, cause.code), first | more)["checks"]
+                checks += [result.check] * (result.check not in checks)
+    return _joined(list(findings.values()))

@@ -1,1 +1,0 @@
-"""Container images: the makers' that a site pulls, and ours, built with no Docker engine."""

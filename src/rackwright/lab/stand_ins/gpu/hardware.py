@@ -1,0 +1,42 @@
+"""A node's GPUs as a boot leaves them: on the bus, each under a bridge with ACS on, and with no driver."""
+
+import json
+import uuid
+from pathlib import Path
+
+from rackwright.lab.stand_ins import pci
+from rackwright.site.roster import Node
+
+VBIOS = "96.00.74.00.0D"
+_H100, _SWITCH = 0x2330, 0xC030
+
+
+def devices(host: Node) -> list[pci.Device]:
+    gpus = host.hardware.gpus
+    generation = (gpus and gpus.pcie_generation) or 5
+    return [pci.Device(address, pci.NVIDIA, _H100, 0x030200, generation) for address in (gpus.pci if gpus else ())]
+
+
+def bridge(index: int, gpu: pci.Device) -> pci.Device:
+    below = int(gpu.address.split(":")[1], 16)
+    return pci.Device(f"0000:00:{index + 1:02x}.0", pci.BROADCOM, _SWITCH, pci.BRIDGE, gpu.generation, bus_below=below)
+
+
+def flash(sys: Path, index: int) -> Path:
+    """It holds the version of a GPU whose firmware was changed, which alone outlasts a boot."""
+    return sys.with_name(f"gpu{index}.vbios")
+
+
+def write_sysfs(host: Node, sys: Path) -> None:
+    """gpus.json is what the GPUs know of themselves. The node's tools read and change it."""
+    (sys / "module").mkdir()
+    (sys / "kernel.log").touch()
+    state = []
+    for index, gpu in enumerate(devices(host)):
+        gpu.write(sys)
+        bridge(index, gpu).write(sys)
+        identity = uuid.uuid5(uuid.NAMESPACE_DNS, f"{host.name}.{index}")
+        links = host.hardware.gpus.nvlinks if host.hardware.gpus else 0
+        vbios = flash(sys, index).read_text() if flash(sys, index).exists() else VBIOS
+        state.append({"pci": gpu.address, "uuid": f"GPU-{identity}", "vbios": vbios, "nvlinks": links or 0})
+    (sys / "gpus.json").write_text(json.dumps(state))

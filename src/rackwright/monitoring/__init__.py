@@ -1,1 +1,0 @@
-"""Alerts, dashboards and Prometheus' targets, and the two services that run on nodes."""

@@ -1,0 +1,172 @@
+"""All that can be learnt of a node without load, in one call."""
+
+import grp
+import hashlib
+import http.client
+import json
+import os
+import platform
+import pwd
+import re
+import shutil
+import socket
+import ssl
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+STAND_INS = Path("/etc/rackwright/stand-ins")
+
+
+def _output(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, timeout=15, check=True).stdout
+
+
+def _os() -> str:
+    release = platform.freedesktop_os_release()
+    return f"{release['ID']}-{release.get('VERSION_ID')}"
+
+
+def _cores() -> int:
+    return len({path.read_text() for path in Path("/sys/devices/system/cpu").glob("cpu*/topology/core_cpus_list")})
+
+
+def _pci() -> dict[str, dict[str, str]]:
+    devices = Path("/sys/bus/pci/devices").iterdir()
+    return {device.name: {key: (device / key).read_text().strip() for key in ("vendor", "class")} for device in devices}
+
+
+def _speeds() -> dict[str, int]:
+    speeds = {}
+    for file in Path("/sys/class/net").glob("*/speed"):
+        with suppress(OSError):  # A port with no link has no speed.
+            speeds[file.parent.name] = int(file.read_text())
+    return speeds
+
+
+def _users(names: list[str]) -> dict[str, Any]:
+    users = {}
+    for name in names:
+        with suppress(KeyError):
+            entry = pwd.getpwnam(name)
+            users[name] = {"uid": entry.pw_uid, "gids": os.getgrouplist(name, entry.pw_gid)}
+    return users
+
+
+def _groups(names: list[str]) -> dict[str, int]:
+    groups = {}
+    for name in names:
+        with suppress(KeyError):
+            groups[name] = grp.getgrnam(name).gr_gid
+    return groups
+
+
+def _clock() -> dict[str, Any]:
+    if not shutil.which("chronyc"):
+        answer = _output("timedatectl", "show", "--value", "--property=NTPSynchronized")
+        return {"synchronised": answer.strip() == "yes", "offset_s": None}
+    try:
+        fields = _output("chronyc", "-n", "-c", "tracking").strip().split(",")
+    except subprocess.CalledProcessError:
+        return {"synchronised": False, "offset_s": None}
+    return {"synchronised": fields[-1] != "Not synchronised", "offset_s": float(fields[4]), "stratum": int(fields[2])}
+
+
+def _unattended_upgrades() -> bool:
+    shown = _output("apt-config", "dump", "--format=%f=%v%n", "APT::Periodic")
+    settings = dict(line.split("=", 1) for line in shown.splitlines())
+    return (
+        settings.get("APT::Periodic::Enable") != "0" and settings.get("APT::Periodic::Unattended-Upgrade", "0") != "0"
+    )
+
+
+def _unheld_kernels() -> list[str]:
+    rows = _output("dpkg-query", "--show", "--showformat=${Package} ${Status}\\n").splitlines()
+    return [row.split()[0] for row in rows if row.startswith("linux-image-") and row.endswith(" install ok installed")]
+
+
+def _trusted() -> list[str]:
+    certificates = ssl.create_default_context().get_ca_certs(binary_form=True)
+    return [hashlib.sha256(certificate).hexdigest() for certificate in certificates]
+
+
+def _s3_server(name: str, port: int) -> dict[str, Any]:
+    connection = http.client.HTTPSConnection(name, port, timeout=5)
+    try:
+        connection.request("GET", "/minio/health/live")
+        certificate: Any = connection.sock.getpeercert()
+        expires = ssl.cert_time_to_seconds(certificate["notAfter"])
+        status = connection.getresponse().status
+    except OSError as error:
+        return {"live": False, "cause": str(error)}
+    return {"live": status == 200, "cause": f"HTTP {status}", "certificate_days": (expires - time.time()) / 86400}
+
+
+def _routing() -> dict[str, str]:
+    """The engine that last routed each fabric, if this node's OpenSM has ever been its master."""
+    engines = {}
+    for log in Path("/var/log/rackwright-opensm").glob("*.log"):
+        with log.open(errors="replace") as lines:
+            for line in lines:
+                if "tables configured" in line and (used := re.search(r"(\S+) tables configured on all", line)):
+                    engines[log.stem] = used[1]
+    return engines
+
+
+def _ingest() -> dict[str, str]:
+    def show(name: str, kind: str) -> str:
+        return _output("systemctl", "show", "--value", f"--property={name}", f"rackwright-ingest.{kind}").strip()
+
+    return {"timer": show("ActiveState", "timer"), "result": show("Result", "service")}
+
+
+def _gpu_processes() -> list[str]:
+    query = ("nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader")
+    return re.findall(r"^\d+$", _output(*query), re.MULTILINE) if shutil.which("nvidia-smi") else []
+
+
+def main(
+    users: list[str], groups: list[str], s3_server: tuple[str, int] | None, adapters: dict[str, dict[str, Any]]
+) -> dict[str, Any]:
+    from ansible.module_utils import rackwright_hcas as hcas
+    from ansible.module_utils import rackwright_pending
+
+    probes: dict[str, Callable[[], Any]] = {
+        "hostname": socket.gethostname,
+        "os": _os,
+        "kernel": platform.release,
+        "serial": lambda: Path("/sys/class/dmi/id/product_serial").read_text().strip(),
+        "cpu_cores": _cores,
+        "memory_gib": lambda: os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30,
+        "pci": _pci,
+        "links": lambda: json.loads(_output("ip", "--json", "--details", "address")),
+        "speeds_mbits_s": _speeds,
+        "mounts": lambda: json.loads(_output("findmnt", "-Jl", "-o", "TARGET,FSTYPE,OPTIONS,LABEL"))["filesystems"],
+        "users": lambda: _users(users),
+        "groups": lambda: _groups(groups),
+        "clock": _clock,
+        "sshd": lambda: dict(line.partition(" ")[::2] for line in _output("sshd", "-T").splitlines()),
+        "unattended_upgrades": _unattended_upgrades,
+        "unheld_kernels": _unheld_kernels,
+        "trusted": _trusted,
+        "tools": lambda: {tool: bool(shutil.which(tool)) for tool in ("fio", "iperf3", "ib_write_bw")},
+        "s3_server": lambda: _s3_server(*s3_server) if s3_server else None,
+        "hcas": lambda: {name: hcas.find(planned, hcas.present()) for name, planned in adapters.items()},
+        "rdma_ports": hcas.present,
+        "stale_hca_settings": lambda: [str(path) for path in hcas.stale(list(adapters.values()), hcas.present())],
+        "routing": _routing,
+        "ingest": _ingest,
+        "gpu_processes": _gpu_processes,
+        "pending": rackwright_pending.outstanding,
+        "stand_ins": lambda: STAND_INS.read_text().split() if STAND_INS.exists() else [],
+    }
+    facts: dict[str, Any] = {"failed": {}}
+    for name, probe in probes.items():
+        try:
+            facts[name] = probe()
+        except Exception as error:  # One broken service must not hide the other facts.
+            facts["failed"][name] = f"{error} {getattr(error, 'stderr', None) or ''}".strip()
+    return facts

@@ -1,0 +1,1 @@
+"""Day-two work: upgrades, enrolling nodes, deploying, bundles, monitoring and automation."""

@@ -1,0 +1,84 @@
+"""The one file that a person imports with `rwmeta login`."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+from rackwright.base.errors import RackwrightError
+from rackwright.operations.deploy import access
+from rackwright.operations.deploy.access import Document
+from rackwright.plan import Plan, door, people
+from rackwright.plan.people import Person, Seat
+from rackwright.site.access import Oidc
+from rackwright.state import pki, secrets, trust
+from rackwright.state.vault import Vault
+
+
+def _token(plan: Plan, authority: str, seat: Seat, account: str) -> str:
+    """Unlike a certificate, it ends with its service account."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "admin").write_text(json.dumps(access.expiring_kubeconfig(plan, authority, hours=0.1)))
+        kubectl = [str(Path(sys.prefix, "bin/kubectl")), f"--kubeconfig={folder}/admin", f"--cache-dir={folder}"]
+        options = [f"--namespace={seat.namespace}", f"--duration={24 * plan.cluster.access.kubeconfig_days}h"]
+        command = [*kubectl, "create", "token", account, *options, "--request-timeout=30s"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        remedy = f". Run site.yml and `rackwright pulumi` for {seat.owner} first." * ("not found" in done.stderr)
+        raise RackwrightError(f"Kubernetes gave no token: {done.stderr.strip()}{remedy}")
+    return done.stdout.strip()
+
+
+def _through_provider(plan: Plan, oidc: Oidc) -> Document:
+    arguments = ["get-token", f"--oidc-issuer-url={oidc.issuer}", f"--oidc-client-id={oidc.client_id}"]
+    arguments.append("--oidc-extra-scope=profile")
+    if authority := trust.authority(plan, "oidc", oidc.ca_file):
+        arguments.append(f"--certificate-authority-data={access.encoded(authority)}")
+    command = {"command": "kubectl-oidc_login", "args": arguments, "interactiveMode": "IfAvailable"}
+    return {"exec": {"apiVersion": access.EXEC_API, **command}}
+
+
+def of(plan: Plan, person: Person) -> Document:
+    site, settings = plan.cluster.name, plan.cluster.access
+    names = ["ca_certificate", "kubernetes_ca", secrets.PEOPLE, *[secrets.DOOR] * settings.own_certificate]
+    found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
+    key, authority = found[secrets.PEOPLE], found["kubernetes_ca"]
+    seats = {f"{site}-{seat.team}": seat for seat in people.seats(plan, [person]) if seat.person}
+    ends = datetime.now(timezone.utc) + timedelta(days=settings.kubeconfig_days)
+
+    def user(seat: Seat) -> Document:
+        if settings.oidc:
+            return _through_provider(plan, settings.oidc)
+        return {"token": _token(plan, authority, seat, person.account)}
+
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": site, "cluster": access.server(plan, authority)}],
+        "users": [{"name": name, "user": user(seat)} for name, seat in seats.items()],
+        "contexts": [
+            {"name": name, "context": {"cluster": site, "user": name, "namespace": seat.namespace}}
+            for name, seat in seats.items()
+        ],
+        "current-context": next(iter(seats)),
+    }
+    trusted = found["ca_certificate"]
+    if settings.own_certificate:
+        trusted += pki.certificates(trust.door_certificate(plan, found[secrets.DOOR]))[-1]
+    s3_key = {"access_key": person.access_key, "secret_key": person.s3_secret(key)}
+    return {
+        "format": 1,
+        "site": site,
+        "name": person.name,
+        "uid": person.uid,
+        "expires": None if settings.oidc else ends.isoformat(timespec="seconds"),
+        "ca_certificate": trusted,
+        "urls": door.urls(plan),
+        "s3": s3_key if people.with_s3_keys(plan, [person]) else None,
+        "teams": {
+            seat.team: {"gid": seat.team_gid, "token": seat.token(key), "context": name} for name, seat in seats.items()
+        },
+        "kubeconfig": kubeconfig,
+    }

@@ -1,0 +1,1 @@
+"""Alerts, dashboards and Prometheus' targets."""

@@ -1,0 +1,88 @@
+"""The slow suites. Each starts from nothing, and leaves no lab behind."""
+
+from dataclasses import dataclass
+
+from rackwright.lab.faults import FAULTS
+from rackwright.lab.home import CONTAINERS, MACHINES
+
+IN_LAB = "rackwright lab exec --"
+MOLECULE = f"{IN_LAB} molecule --base-config .config/molecule/config.yml test"
+SLOW = "pytest -v --durations=10 -m full"
+# The lab has no route out, so what its tests would download is fetched first.
+_DOWNLOADS = ("scripts/rwmeta --help", "python -m rackwright.adapters.images.metadata")
+_FAULTS, _LIFECYCLE = "tests/lab/test_faults.py", "tests/lifecycle/test_lifecycle.py"
+_PARTS = 6
+
+
+@dataclass(frozen=True)
+class Suite:
+    summary: str
+    commands: tuple[str, ...]
+    site: str | None = None
+    """The lab that is brought up for it."""
+
+    def steps(self) -> list[str]:
+        if not self.site:
+            return ["rackwright lab down", *self.commands, "rackwright lab down"]
+        downloads = _DOWNLOADS if self.site == CONTAINERS else ()
+        lab = ("rackwright lab down", *downloads, f"rackwright lab up --site {self.site}")
+        return [*lab, *self.commands, "rackwright lab down"]
+
+
+def _on_containers(summary: str, *names: str) -> Suite:
+    files = " ".join(f"tests/lab/test_{name}.py" for name in names)
+    return Suite(summary, (f"{IN_LAB} {SLOW} {files}",), CONTAINERS)
+
+
+def _each_fault(part: int) -> Suite:
+    """Each fault takes a whole validation, so they are dealt out among several suites."""
+    names = [name for name in FAULTS if name != "node-off"][part::_PARTS]
+    tests = " ".join(f"'{_FAULTS}::test_each_fault_alone_is_named_and_nothing_else[{name}]'" for name in names)
+    return Suite(f"{len(names)} of the faults, each alone", (f"{IN_LAB} {SLOW} {tests}",), CONTAINERS)
+
+
+def _on_machines(summary: str, *names: str) -> Suite:
+    return Suite(summary, tuple(f"{IN_LAB} {SLOW} tests/machines/test_{name}.py" for name in names), MACHINES)
+
+
+def _lifecycle(summary: str, selection: str) -> Suite:
+    return Suite(summary, (f"{SLOW} {_LIFECYCLE} -k '{selection}'",))
+
+
+SUITES = {
+    "faults": Suite(
+        "several faults at once, an unreachable node, slow rails",
+        (f"{IN_LAB} {SLOW} {_FAULTS} -k 'not each_fault_alone'",),
+        CONTAINERS,
+    ),
+    **{f"each-fault-{part + 1}": _each_fault(part) for part in range(_PARTS)},
+    "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),
+    "converge": _on_containers("check mode, the lock, rollbacks and AWX", "converge", "safety", "automation"),
+    "fabric": _on_containers("subnet managers, switches and the audit", "fabric", "ibsim"),
+    "storage": _on_containers("Storage Scale, MinIO and ingest", "storage", "minio", "ingest"),
+    "kubernetes": _on_containers("control planes, Pulumi and failover", "kubernetes", "pulumi", "failover"),
+    "users": _on_containers("a user's joining, work and leaving; LDAP and OIDC", "engineer", "directory"),
+    "jobs": _on_containers("the charts' jobs, and workflows as Jobs", "training", "metadata"),
+    "provision": _on_containers("installations through Foreman", "provision"),
+    "nodes": _on_containers("adding, replacing and retiring nodes", "nodes"),
+    "recovery": _on_containers("backups, restores and the support bundle", "recovery"),
+    "upgrade": _on_containers("rolling upgrades", "upgrade"),
+    "molecule": Suite("every role alone, on a blank node", (f"{MOLECULE} --all",), CONTAINERS),
+    "benchmarks": Suite(
+        "the module budget and the failover times",
+        tuple(f"{IN_LAB} python benchmarks/{name}.py" for name in ("converge", "failover", "api_failover")),
+        CONTAINERS,
+    ),
+    "simulators": Suite("slow tests that need no lab", (f"{SLOW} tests/unit", f"{SLOW} tests/simulators")),
+    "metadata": Suite("the metadata service under kills and large files", ("metadata/test --full",)),
+    "driver-build": Suite("a DKMS build of Debian's NVIDIA driver", (f"{SLOW} tests/lifecycle/test_driver_build.py",)),
+    "killed-runs": _lifecycle("killed converges and boots; cgroup v2", "killed or cgroup_v2"),
+    "last-release": _lifecycle("a lab of the last release converges, with its data whole", "last_release"),
+    "air-gap": _lifecycle("the lab from a bundle, with no route out", "no_route_out"),
+    "wheel": _lifecycle("the lab from an installed wheel", "outside_the_checkout and wheel"),
+    "git-url": _lifecycle("the lab from an install of a Git URL", "outside_the_checkout and git"),
+    "debian-12": _lifecycle("virtual machines with Debian 12", "debian_12"),
+    "machines-boot": _on_machines("virtual machines: the network boot, reboots and bonds", "boot", "network"),
+    "machines-faults": _on_machines("virtual machines: faults of bonds, rails and GPUs", "faults"),
+    "machines-upgrade": _on_machines("virtual machines: from one kernel to the next", "upgrade"),
+}
