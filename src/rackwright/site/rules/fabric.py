@@ -55,8 +55,7 @@ def switches(subject: Subject) -> Iterator[Problem]:
     if taken := known & {*cluster.groups, *(node.name for node in subject.nodes)}:
         message = f"duplicate name {min(taken)}: a switch of the plan has it"
         yield subject.problem(("groups",), message, "Rename the node or the group.")
-    holders: dict[object, str] = {network.gateway: "the gateway" for network in cluster.networks.values()}
-    holders |= {address: node.name for node in subject.nodes for address in node.addresses.values()}
+    guids: dict[object, str] = {}
     settings = cluster.infiniband.each_switch()
     meant = Suggestions(known, "`rackwright plan` lists the switches.")
     for entry in cluster.infiniband.switches:
@@ -64,10 +63,9 @@ def switches(subject: Subject) -> Iterator[Problem]:
         if (unknown := [name for name in names if name not in known]) and (known or not subject.written("fabric")):
             yield subject.problem(place, f"the fabric has no switch {unknown[0]}", meant.remedy(unknown[0]))
         for name in names:
-            for kind, value in (("address", settings[name].address), ("GUID", settings[name].guid)):
-                if value is not None and holders.setdefault(value, name) != name:
-                    message = f"duplicate {kind}: {name} and {holders[value]} have the same"
-                    yield subject.problem(place, message, "Give each one of its own.")
+            if (guid := settings[name].guid) is not None and guids.setdefault(guid, name) != name:
+                message = f"duplicate GUID: {name} and {guids[guid]} have the same"
+                yield subject.problem(place, message, "Give each one of its own.")
 
 
 def members(subject: Subject) -> Iterator[Problem]:

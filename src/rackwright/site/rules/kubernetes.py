@@ -55,27 +55,6 @@ def release(subject: Subject) -> Iterator[Problem]:
         yield subject.problem(place, f"Kubernetes {version} is not pinned", remedy)
 
 
-def address(subject: Subject) -> Iterator[Problem]:
-    cluster, place = subject.cluster, ("kubernetes", "address")
-    if not (cluster.kubernetes and (network := cluster.networks.get("management"))):
-        return
-    shared = cluster.kubernetes.address
-    if not network.cidr.network_address < shared < network.cidr.broadcast_address:
-        message = f"{shared} is outside the management network {network.cidr}"
-        yield subject.problem(place, message, "Use a free address of that network.")
-        return
-    slot = int(shared) - int(network.cidr.network_address)
-    holders = [f"group {name}" for name, g in cluster.groups.items() if 0 <= slot - g.offset < g.capacity]
-    holders += [node.name for node in subject.nodes if node.addresses.get("management") == shared]
-    holders += [name for name, switch in cluster.infiniband.each_switch().items() if switch.address == shared]
-    holders += ["the gateway"] * (network.gateway == shared)
-    holders += ["Foreman"] * bool(
-        cluster.foreman and cluster.foreman.server and cluster.foreman.server.address == shared
-    )
-    if holders:
-        yield subject.problem(place, f"duplicate address {shared}: it belongs to {holders[0]}", "Use a free one.")
-
-
 def control_planes(subject: Subject) -> Iterator[Problem]:
     kubernetes = subject.cluster.kubernetes
     if not (kubernetes and subject.all_groups_valid()):
@@ -109,4 +88,4 @@ def teams(subject: Subject) -> Iterator[Problem]:
             yield subject.problem(("teams",), message, "Give each team a 'folder' of its own.")
 
 
-RULES = (needs, release, address, control_planes, teams)
+RULES = (needs, release, control_planes, teams)

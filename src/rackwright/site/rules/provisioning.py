@@ -32,16 +32,10 @@ def server(subject: Subject) -> Iterator[Problem]:
         yield subject.problem(("foreman",), "foreman needs exactly one of 'server' and 'url'", remedy)
     if not (foreman and foreman.server and "management" in cluster.networks):
         return
-    host, network = foreman.server, cluster.networks["management"]
+    host = foreman.server
     if host.name in {*(node.name for node in subject.nodes), *cluster.groups}:
         remedy = "Use a host outside the cluster, which can reinstall every node."
         yield subject.problem(("foreman", "server", "name"), f"{host.name} is a node or a group", remedy)
-    slot = int(host.address) - int(network.cidr.network_address)
-    holders = [name for name, group in cluster.groups.items() if 0 <= slot - group.offset < group.capacity]
-    holders += [node.name for node in subject.nodes if node.addresses.get("management") == host.address]
-    if not 0 < slot < network.cidr.num_addresses - 1 or holders:
-        where = f"belongs to {holders[-1]}" if holders else f"is outside the management network {network.cidr}"
-        yield subject.problem(("foreman", "server", "address"), f"{host.address} {where}", "Use a free address in it.")
     if cluster.layers.ca == "off":
         yield subject.problem(("layers", "ca"), "Foreman needs the site's CA", "Set layers.ca to managed or external.")
 

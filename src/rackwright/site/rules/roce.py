@@ -1,7 +1,6 @@
 """Rules about the RoCE rails."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 from rackwright.site.problems import Problem
 from rackwright.site.roce import PATH_MTUS
@@ -38,35 +37,6 @@ def ports(subject: Subject) -> Iterator[Problem]:
         if not all(hca.pci and hca.port == 1 for hca in own):
             message = f"a compute port of profile {group.profile} has no PCI address of its own, which RoCE needs"
             yield subject.problem(place, message, "Give each its 'pci', as `lspci -D` prints it, and no 'port'.")
-
-
-def subnets(subject: Subject) -> Iterator[Problem]:
-    cluster = subject.cluster
-    rails = list(enumerate(cluster.roce.rails)) if cluster.roce else []
-    for (first, a), (second, b) in combinations(rails, 2):
-        if a.cidr.overlaps(b.cidr):
-            message = f"rail {second}'s subnet {b.cidr} overlaps rail {first}'s {a.cidr}"
-            yield subject.problem(("roce", "rails", second), message, "Give each rail a range of its own.")
-    for number, rail in rails:
-        place, cidr = ("roce", "rails", number), rail.cidr
-        for key, network in cluster.networks.items():
-            if cidr.overlaps(network.cidr):
-                message = f"rail {number}'s subnet {cidr} overlaps the {key} network {network.cidr}"
-                yield subject.problem(place, message, "Give each rail a range of its own.")
-        if rail.gateway and not cidr.network_address < rail.gateway < cidr.broadcast_address:
-            message = f"gateway {rail.gateway} is outside rail {number}'s subnet {cidr}"
-            yield subject.problem(place, message, "Use a host address of that subnet.")
-        for name, group in cluster.groups.items():
-            if number >= len(cluster.hardware(group).roce_ports()):
-                continue
-            last = group.offset + group.capacity - 1
-            if last > cidr.num_addresses - 2:
-                message = f"rail {number}'s subnet {cidr} is full: group {name} reserves {group.offset} to {last}"
-                remedy = f"Widen it to /{32 - (last + 1).bit_length()}, or lower the group's offset or capacity."
-                yield subject.problem(place, message, remedy)
-            if rail.gateway and group.offset <= int(rail.gateway) - int(cidr.network_address) <= last:
-                message = f"duplicate address: gateway {rail.gateway} is among those that group {name} reserves"
-                yield subject.problem(place, message, "Move the gateway or the group's offset.")
 
 
 def gateways(subject: Subject) -> Iterator[Problem]:
@@ -113,4 +83,4 @@ def pods(subject: Subject) -> Iterator[Problem]:
         )
 
 
-RULES = (ethernet_rates, ports, subnets, gateways, packets, pods)
+RULES = (ethernet_rates, ports, gateways, packets, pods)
