@@ -2,7 +2,7 @@
 
     sudo python3 tests/record_gpu.py [FOLDER_WITH_NCCL_TESTS] > tests/recordings/NAME.json
 
-It needs PyTorch and lspci, and Open MPI for nccl-tests. It loads the first GPU for a minute, and changes no setting.
+It needs PyTorch and lspci. It loads the first GPU for a minute, and changes no setting.
 """
 
 import json
@@ -35,7 +35,6 @@ from rackwright.node.probes import gpu_samples, gpus  # noqa: E402
 ONE_RANK = {"WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1", "LOCAL_RANK": "0", "RANK": "0"}
 ONE_RANK |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500"}
 NCCL_LOG = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,ENV,NET"}
-MPIRUN = ["mpirun", "--allow-run-as-root", "-np", "1", "--bind-to", "none"]
 SWEEP = ["-b", "2M", "-e", "8G", "-f", "4", "-g", "1", "-c", "1", "-n", "20"]
 WRONG_INDEX = "import torch; print(torch.zeros(4, device='cuda')[torch.tensor([9], device='cuda')])"
 # What names this very GPU, or a folder of this machine.
@@ -70,7 +69,7 @@ def main(nccl_tests=None):
     train = partial(output, sys.executable, PROBES / "train.py", "gpu", "30", env=ONE_RANK)
     found["training"], found["samples"]["scaling"] = sampled(train)
     for name in ("all_reduce", "all_gather", "alltoall") if nccl_tests else ():
-        found[name] = output(*MPIRUN, f"{nccl_tests}/{name}_perf_mpi", *SWEEP, env=NCCL_LOG)
+        found[name] = output(f"{nccl_tests}/{name}_perf", *SWEEP, env=NCCL_LOG)
     found["gpus-after"] = gpus.main()
     output(sys.executable, "-c", WRONG_INDEX)
     found["logs after a job's own error"] = gpus.main()["logs"]
