@@ -95,7 +95,7 @@ def main(arguments: list[str]) -> int:
     depth.add_argument("--full", action="store_true", help="run the default tests, and then every slow suite")
     options = parser.parse_args(arguments)
     if options.list:
-        print(*(f"{name:18}{each.summary}" for name, each in SUITES.items()), sep="\n")
+        print(*(f"{name:20}{each.summary}" for name, each in SUITES.items()), sep="\n")
         return 0
     if not options.quick and os.geteuid():
         parser.error("the lab needs root: use sudo, or --quick")

@@ -12,6 +12,7 @@ SLOW = "pytest -v --durations=10 -m full"
 _DOWNLOADS = ("scripts/rwmeta --help", "python -m rackwright.adapters.images.metadata")
 _FAULTS, _LIFECYCLE = "tests/lab/test_faults.py", "tests/lifecycle/test_lifecycle.py"
 _PARTS = 6
+_CANARY, _KUBERNETES = "fault_on_the_canary", "kubernetes_is_upgraded"
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Suite:
         return [*lab, *self.commands, "rackwright lab down"]
 
 
-def _on_containers(summary: str, *names: str) -> Suite:
+def _on_containers(summary: str, *names: str, only: str = "") -> Suite:
     files = " ".join(f"tests/lab/test_{name}.py" for name in names)
-    return Suite(summary, (f"{IN_LAB} {SLOW} {files}",), CONTAINERS)
+    return Suite(summary, (f"{IN_LAB} {SLOW} {files} -k '{only}'",), CONTAINERS)
 
 
 def _each_fault(part: int) -> Suite:
@@ -50,11 +51,7 @@ def _lifecycle(summary: str, selection: str) -> Suite:
 
 
 SUITES = {
-    "faults": Suite(
-        "several faults at once, an unreachable node, slow rails",
-        (f"{IN_LAB} {SLOW} {_FAULTS} -k 'not each_fault_alone'",),
-        CONTAINERS,
-    ),
+    "faults": _on_containers("several faults at once, and slow rails", "faults", only="not each_fault_alone"),
     **{f"each-fault-{part + 1}": _each_fault(part) for part in range(_PARTS)},
     "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),
     "converge": _on_containers("check mode, the lock, rollbacks and AWX", "converge", "safety", "automation"),
@@ -66,7 +63,9 @@ SUITES = {
     "provision": _on_containers("installations through Foreman", "provision"),
     "nodes": _on_containers("adding, replacing and retiring nodes", "nodes"),
     "recovery": _on_containers("backups, restores and the support bundle", "recovery"),
-    "upgrade": _on_containers("rolling upgrades", "upgrade"),
+    "upgrade-driver": _on_containers("a new GPU driver, with a fault on the canary", "upgrade", only=_CANARY),
+    "upgrade-kubernetes": _on_containers("a new Kubernetes, under a job and S3 requests", "upgrade", only=_KUBERNETES),
+    "upgrade-hosts": _on_containers("the other rolling upgrades", "upgrade", only=f"not ({_CANARY} or {_KUBERNETES})"),
     "molecule": Suite("every role alone, on a blank node", (f"{MOLECULE} --all",), CONTAINERS),
     "benchmarks": Suite(
         "the module budget and the failover times",
