@@ -98,7 +98,6 @@ def primary(params: dict[str, Any], work: Work) -> None:
     found = {key: stored.get(key) for key in wanted}
     if found != wanted and work.change("Patroni's settings", json.dumps(found), json.dumps(wanted)):
         # Patroni writes only if the settings are still those that it last saw in etcd, and else answers 409.
-        # Just after it has stored the first ones, its view can be behind.
         patiently(lambda: database.MEMBER.call(url, wanted, "PATCH"), 30, f"Patroni takes no settings. {_SEE}")
 
 

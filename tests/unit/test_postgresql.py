@@ -1,8 +1,12 @@
 """Whose data a PostgreSQL cluster starts from. The lab tests the failover."""
 
+from types import SimpleNamespace
+
 import pytest
 import rackwright_patroni as patroni
+import rackwright_postgresql as postgresql
 from ansible.errors import AnsibleFilterError
+from ansible.module_utils.rackwright_node import Work
 
 MEMBERS = ["a", "b", "c"]
 FLAGS = ("has_databases", "adopted", "standby", "in_etcd")
@@ -41,3 +45,21 @@ def test_different_major_versions_are_refused():
     found = {"a": {"installed": True, "version": "16"}, "b": {"installed": True, "version": "17"}}
     with pytest.raises(AnsibleFilterError, match="a has 16, b has 17"):
         patroni.founder(found, MEMBERS, "a")
+
+
+def test_settings_that_meet_a_conflict_are_sent_again(monkeypatch):
+    sent = []
+
+    def call(url, body=None, method=None):
+        if body:
+            sent.append(body)
+            if len(sent) == 1:
+                raise OSError(f"{url} refused: Error code: 409")
+        return {}
+
+    monkeypatch.setattr(postgresql.database, "MEMBER", SimpleNamespace(call=call))
+    monkeypatch.setattr(postgresql, "_leads", lambda _: True)
+    monkeypatch.setattr(postgresql, "_make_databases", lambda *_: None)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    postgresql.primary({"passwords": {}, "patroni": "https://a", "members": 3}, Work(check_mode=False))
+    assert sent == [postgresql.failover_settings(3)] * 2
