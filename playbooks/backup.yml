@@ -6,7 +6,7 @@
   become: true
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 

@@ -10,7 +10,7 @@
         rackwright_section: bmc
         rackwright_named: "{{ bmc_accept_certificate | default([]) }}"
   roles:
-    - role: bmc
+    - role: rackwright.cluster.bmc
       vars:
         bmc_password: "{{ rackwright_provisioning.bmc_password }}"
         bmc_delivered_password: "{{ rackwright_provisioning.delivered[inventory_hostname] }}"

@@ -7,10 +7,10 @@
   tags: [bundle]
   pre_tasks:
     - name: Check the secrets and take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
   roles:
-    - role: bundle
+    - role: rackwright.cluster.bundle
       vars:
         bundle_address: "{{ ansible_host }}"

@@ -22,4 +22,4 @@
   tags: [always]
   tasks:
     - name: Fail where a converge would change something
-      rackwright_drift:
+      rackwright.cluster.drift:

@@ -6,16 +6,16 @@
   tags: [foreman_server]
   pre_tasks:
     - name: Check the secrets and take the site's lock
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
         section: foreman
   roles:
-    - role: foreman_server
+    - role: rackwright.cluster.foreman_server
       vars:
         foreman_server_takeover: "{{ preflight_takeover }}"
-        foreman_server_password: "{{ lookup('rackwright_site', 'foreman_password') }}"
-        foreman_server_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
-        foreman_server_ca_key: "{{ lookup('rackwright_site', 'ca_key') }}"
+        foreman_server_password: "{{ lookup('rackwright.cluster.site', 'foreman_password') }}"
+        foreman_server_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
+        foreman_server_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
 
 - name: Foreman's hosts
   hosts: state_in_service
@@ -31,11 +31,11 @@
 
     - name: Make Foreman's objects once for all hosts  # noqa: run-once[task]
       ansible.builtin.set_fact:
-        rackwright_foreman_objects: "{{ lookup('rackwright_site', 'foreman_objects') }}"
+        rackwright_foreman_objects: "{{ lookup('rackwright.cluster.site', 'foreman_objects') }}"
       run_once: true
       no_log: true
   roles:
-    - role: foreman_config
+    - role: rackwright.cluster.foreman_config
       vars:
         foreman_config_password: "{{ rackwright_provisioning.foreman_password }}"
         foreman_config_ca_file: "{{ rackwright_provisioning.ca_file }}"

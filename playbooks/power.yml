@@ -19,6 +19,6 @@
         rackwright_section: bmc
         rackwright_named: "{{ power_nodes }}"
   roles:
-    - role: bmc
+    - role: rackwright.cluster.bmc
       vars:
         bmc_password: "{{ rackwright_provisioning.bmc_password }}"

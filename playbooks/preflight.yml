@@ -6,13 +6,13 @@
   tags: [always, preflight]
   tasks:
     - name: Check the secrets and take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 
     - name: Check the nodes
       ansible.builtin.import_role:
-        name: preflight
+        name: rackwright.cluster.preflight
       vars:
         preflight_layers: "{{ group_names | select('match', 'layer_') | map('replace', 'layer_', '') }}"
         preflight_ports: "{{ ethernet_connections | map(attribute='ports') | flatten }}"
@@ -20,7 +20,7 @@
 
     - name: Check the fabrics
       ansible.builtin.import_role:
-        name: subnet_manager
+        name: rackwright.cluster.subnet_manager
         tasks_from: preflight
       vars:
         subnet_manager_site: "{{ rackwright_site }}"

@@ -10,7 +10,7 @@
   gather_facts: false
   tags: [install]
   roles:
-    - role: provision
+    - role: rackwright.cluster.provision
       vars:
         provision_fqdn: "{{ rackwright_host.fqdn }}"
         provision_address: "{{ rackwright_host.addresses.management }}"

@@ -10,18 +10,18 @@
     restore_here: "{{ restore_chosen.parts | selectattr('host', 'eq', inventory_hostname) }}"
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 
     - name: Find PostgreSQL's primary and the daily backups
-      rackwright_dump:
+      rackwright.cluster.backup_part:
         step: survey
         mount: "{{ backups_mount }}"
       register: restore_survey
 
     - name: Fetch the backup, and check it  # noqa: run-once[task]
-      rackwright_restore:
+      rackwright.cluster.restore:
         site: "{{ rackwright_site }}"
         name: "{{ restore_backup | default('') }}"
         parts: "{{ restore_parts | default([]) }}"
@@ -31,7 +31,7 @@
       run_once: true
 
     - name: See that the control planes can take it
-      rackwright_api:
+      rackwright.cluster.kubernetes_api:
         step: ask
         absent: "{{ restore_chosen.absent }}"
       register: restore_api
@@ -55,13 +55,13 @@
       when: not ansible_check_mode
 
     - name: Decrypt the parts
-      rackwright_dump:
+      rackwright.cluster.backup_part:
         step: decrypt
         part: "{{ item.name }}"
         source: "{{ item.encrypted }}"
         sha256: "{{ item.sha256 | default(omit) }}"
         file: "{{ item.plain }}"
-        key: "{{ lookup('rackwright_site', 'backup_key') }}"
+        key: "{{ lookup('rackwright.cluster.site', 'backup_key') }}"
       loop: "{{ restore_here | selectattr('encrypted') }}"
       loop_control: {label: "{{ item.name }}"}
 
@@ -75,12 +75,12 @@
         - ansible_play_hosts | map('extract', hostvars, 'restore_api') | map(attribute='stopped', default=false) is not any
 
     - name: Stop the API
-      rackwright_api:
+      rackwright.cluster.kubernetes_api:
         step: stop
       when: "'kubernetes' in restore_names"
 
     - name: Load the parts
-      rackwright_dump:
+      rackwright.cluster.backup_part:
         step: load
         part: "{{ item.name }}"
         file: "{{ item.plain }}"
@@ -91,7 +91,7 @@
       loop_control: {label: "{{ item.name }}"}
 
     - name: Start the API
-      rackwright_api:
+      rackwright.cluster.kubernetes_api:
         step: start
       register: restore_started
       when: "'kubernetes' in restore_names"
@@ -102,6 +102,6 @@
   become: true
   tasks:
     - name: Read all objects anew
-      rackwright_api:
+      rackwright.cluster.kubernetes_api:
         step: reread
       when: groups.role_management | map('extract', hostvars) | map(attribute='restore_started', default={}) | select('changed') | length > 0

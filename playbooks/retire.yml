@@ -7,12 +7,12 @@
   any_errors_fatal: true
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 
     - name: Check the names  # noqa: run-once[task]
-      rackwright_nodes:
+      rackwright.cluster.named_nodes:
         site: "{{ rackwright_site }}"
         step: retire
         nodes: "{{ retire_nodes | default('') }}"
@@ -21,7 +21,7 @@
 
     # Each try waits for a minute.
     - name: Wait for their jobs  # noqa: run-once[task]
-      rackwright_drain:
+      rackwright.cluster.drain:
         nodes: "{{ retire_named.names }}"
         cause: retired
         state: emptied
@@ -48,7 +48,7 @@
   ignore_unreachable: true  # A node is often retired because it is dead.
   tasks:
     - name: Wait until no process uses a GPU
-      rackwright_upgrade:
+      rackwright.cluster.upgrade_step:
         step: idle
       register: retire_idle
       until: not retire_idle.busy | default(false)
@@ -56,7 +56,7 @@
       delay: 0
 
     - name: Leave Kubernetes
-      rackwright_kubeadm:
+      rackwright.cluster.kubeadm:
         step: leave
       register: retire_left
 
@@ -77,7 +77,7 @@
       run_once: true
 
     - name: Delete them  # noqa: run-once[task]
-      rackwright_drain:
+      rackwright.cluster.drain:
         nodes: "{{ retire_named.names }}"
         cause: retired
         state: deleted

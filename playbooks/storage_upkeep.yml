@@ -5,11 +5,11 @@
   gather_facts: false
   tasks:
     - name: Fetch the host keys
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
         lock: false
 
     - name: Keep the file system up
       ansible.builtin.import_role:
-        name: scale_owner
+        name: rackwright.cluster.scale_owner
         tasks_from: upkeep

@@ -7,19 +7,19 @@
   ignore_unreachable: true  # A dead node is a reason to want the bundle, which names it.
   tasks:
     - name: Fetch the host keys  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
         lock: false
       run_once: true
 
     - name: Ask each node
-      rackwright_support:
+      rackwright.cluster.support_bundle:
         site: "{{ rackwright_site }}"
         step: gather
         hours: "{{ support_hours | default(24) }}"
 
     - name: Pack the answers  # noqa: run-once[task]
-      rackwright_support:
+      rackwright.cluster.support_bundle:
         site: "{{ rackwright_site }}"
         step: pack
         name: "{{ now(utc=true, fmt='%Y-%m-%d-%H%M%SZ') }}"

@@ -9,17 +9,17 @@
     upgrade_cause: restart
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 
     - name: See what is pending
-      rackwright_upgrade:
+      rackwright.cluster.upgrade_step:
         step: survey
       register: upgrade_survey
 
     - name: Order the nodes  # noqa: run-once[task]
-      rackwright_upgrade_order:
+      rackwright.cluster.upgrade_order:
         site: "{{ rackwright_site }}"
         surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'upgrade_survey'))) }}"
         reboot: "{{ upgrade_reboot | default(false, true) }}"

@@ -5,7 +5,7 @@
   gather_facts: false
   tasks:
     - name: Hold the cluster to its description
-      rackwright_validate:
+      rackwright.cluster.validate:
         site: "{{ rackwright_site }}"
         level: "{{ validate_level | default('quick') }}"
         scope: "{{ validate_scope | default('all') }}"

@@ -23,12 +23,12 @@ from rackwright.base import node_code  # noqa: E402
 
 # The probes import a helper of the Ansible modules, and this machine need not have Ansible.
 LAID_OUT = tempfile.TemporaryDirectory()
-for path, text in node_code.files("ansible.module_utils.rackwright_gpus").items():
+for path, text in node_code.files("ansible_collections.rackwright.cluster.plugins.module_utils.gpus").items():
     Path(LAID_OUT.name, path).parent.mkdir(exist_ok=True, parents=True)
     Path(LAID_OUT.name, path).write_text(text)
 sys.path.insert(0, LAID_OUT.name)
 
-from ansible.module_utils import rackwright_gpus  # noqa: E402
+from ansible_collections.rackwright.cluster.plugins.module_utils import gpus as gpu_state  # noqa: E402
 
 from rackwright.node.probes import gpu_samples, gpus  # noqa: E402
 
@@ -63,8 +63,8 @@ def sampled(work):
 
 def main(nccl_tests=None):
     gpu_samples.RUN = Path(tempfile.mkdtemp())
-    found = {"gpus": gpus.main(), "busy when idle": rackwright_gpus.is_busy(), "samples": {}}
-    found["not persistent"] = rackwright_gpus.not_persistent()
+    found = {"gpus": gpus.main(), "busy when idle": gpu_state.is_busy(), "samples": {}}
+    found["not persistent"] = gpu_state.not_persistent()
     _, found["samples"]["idle"] = sampled(partial(output, "sleep", "3"))
     train = partial(output, sys.executable, PROBES / "train.py", "gpu", "30", env=ONE_RANK)
     found["training"], found["samples"]["scaling"] = sampled(train)

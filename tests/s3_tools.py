@@ -4,7 +4,7 @@ from rackwright.toolchain.downloads import program
 
 
 def module_arguments(pool, **given):
-    """What the role gives rackwright_minio, for the pool's first server."""
+    """What the role gives the module minio, for the pool's first server."""
     return {
         "mc": program("mc"),
         "address": pool.addresses[0],

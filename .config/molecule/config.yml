@@ -18,12 +18,6 @@ provisioner:
     defaults:
       host_key_checking: true
       interpreter_python: /usr/bin/python3
-      roles_path: ${MOLECULE_PROJECT_DIRECTORY}/roles
-      library: ${MOLECULE_PROJECT_DIRECTORY}/plugins/modules
-      module_utils: ${MOLECULE_PROJECT_DIRECTORY}/plugins/module_utils
-      action_plugins: ${MOLECULE_PROJECT_DIRECTORY}/plugins/action
-      filter_plugins: ${MOLECULE_PROJECT_DIRECTORY}/plugins/filter
-      lookup_plugins: ${MOLECULE_PROJECT_DIRECTORY}/plugins/lookup
     ssh_connection:
       pipelining: true
   playbooks:

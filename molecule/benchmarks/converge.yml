@@ -4,4 +4,4 @@
   gather_facts: false
   become: true
   roles:
-    - role: benchmarks
+    - role: rackwright.cluster.benchmarks

@@ -4,6 +4,6 @@
   gather_facts: false
   become: true
   roles:
-    - role: bundle
+    - role: rackwright.cluster.bundle
       vars:
         bundle_address: 127.0.0.1

@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: base
+    - role: rackwright.cluster.base
       vars:
         base_apt_sources: [{url: "http://10.77.0.1:8080/apt", suites: [./], trusted: true}]
         base_time_servers: [10.77.0.11]

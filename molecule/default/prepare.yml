@@ -15,6 +15,6 @@
       changed_when: true
 
     - name: Add the user
-      rackwright_accounts:
+      rackwright.cluster.accounts:
         users:
           - {name: former, uid: 2102, admin: true, ssh_keys: ["{{ lookup('file', '/var/lib/rackwright/lab/id_ed25519.pub') }}"]}

@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: ethernet
+    - role: rackwright.cluster.ethernet
       vars:
         ethernet_connections:
           - {name: management, ports: [eth0], address: 10.77.0.41/24, gateway: 10.77.0.1}

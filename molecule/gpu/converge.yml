@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: gpu
+    - role: rackwright.cluster.gpu
       vars:
         gpu_driver_version: 580.105.08
         gpu_architecture: hopper

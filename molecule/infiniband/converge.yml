@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: infiniband
+    - role: rackwright.cluster.infiniband
       vars:
         infiniband_address: 10.77.2.41/24
         infiniband_ports:

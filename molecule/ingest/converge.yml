@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: ingest
+    - role: rackwright.cluster.ingest
       vars:
         ingest_mount: /run
         ingest_endpoint: https://127.0.0.1:9

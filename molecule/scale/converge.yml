@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: scale
+    - role: rackwright.cluster.scale
       vars:
         scale_version: 6.0.0
         scale_cluster:

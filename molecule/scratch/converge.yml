@@ -4,7 +4,7 @@
   gather_facts: false
   become: true
   roles:
-    - role: scratch
+    - role: rackwright.cluster.scratch
       vars:
         scratch_disks: [/dev/nvme1n1]
         scratch_mount: /scratch

@@ -4,6 +4,6 @@
   gather_facts: false
   become: true
   roles:
-    - role: site_ca
+    - role: rackwright.cluster.site_ca
       vars:
         site_ca_certificate: "{{ lookup('file', '/var/lib/rackwright/lab/ca.crt') }}\n"

@@ -6,9 +6,9 @@
   vars:
     rackwright_site: "{{ playbook_dir }}/../../inventory/lab"
   roles:
-    - role: subnet_manager
+    - role: rackwright.cluster.subnet_manager
       vars:
-        subnet_manager_m_key: "{{ lookup('rackwright_site', 'infiniband_m_key') }}"
+        subnet_manager_m_key: "{{ lookup('rackwright.cluster.site', 'infiniband_m_key') }}"
         subnet_manager_peers: [mgmt01, mgmt02, spare01]
         subnet_manager_fabrics:
           - {name: compute, adapter: {device: mlx5_0}, priority: 1, routing_engine: ftree}

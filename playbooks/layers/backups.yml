@@ -5,7 +5,7 @@
   become: true
   tags: [backups]
   roles:
-    - role: backups
+    - role: rackwright.cluster.backups
       vars:
-        backups_public_key: "{{ lookup('rackwright_site', 'backup_public_key') }}"
-        backups_in_state: "{{ lookup('rackwright_site', 'metadata_backups') }}"
+        backups_public_key: "{{ lookup('rackwright.cluster.site', 'backup_public_key') }}"
+        backups_in_state: "{{ lookup('rackwright.cluster.site', 'metadata_backups') }}"

@@ -5,6 +5,6 @@
   become: true
   tags: [base]
   roles:
-    - role: base
+    - role: rackwright.cluster.base
       vars:
-        base_hosts: "{{ lookup('rackwright_site', 'hosts_file') }}"
+        base_hosts: "{{ lookup('rackwright.cluster.site', 'hosts_file') }}"

@@ -5,4 +5,4 @@
   become: true
   tags: [benchmarks]
   roles:
-    - role: benchmarks
+    - role: rackwright.cluster.benchmarks

@@ -5,6 +5,6 @@
   become: true
   tags: [ca]
   roles:
-    - role: site_ca
+    - role: rackwright.cluster.site_ca
       vars:
-        site_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
+        site_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"

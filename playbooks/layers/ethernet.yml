@@ -5,4 +5,4 @@
   become: true
   tags: [ethernet]
   roles:
-    - role: ethernet
+    - role: rackwright.cluster.ethernet

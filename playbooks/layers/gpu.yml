@@ -5,4 +5,4 @@
   become: true
   tags: [gpu]
   roles:
-    - role: gpu
+    - role: rackwright.cluster.gpu

@@ -5,5 +5,5 @@
   become: true
   tags: [infiniband]
   roles:
-    - role: rdma_names
-    - role: infiniband
+    - role: rackwright.cluster.rdma_names
+    - role: rackwright.cluster.infiniband

@@ -5,6 +5,6 @@
   become: true
   tags: [ingest]
   roles:
-    - role: ingest
+    - role: rackwright.cluster.ingest
       vars:
-        ingest_keys: "{{ lookup('rackwright_storage', 'ingest_keys') }}"
+        ingest_keys: "{{ lookup('rackwright.cluster.storage', 'ingest_keys') }}"

@@ -5,7 +5,7 @@
   become: true
   tags: [monitoring]
   roles:
-    - role: node_metrics
+    - role: rackwright.cluster.node_metrics
 
 - name: Prometheus
   hosts: layer_monitoring:&role_management
@@ -13,9 +13,9 @@
   become: true
   tags: [monitoring]
   roles:
-    - role: prometheus
+    - role: rackwright.cluster.prometheus
       vars:
         prometheus_address: "{{ node_metrics_address }}"
-        prometheus_targets: "{{ lookup('rackwright_monitoring', 'targets') }}"
-        prometheus_labels: "{{ lookup('rackwright_monitoring', 'labels') }}"
-        prometheus_minio: "{{ lookup('rackwright_monitoring', 'minio') }}"
+        prometheus_targets: "{{ lookup('rackwright.cluster.monitoring', 'targets') }}"
+        prometheus_labels: "{{ lookup('rackwright.cluster.monitoring', 'labels') }}"
+        prometheus_minio: "{{ lookup('rackwright.cluster.monitoring', 'minio') }}"

@@ -8,14 +8,14 @@
   tasks:
     - name: Take names and groups from the directory
       ansible.builtin.include_role:
-        name: directory
+        name: rackwright.cluster.directory
         apply: {tags: [people]}
       vars:
-        directory_password: "{{ lookup('rackwright_people', 'directory_password') }}"
-        directory_ca_certificate: "{{ lookup('rackwright_people', 'directory_ca') }}"
+        directory_password: "{{ lookup('rackwright.cluster.users', 'directory_password') }}"
+        directory_ca_certificate: "{{ lookup('rackwright.cluster.users', 'directory_ca') }}"
       when: directory_servers is defined
 
     - name: Record who is in which team  # noqa: run-once[task]
-      rackwright_roster:
+      rackwright.cluster.record_users:
         site: "{{ rackwright_site }}"
       run_once: true

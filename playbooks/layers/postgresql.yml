@@ -5,9 +5,9 @@
   become: true
   tags: [postgresql]
   roles:
-    - role: postgresql
+    - role: rackwright.cluster.postgresql
       vars:
-        postgresql_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
-        postgresql_ca_key: "{{ lookup('rackwright_site', 'ca_key') }}"
-        postgresql_members_ca: "{{ lookup('rackwright_site', 'postgresql_ca') }}"
-        postgresql_passwords: "{{ lookup('rackwright_site', 'database_passwords') }}"
+        postgresql_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
+        postgresql_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
+        postgresql_members_ca: "{{ lookup('rackwright.cluster.site', 'postgresql_ca') }}"
+        postgresql_passwords: "{{ lookup('rackwright.cluster.site', 'database_passwords') }}"

@@ -5,9 +5,9 @@
   become: true
   tags: [registry]
   roles:
-    - role: registry
+    - role: rackwright.cluster.registry
       vars:
-        registry_ca_certificate: "{{ lookup('rackwright_site', 'ca_certificate') }}"
-        registry_ca_key: "{{ lookup('rackwright_site', 'ca_key') }}"
-        registry_password: "{{ lookup('rackwright_site', 'registry_password') }}"
-        registry_push_password: "{{ lookup('rackwright_site', 'registry_push_password') }}"
+        registry_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
+        registry_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
+        registry_password: "{{ lookup('rackwright.cluster.site', 'registry_password') }}"
+        registry_push_password: "{{ lookup('rackwright.cluster.site', 'registry_push_password') }}"

@@ -5,5 +5,5 @@
   become: true
   tags: [roce]
   roles:
-    - role: rdma_names
-    - role: roce
+    - role: rackwright.cluster.rdma_names
+    - role: rackwright.cluster.roce

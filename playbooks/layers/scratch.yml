@@ -5,4 +5,4 @@
   become: true
   tags: [scratch]
   roles:
-    - role: scratch
+    - role: rackwright.cluster.scratch

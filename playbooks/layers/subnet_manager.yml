@@ -5,7 +5,7 @@
   become: true
   tags: [subnet_manager]
   roles:
-    - role: subnet_manager
+    - role: rackwright.cluster.subnet_manager
       vars:
         subnet_manager_site: "{{ rackwright_site }}"
-        subnet_manager_m_key: "{{ lookup('rackwright_site', 'infiniband_m_key') }}"
+        subnet_manager_m_key: "{{ lookup('rackwright.cluster.site', 'infiniband_m_key') }}"

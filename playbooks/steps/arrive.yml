@@ -5,12 +5,12 @@
   any_errors_fatal: true
   tasks:
     - name: Take the site's lock  # noqa: run-once[task]
-      rackwright_begin:
+      rackwright.cluster.start_run:
         site: "{{ rackwright_site }}"
       run_once: true
 
     - name: Check the names, and record or forget keys  # noqa: run-once[task]
-      rackwright_nodes:
+      rackwright.cluster.named_nodes:
         site: "{{ rackwright_site }}"
         step: "{{ arrive_step }}"
         nodes: "{{ arrive_nodes }}"
@@ -45,7 +45,7 @@
   tasks:
     # A node joins cordoned. This is for one that had joined before.
     - name: Keep jobs off them  # noqa: run-once[task]
-      rackwright_drain:
+      rackwright.cluster.drain:
         nodes: "{{ ansible_play_hosts }}"
         cause: arrival
         state: cordoned
@@ -60,7 +60,7 @@
         upgrade_level: "{{ arrive_level }}"
 
     - name: Let jobs on  # noqa: run-once[task]
-      rackwright_drain:
+      rackwright.cluster.drain:
         nodes: "{{ ansible_play_hosts }}"
         cause: arrival
         state: released

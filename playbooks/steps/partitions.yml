@@ -5,7 +5,7 @@
   become: true
   tasks:
     - name: Let the new ports in, and drop those that are gone
-      rackwright_partitions:
+      rackwright.cluster.partitions:
         fabric: "{{ item.name }}"
         nodes: "{{ partitions_nodes | default([]) }}"
       loop: "{{ subnet_manager_fabrics }}"

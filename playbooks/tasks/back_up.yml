@@ -5,19 +5,19 @@
   run_once: true
 
 - name: Install age, which a site without daily backups lacks
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: [age]
 
 - name: Find PostgreSQL's primary
-  rackwright_dump:
+  rackwright.cluster.backup_part:
     step: survey
   register: backup_survey
 
 - name: Save and store each part
-  rackwright_backup:
+  rackwright.cluster.backup:
     site: "{{ rackwright_site }}"
     name: "{{ backup_name }}"
-    public_key: "{{ lookup('rackwright_site', 'backup_public_key') }}"
+    public_key: "{{ lookup('rackwright.cluster.site', 'backup_public_key') }}"
     surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'backup_survey'))) }}"
     parts: "{{ backup_only | default(omit) }}"
     keep: "{{ omit if backup_only is defined else backup_keep | default(14) }}"

@@ -1,7 +1,7 @@
 ---
 # Each try waits for a minute.
 - name: Cordon, wait for the jobs to end, and evict what can move
-  rackwright_drain:
+  rackwright.cluster.drain:
     nodes: "{{ upgrade_nodes }}"
     cause: "{{ upgrade_cause }}"
   register: upgrade_drain
@@ -13,7 +13,7 @@
   when: upgrade_order.lead != '' and upgrade_nodes | length > 0
 
 - name: Wait until no process uses a GPU
-  rackwright_upgrade:
+  rackwright.cluster.upgrade_step:
     step: idle
   register: upgrade_idle
   until: not upgrade_idle.busy | default(false)

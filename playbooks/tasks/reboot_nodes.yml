@@ -1,6 +1,6 @@
 ---
 - name: Note that it has begun
-  rackwright_upgrade:
+  rackwright.cluster.upgrade_step:
     step: begin
     cause: reboot
 
@@ -10,7 +10,7 @@
     upgrade_nodes: "{{ ansible_play_batch }}"
 
 - name: See that the other servers can go on without this one
-  rackwright_serving:
+  rackwright.cluster.service_health:
     service: "{{ item.service }}"
     minio: "{{ hostvars[item.host].minio_name | default('') }}:{{ minio_port | default('') }}"
   delegate_to: "{{ item.host }}"
@@ -18,12 +18,12 @@
   loop_control: {label: "{{ item.service }}"}
 
 - name: Install the new kernel, OFED and Storage Scale
-  rackwright_upgrade:
+  rackwright.cluster.upgrade_step:
     step: install
   when: upgrade_survey.awaited | length > 0
 
 - name: Change to the new kubelet
-  rackwright_kubeadm_upgrade:
+  rackwright.cluster.kubeadm_upgrade:
     part: kubelet
   when: upgrade_survey.kubernetes.next != ''
 

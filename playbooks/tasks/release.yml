@@ -3,7 +3,7 @@
   ansible.builtin.import_tasks: validate_nodes.yml
 
 - name: Uncordon
-  rackwright_drain:
+  rackwright.cluster.drain:
     nodes: "{{ upgrade_nodes }}"
     cause: "{{ upgrade_cause }}"
     state: released
@@ -12,6 +12,6 @@
   when: upgrade_order.lead != ''
 
 - name: Note that it has ended
-  rackwright_upgrade:
+  rackwright.cluster.upgrade_step:
     step: end
     cause: "{{ upgrade_cause }}"

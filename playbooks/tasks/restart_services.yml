@@ -1,6 +1,6 @@
 ---
 - name: Note that it has begun
-  rackwright_upgrade:
+  rackwright.cluster.upgrade_step:
     step: begin
     cause: restart
   when: inventory_hostname in upgrade_order.restarting
@@ -19,7 +19,7 @@
   loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
 
 - name: Wait until they serve
-  rackwright_serving:
+  rackwright.cluster.service_health:
     service: "{{ item }}"
   loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
   when: not ansible_check_mode

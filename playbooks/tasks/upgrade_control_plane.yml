@@ -1,12 +1,12 @@
 ---
 - name: See that the other control planes serve
-  rackwright_serving:
+  rackwright.cluster.service_health:
     service: kubernetes
   delegate_to: "{{ item }}"
   loop: "{{ upgrade_order.control_planes | difference([inventory_hostname]) }}"
 
 - name: Upgrade the control plane
-  rackwright_kubeadm_upgrade:
+  rackwright.cluster.kubeadm_upgrade:
     part: control_plane
 
 - name: Validate

@@ -1,7 +1,7 @@
 ---
 # Mounts, pods and clocks come back some time after SSH does.
 - name: Validate
-  rackwright_validate:
+  rackwright.cluster.validate:
     site: "{{ rackwright_site }}"
     level: "{{ upgrade_level | default('standard') }}"
     nodes: "{{ upgrade_validated | join(',') }}"

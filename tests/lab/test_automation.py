@@ -35,7 +35,7 @@ def test_the_site_converges_with_no_change_and_no_event_holds_a_secret(jobs):
     assert (done.status, done.changed) == (0, {}), done.output[-6000:]
     assert done.says("PLAY [Ingress proxy]")
     events = "".join(file.read_text() for file in jobs.folder.glob("artifacts/*/job_events/*.json"))
-    assert ("rackwright_minio" in events, leaked(events + json.dumps(jobs.stored))) == (True, [])
+    assert ("rackwright.cluster.minio" in events, leaked(events + json.dumps(jobs.stored))) == (True, [])
 
 
 def test_the_drift_run_fails_on_the_host_that_differs_from_a_vaulted_variable(jobs, site):

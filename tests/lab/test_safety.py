@@ -4,8 +4,8 @@ import json
 import shlex
 
 import pytest
+from ansible_collections.rackwright.cluster.plugins.filter.netplan import netplan
 from lab_tools import converge, lab, on, until
-from rackwright_netplan import netplan
 from sites import ROOT
 
 from rackwright.plan import make_plan

@@ -53,9 +53,9 @@ def clone(folder):
     """A fresh clone that holds the working tree, committed or not."""
     listed = run("git", "-c", f"safe.directory={ROOT}", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     for name in listed.stdout.split("\0"):
-        if (ROOT / name).is_file():
+        if name and (ROOT / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     for command in ("init -q", "add -A", "-c user.name=test -c user.email=test@lab.test commit -qm clone"):
         run("git", *command.split(), cwd=folder)
     return folder

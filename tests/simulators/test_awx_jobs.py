@@ -16,7 +16,7 @@ SHOW = """
     - debug:
         msg: >-
           <{{ inventory_hostname }} {{ scratch_disks }} {{ token }} {{ base_users[0].ssh_keys[0][81:] }}
-          {{ lookup('rackwright_site', 'minio_root') }} {{ groups.layer_switches }}>
+          {{ lookup('rackwright.cluster.site', 'minio_root') }} {{ groups.layer_switches }}>
 """
 
 

@@ -12,9 +12,9 @@ from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
 import pytest
-import rackwright_minio as minio
 import urllib3
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import minio
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials

@@ -3,8 +3,8 @@
 import time
 
 import pytest
-import rackwright_minio as minio
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import minio
 from s3_tools import module_arguments
 from support import loopback_s3
 

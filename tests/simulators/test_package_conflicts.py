@@ -4,14 +4,11 @@ import json
 import subprocess
 
 import pytest
-import rackwright_gpu_driver as gpu_driver
-import rackwright_packages as packages
 import yaml
-from ansible.module_utils import rackwright_apt as apt
-from ansible.module_utils import rackwright_awaited as awaited
-from ansible.module_utils import rackwright_gpus as gpus
-from ansible.module_utils import rackwright_pending as pending
-from ansible.module_utils.rackwright_node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.module_utils import apt, gpus, pending
+from ansible_collections.rackwright.cluster.plugins.module_utils import deferred as awaited
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.modules import gpu_driver, packages
 from sites import ROOT
 
 from rackwright.lab.stand_ins.gpu import packages as nvidia
@@ -75,7 +72,7 @@ def converge(module, **params):
 
 
 def install_containerd():
-    task = yaml.safe_load((ROOT / "roles/containerd/tasks/main.yml").read_text())[0]["rackwright_packages"]
+    task = yaml.safe_load((ROOT / "roles/containerd/tasks/main.yml").read_text())[0]["rackwright.cluster.packages"]
     return converge(packages, present=["containerd", "runc"], substitutes=task["substitutes"])
 
 

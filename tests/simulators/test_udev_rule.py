@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from ansible.module_utils.rackwright_renaming import ADDED
+from ansible_collections.rackwright.cluster.plugins.module_utils.renaming import ADDED
 from sites import ROOT
 
 from rackwright.lab import image

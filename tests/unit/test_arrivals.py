@@ -3,7 +3,7 @@
 import json
 
 import pytest
-import rackwright_partitions as partitions
+from ansible_collections.rackwright.cluster.plugins.modules import partitions
 from sites import lab_copy
 
 from rackwright.adapters.foreman import install

@@ -3,11 +3,10 @@
 from subprocess import CompletedProcess
 
 import pytest
-import rackwright_packages as packages
-from ansible.module_utils import rackwright_apt as apt
-from ansible.module_utils import rackwright_awaited as awaited
-from ansible.module_utils import rackwright_pending as pending
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.module_utils import apt, pending
+from ansible_collections.rackwright.cluster.plugins.module_utils import deferred as awaited
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import packages
 
 OLD, NEW = "6.8.0-45-generic", "6.8.0-100-generic"
 

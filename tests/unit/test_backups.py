@@ -5,7 +5,7 @@ import hashlib
 import json
 
 import pytest
-from ansible.module_utils import rackwright_objects as objects
+from ansible_collections.rackwright.cluster.plugins.module_utils import objects
 from sites import ROOT, cli_json, edited, plan_of, write_site
 
 from rackwright.base.errors import UsageError

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from ansible.module_utils import rackwright_backups as backups
-from ansible.module_utils import rackwright_daily_backups as daily
+from ansible_collections.rackwright.cluster.plugins.module_utils import backups
+from ansible_collections.rackwright.cluster.plugins.module_utils import daily_backups as daily
 from evidence import SITE, healthy
 from sites import SHEET, edited, plan_of
 

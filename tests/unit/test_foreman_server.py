@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from ansible.module_utils.rackwright_node import run
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import run
 from sites import ROOT
 
 from rackwright.lab.stand_ins.foreman.package import INSTALLER
@@ -21,7 +21,7 @@ def test_the_installer_runs_in_a_locale_that_it_accepts(tmp_path):
     (tmp_path / "foreman-installer").chmod(0o755)
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     tasks = yaml.safe_load((ROLE / "tasks/main.yml").read_text())
-    (command,) = (task["rackwright_config"]["command"] for task in tasks if "rackwright_config" in task)
+    (command,) = (task["rackwright.cluster.config"]["command"] for task in tasks if "rackwright.cluster.config" in task)
     assert "not set to UTF-8" in run(["foreman-installer"], env=env, check=False).stderr
     assert run(command, env=env).returncode == 0
 

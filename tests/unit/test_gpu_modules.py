@@ -4,9 +4,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
-import rackwright_preflight as preflight
-from ansible.module_utils import rackwright_gpus as gpus
-from ansible.module_utils import rackwright_nvidia as nvidia
+from ansible_collections.rackwright.cluster.plugins.module_utils import gpus, nvidia
+from ansible_collections.rackwright.cluster.plugins.modules import preflight
 from evidence import SITE, healthy
 from gpu_evidence import query, said
 from sites import CAPTURES, plan_of, with_captures

@@ -1,11 +1,9 @@
 """What the infiniband and subnet_manager roles decide. What they do to a real node is tested in the lab."""
 
 import subprocess
-import sys
 
 import pytest
-from ansible.module_utils import rackwright_diags as diags
-from ansible.module_utils import rackwright_hcas as hcas
+from ansible_collections.rackwright.cluster.plugins.module_utils import diags, hcas
 from fabrics import WIRED, dump
 from sites import plan_of
 
@@ -82,7 +80,6 @@ def test_monitoring_reports_each_planned_port_and_no_other(tmp_path, monkeypatch
     first = tmp_path / "class/mlx5_0/ports/1"
     (first / "counters/port_xmit_data").write_text("1234567890123\n")
     monkeypatch.setattr(hcas, "DEVICES", tmp_path / "class")
-    monkeypatch.setitem(sys.modules, "rackwright_hcas", hcas)
 
     def metrics():
         textfile.write(tmp_path / "ports.prom", watch.port_samples({"ports": {p["device"]: p for p in PLANNED}}))

@@ -5,13 +5,13 @@ import json
 
 import bcrypt
 import pytest
-import rackwright_kubernetes_nodes
 from ansible.errors import AnsibleFilterError
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.filter.htpasswd import hashed
+from ansible_collections.rackwright.cluster.plugins.filter.kubernetes import run, tuned
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import kubernetes_nodes
 from cryptography import x509
 from evidence import SITE, healthy
-from rackwright_bcrypt import hashed
-from rackwright_kubernetes import run, tuned
 from sites import ROOT, SHEET, edited, plan_of, problems_of
 
 from rackwright.acceptance.checks import CHECKS
@@ -136,7 +136,7 @@ def test_nodes_out_of_service_are_cordoned_and_return_only_from_that_cordon():
         return {"metadata": {"annotations": {"rackwright/drained-for": cause}}, "spec": {"unschedulable": cordoned}}
 
     nodes = {"sick": node(None, False), "back": node("maintenance"), "own": node(None), "new": node("arrival")}
-    rackwright_kubernetes_nodes.follow_states(nodes, {"sick": "maintenance", "own": "retired"}, work := Work(True))
+    kubernetes_nodes.follow_states(nodes, {"sick": "maintenance", "own": "retired"}, work := Work(True))
     changes = {diff["after_header"]: diff["after"] for diff in work.diffs}
     assert changes == {"node sick": "cordoned\n", "node back": "in service\n"}
 

@@ -1,4 +1,4 @@
-"""rackwright_config on real files, with a stand-in for systemctl."""
+"""The module config on real files, with a stand-in for systemctl."""
 
 import grp
 import os
@@ -6,10 +6,10 @@ import pwd
 import subprocess
 
 import pytest
-import rackwright_config as config
-from ansible.module_utils import rackwright_pending as pending
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.rackwright_node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.module_utils import pending
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.modules import config
 
 ME = {"owner": pwd.getpwuid(os.getuid()).pw_name, "group": grp.getgrgid(os.getgid()).gr_name}
 

@@ -5,13 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import rackwright_accounts as accounts
-import rackwright_drives as drives
-import rackwright_minio as minio
-import rackwright_preflight as preflight
 import yaml
-from ansible.module_utils.rackwright_node import RefusalError, Work
-from rackwright_netplan import netplan
+from ansible_collections.rackwright.cluster.plugins.filter.netplan import netplan
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.modules import accounts, drives, minio, preflight
 
 
 class TestPreflight:

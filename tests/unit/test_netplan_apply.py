@@ -2,8 +2,8 @@
 
 import pytest
 import yaml
+from ansible_collections.rackwright.cluster.plugins.filter.netplan import netplan
 from netplan_apply import outdated
-from rackwright_netplan import netplan
 
 RUNNING = [
     {"ifname": "eno1"},

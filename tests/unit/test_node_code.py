@@ -12,7 +12,7 @@ from rackwright.acceptance.collect.remote import PROBES, probe_command
 from rackwright.base import node_code
 
 TASKS = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
-SERVICES = re.findall(r"'rackwright_sources', '[^']+', '([^']+)'", TASKS)
+SERVICES = re.findall(r"'rackwright.cluster.node_code', '[^']+', '([^']+)'", TASKS)
 # The training run needs PyTorch, and runs in a pod.
 EVERY_PROBE = [
     f"rackwright.node.probes.{path.stem}" for path in sorted(PROBES.glob("[a-z]*.py")) if path.stem != "train"
@@ -21,7 +21,7 @@ EVERY_PROBE = [
 
 def test_each_role_starts_the_module_that_it_ships():
     units = "".join(path.read_text() for path in ROOT.glob("roles/*/templates/*"))
-    assert len(SERVICES) == TASKS.count("rackwright_sources") > 0
+    assert len(SERVICES) == TASKS.count("rackwright.cluster.node_code") > 0
     assert sorted(SERVICES) == sorted(re.findall(r"python3 -BS? -m (\S+)", units))
 
 
@@ -38,7 +38,8 @@ def test_all_that_is_shipped_imports_with_no_site_packages(tmp_path, module):
 
 def test_an_import_inside_a_function_and_a_modules_data_go_along():
     shipped = node_code.files("rackwright.node.watchers.watch")
-    assert {"ansible/module_utils/rackwright_hcas.py", "rackwright/node/readers/xid_catalogue.json"} <= set(shipped)
+    assert "ansible_collections/rackwright/cluster/plugins/module_utils/hcas.py" in shipped
+    assert "rackwright/node/readers/xid_catalogue.json" in shipped
 
 
 def test_an_unknown_module_is_refused():

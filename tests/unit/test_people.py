@@ -4,8 +4,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-import rackwright_members as members
-from ansible.module_utils.rackwright_node import RefusalError
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError
+from ansible_collections.rackwright.cluster.plugins.modules import directory_members as members
 from evidence import SITE
 from sites import SHEET, cli_json, edited, plan_of, problems_of
 

@@ -3,10 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
-import rackwright_patroni as patroni
-import rackwright_postgresql as postgresql
 from ansible.errors import AnsibleFilterError
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.filter import patroni
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import postgresql
 
 MEMBERS = ["a", "b", "c"]
 FLAGS = ("has_databases", "adopted", "standby", "in_etcd")

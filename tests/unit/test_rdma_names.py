@@ -5,8 +5,8 @@ import subprocess
 from itertools import permutations
 
 import pytest
-import rackwright_rdma_names as module
-from ansible.module_utils import rackwright_renaming as renaming
+from ansible_collections.rackwright.cluster.plugins.module_utils import renaming
+from ansible_collections.rackwright.cluster.plugins.modules import rdma_names as module
 from sites import ROOT, SMALL, plan_of
 
 from rackwright.plan import kubernetes, make_plan, rdma_names

@@ -1,6 +1,5 @@
 """Rules that hold for the whole project."""
 
-import ast
 import re
 import sys
 
@@ -10,6 +9,7 @@ from sites import ROOT
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.codes import manual_page
+from rackwright.base import node_code
 from rackwright.cli import reference
 from rackwright.lab.faults import FAULTS, MACHINE_FAULTS
 from rackwright.plan.core import LAYERS
@@ -17,21 +17,17 @@ from rackwright.plan.core import LAYERS
 ROLES = sorted((ROOT / "roles").iterdir())
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 10))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (start + alias.name for alias in node.names)
-
-
 def test_what_runs_on_nodes_needs_only_the_standard_library():
     """import-linter holds the imports among our own packages, and this the others."""
-    elsewhere = {ROOT / "plugins/modules/rackwright_mlnxos.py", ROOT / "src/rackwright/node/probes/train.py"}
+    elsewhere = {ROOT / "plugins/modules/mlnxos.py", ROOT / "src/rackwright/node/probes/train.py"}
     for pattern in ("plugins/module*/*.py", "src/rackwright/node/**/*.py", "src/rackwright/base/*.py"):
-        ours = ("ansible.module_utils", "rackwright.") if pattern.startswith("src") else ("ansible.module_utils",)
+        ours = (
+            "ansible_collections.rackwright.",
+            "rackwright." if pattern.startswith("src") else "ansible.module_utils",
+        )
         for path in set(ROOT.glob(pattern)) - elsewhere:
-            names = {name.split(".")[0] for name in imports(path) if not name.startswith(ours)}
-            assert names <= sys.stdlib_module_names, path
+            names = node_code.imports(path.read_text(), "ansible_collections.rackwright.cluster.plugins.modules")
+            assert {name.split(".")[0] for name in names if not name.startswith(ours)} <= sys.stdlib_module_names, path
 
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda path: path.name)

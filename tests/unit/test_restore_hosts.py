@@ -1,16 +1,12 @@
 """Which host loads each part of a restore, and what the operator is told when none can."""
 
-import importlib.util
 from types import SimpleNamespace
 
 import pytest
-from sites import ROOT
+from ansible_collections.rackwright.cluster.plugins.action import restore as action
 
 from rackwright.base.errors import UsageError
 
-spec = importlib.util.spec_from_file_location("restore_action", ROOT / "plugins/action/rackwright_restore.py")
-action = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(action)
 PLANES = ["mgmt01", "mgmt02", "mgmt03"]
 
 

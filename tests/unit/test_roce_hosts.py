@@ -5,10 +5,9 @@ import os
 from ipaddress import IPv6Address
 
 import pytest
-import rackwright_roce as module
-from ansible.module_utils import rackwright_pending as pending
-from ansible.module_utils import rackwright_rails as rails
-from ansible.module_utils.rackwright_node import Work
+from ansible_collections.rackwright.cluster.plugins.module_utils import pending, rails
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
+from ansible_collections.rackwright.cluster.plugins.modules import roce as module
 
 PCI = "0000:18:00.0"
 LINK_LOCAL = [("fe80::1", "IB/RoCE v1"), ("fe80::1", "RoCE v2")]

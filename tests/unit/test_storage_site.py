@@ -3,11 +3,9 @@
 import os
 
 import pytest
-import rackwright_folders as folders
-import rackwright_preflight as preflight
-import rackwright_scale_node as scale_node
-from ansible.module_utils.rackwright_apt import Package
-from ansible.module_utils.rackwright_node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.module_utils.apt import Package
+from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
+from ansible_collections.rackwright.cluster.plugins.modules import folders, preflight, scale_node
 from evidence import healthy, judge
 from sites import SHEET, SMALL, edited, plan_of, problems_of
 

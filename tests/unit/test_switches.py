@@ -1,4 +1,4 @@
-"""rackwright_mlnxos and drift, with real netmiko against the stand-in switch on the loopback address."""
+"""The module mlnxos and drift, with real netmiko against the stand-in switch on the loopback address."""
 
 import dataclasses
 import logging
@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 import pytest
-import rackwright_mlnxos as module
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.rackwright.cluster.plugins.modules import mlnxos as module
 from sites import ROOT
 
 from rackwright.adapters.switches import Login, Settings, drift, runs, session

@@ -1,7 +1,5 @@
 import pytest
-import rackwright_drain as drain
-import rackwright_preflight as preflight
-import rackwright_upgrade
+from ansible_collections.rackwright.cluster.plugins.modules import drain, preflight, upgrade_step
 from sites import lab_copy
 
 from rackwright.base.errors import UsageError
@@ -83,7 +81,7 @@ def test_when_nvidia_smi_fails_a_node_is_busy_only_while_a_job_has_a_cuda_contex
     (tmp_path / "8").mkdir()  # It has just ended.
     (tmp_path / "7/comm").write_text(f"{name}\n")
     (tmp_path / "7/maps").write_text(f"205200000-205400000 rw-s 205200000 00:05 981        /dev/{mapped}\n")
-    assert rackwright_upgrade.is_busy(tmp_path) is busy
+    assert upgrade_step.is_busy(tmp_path) is busy
 
 
 def test_naming_a_node_does_not_waive_a_quorum(tmp_path):

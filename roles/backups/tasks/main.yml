@@ -1,20 +1,20 @@
 ---
 - name: Install age
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ backups_packages }}"
 
 - name: Keep the files that the backups in the state list
-  rackwright_dump:
+  rackwright.cluster.backup_part:
     step: retain
     kept: "{{ backups_in_state }}"
   when: "'metadata' in backups_parts"
 
 - name: Back up every day
-  rackwright_config:
+  rackwright.cluster.config:
     name: backups
     files: >-
       {{ backups_files
-         + lookup('rackwright_sources', '/usr/local/lib/rackwright/backups', 'ansible.module_utils.rackwright_daily_backups') }}
+         + lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/backups', 'ansible_collections.rackwright.cluster.plugins.module_utils.daily_backups') }}
     command: [systemctl, daemon-reload]
     service: rackwright-backup.timer
     on_change: restart

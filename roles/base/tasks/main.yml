@@ -5,7 +5,7 @@
     use: systemd
 
 - name: Set names and package sources, and stop unattended upgrades
-  rackwright_config:
+  rackwright.cluster.config:
     name: base
     files:
       - path: /etc/hosts
@@ -26,14 +26,14 @@
     put_back: "{{ [] if base_apt_sources else base_stock_sources }}"
 
 - name: Install packages and hold the kernel
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ base_packages }}"
     replaces: [systemd-timesyncd, ntp, ntpsec, openntpd]
     hold: "{{ base_held }}"
     kernel: "{{ base_kernel }}"
 
 - name: Keep time
-  rackwright_config:
+  rackwright.cluster.config:
     name: time
     files:
       - path: /etc/chrony/chrony.conf
@@ -42,13 +42,13 @@
     on_change: restart
 
 - name: Set users, groups and keys
-  rackwright_accounts:
+  rackwright.cluster.accounts:
     groups: "{{ base_groups }}"
     users: "{{ base_users }}"
 
 # Limits are on trial too: PAM refuses a login whose limits it cannot set.
 - name: Harden SSH and set limits, on trial
-  rackwright_config:
+  rackwright.cluster.config:
     name: ssh
     files:
       - path: /etc/ssh/sshd_config.d/10-rackwright.conf
@@ -62,7 +62,7 @@
 
 - name: Log in afresh to keep the SSH change, which the node otherwise undoes
   ansible.builtin.include_role:
-    name: confirm
+    name: rackwright.cluster.confirm
   vars:
     confirm_name: ssh
     confirm_seconds: "{{ base_trial_seconds }}"

@@ -1,4 +1,4 @@
 ---
 - name: Install the programs that validation measures with
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ benchmarks_packages }}"

@@ -1,6 +1,6 @@
 ---
 - name: Set the BMC
-  rackwright_bmc:
+  rackwright.cluster.bmc:
     name: "{{ bmc_name }}"
     address: "{{ bmc_address }}"
     protocol: "{{ bmc_protocol }}"

@@ -23,9 +23,9 @@
 
 # The unit holds the manifest's checksum, so each new bundle is verified, with the server's own rights.
 - name: Verify a new bundle, and serve it
-  rackwright_config:
+  rackwright.cluster.config:
     name: bundle
-    files: "{{ lookup('rackwright_sources', '/usr/local/lib/rackwright/bundle', 'rackwright.node.bundle_server') + [bundle_unit] }}"
+    files: "{{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/bundle', 'rackwright.node.bundle_server') + [bundle_unit] }}"
     command: [setpriv, --reuid=rackwright-bundle, --regid=rackwright-bundle, --init-groups,
               env, PYTHONPATH=/usr/local/lib/rackwright/bundle,
               /usr/bin/python3, -B, -m, rackwright.node.bundle_server, "{{ bundle_folder }}"]

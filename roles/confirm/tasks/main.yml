@@ -7,5 +7,5 @@
     timeout: "{{ confirm_seconds | int * 3 // 4 }}"
 
 - name: Keep the change
-  rackwright_confirm:
+  rackwright.cluster.confirm:
     name: "{{ confirm_name }}"

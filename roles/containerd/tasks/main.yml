@@ -1,6 +1,6 @@
 ---
 - name: Install containerd
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ containerd_packages }}"
     # Docker's own build, as on DGX OS, conflicts with the distribution's. CDI came in 1.7.
     substitutes:
@@ -9,12 +9,12 @@
 
 # Containers keep running through its restart.
 - name: Configure containerd
-  rackwright_config:
+  rackwright.cluster.config:
     name: containerd
     files: >-
-      {{ lookup('rackwright_sources', '/usr/local/lib/rackwright/runc', 'rackwright.node.pods.runc')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/runc', 'rackwright.node.pods.runc')
          + containerd_files
-         + containerd_registry | rackwright_registry_hosts(containerd_registry_servers, containerd_registry_password, containerd_registry_aliases)
-         + containerd_mirror | rackwright_mirror_hosts(containerd_mirrored) }}
+         + containerd_registry | rackwright.cluster.registry_hosts(containerd_registry_servers, containerd_registry_password, containerd_registry_aliases)
+         + containerd_mirror | rackwright.cluster.mirror_hosts(containerd_mirrored) }}
     service: containerd.service
     on_change: restart

@@ -9,11 +9,11 @@
   failed_when: directory_foreign.matched > 0 and not directory_takeover
 
 - name: Install SSSD
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ directory_packages }}"
 
 - name: Point SSSD at the directory
-  rackwright_config:
+  rackwright.cluster.config:
     name: directory
     files:
       - path: /etc/rackwright/directory/ca.crt

@@ -1,10 +1,10 @@
 ---
 - name: Install HAProxy
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ door_packages }}"
 
 - name: Give the door a certificate
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: /etc/rackwright/door/site.crt
     key_path: /etc/rackwright/door/site.crt.key
     names: "{{ door_names.values() | list }}"
@@ -15,7 +15,7 @@
 
 # A reload breaks no request. The unit is our own, which leaves any other HAProxy of the node alone.
 - name: Configure the door, and open it
-  rackwright_config:
+  rackwright.cluster.config:
     name: door
     files:
       - {path: /etc/rackwright/door/own.pem, mode: "0600", secret: true, secret_content: "{{ door_own_certificate }}"}

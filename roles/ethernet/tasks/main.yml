@@ -1,17 +1,17 @@
 ---
 - name: Install netplan
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ ethernet_packages }}"
 
 - name: Configure the links, on trial
-  rackwright_config:
+  rackwright.cluster.config:
     name: ethernet
     files:
       - path: /etc/netplan/60-rackwright.yaml
         mode: "0600"
         content: |-
           # Written by Rackwright. Changes made here are undone.
-          {{ ethernet_connections | rackwright_netplan(ethernet_dns_servers, ethernet_search_domains) }}
+          {{ ethernet_connections | rackwright.cluster.netplan(ethernet_dns_servers, ethernet_search_domains) }}
       - path: /etc/cloud/cloud.cfg.d/99-rackwright-network.cfg
         content: |
           # Written by Rackwright. Changes made here are undone.
@@ -25,7 +25,7 @@
 
 - name: Log in afresh to keep the new links, which the node otherwise undoes
   ansible.builtin.include_role:
-    name: confirm
+    name: rackwright.cluster.confirm
   vars:
     confirm_name: ethernet
     confirm_seconds: "{{ ethernet_trial_seconds }}"

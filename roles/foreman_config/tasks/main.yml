@@ -5,7 +5,7 @@
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   module_defaults:
-    rackwright_foreman: "{{ foreman_config_login }}"
+    rackwright.cluster.foreman_diff: "{{ foreman_config_login }}"
     group/theforeman.foreman.foreman:
       server_url: "{{ foreman_config_url }}"
       username: "{{ foreman_config_user }}"
@@ -13,7 +13,7 @@
       ca_path: "{{ foreman_config_ca_file or none }}"
   block:
     - name: See what Foreman has  # noqa: run-once[task]
-      rackwright_foreman:
+      rackwright.cluster.foreman_diff:
         objects: "{{ foreman_config_objects }}"
         organization: "{{ foreman_config_organization }}"
         location: "{{ foreman_config_location }}"
@@ -26,7 +26,7 @@
       when: not foreman_config_found.incomplete
 
     - name: Compare the host
-      rackwright_foreman:
+      rackwright.cluster.foreman_diff:
         objects: {hostgroups: "{{ foreman_config_objects.hostgroups }}"}
         host: "{{ foreman_config_host }}"
       register: foreman_config_own

@@ -1,6 +1,6 @@
 ---
 - name: Refuse a host that serves DHCP or Foreman already
-  rackwright_preflight:
+  rackwright.cluster.preflight:
     layers: [foreman]
     takeover: "{{ foreman_server_takeover }}"
 
@@ -21,7 +21,7 @@
     gather_subset: ["!all", "!min", distribution]
 
 - name: Install the installer
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ foreman_server_packages + ['foreman-installer'] + (foreman_server_loader_sources if foreman_server_is_ubuntu else []) }}"
   register: foreman_server_installed
 
@@ -46,7 +46,7 @@
       changed_when: true
 
 - name: Give the server a certificate
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: "{{ foreman_server_tls }}/server.crt"
     key_path: "{{ foreman_server_tls }}/server.key"
     names: ["{{ foreman_server_name }}"]
@@ -55,7 +55,7 @@
   register: foreman_server_certificate
 
 - name: Run the installer on the site's settings
-  rackwright_config:
+  rackwright.cluster.config:
     name: foreman
     files:
       - path: /etc/rackwright/foreman-server

@@ -1,6 +1,6 @@
 ---
 - name: Keep nouveau from loading
-  rackwright_config:
+  rackwright.cluster.config:
     name: nouveau
     files:
       - path: /etc/modprobe.d/rackwright-gpu.conf
@@ -11,7 +11,7 @@
     command: [update-initramfs, -u, -k, all]
 
 - name: Set the package source, and what each boot does
-  rackwright_config:
+  rackwright.cluster.config:
     name: gpu
     files:
       - path: "{{ gpu_key_file }}"
@@ -27,12 +27,12 @@
       - path: /etc/rackwright/gpus.json
         content: "{{ gpu_settings | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/gpus.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_gpus.py') }}\n"
+        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/gpus.py') }}\n"
       - path: /etc/systemd/system/rackwright-gpus.service
         content: "{{ lookup('ansible.builtin.template', 'gpus.service.j2') }}"
 
 - name: Install the driver and its tools, or get another driver ready for the next boot
-  rackwright_gpu_driver:
+  rackwright.cluster.gpu_driver:
     version: "{{ gpu_driver_version }}"
     modules: "{{ gpu_modules }}"
     source: "{{ gpu_source }}"
@@ -46,7 +46,7 @@
     also: "{{ gpu_packages }}"
 
 - name: Bring the GPUs into service
-  rackwright_gpu_setup:
+  rackwright.cluster.gpu_setup:
     load: "{{ gpu_load }}"
     kernel: "{{ gpu_kernel }}"
     services: "{{ gpu_services }}"

@@ -1,6 +1,6 @@
 ---
 - name: Lift the memlock limit, and list the drivers to load
-  rackwright_config:
+  rackwright.cluster.config:
     name: infiniband
     files:
       - path: /etc/security/limits.d/91-rackwright-rdma.conf
@@ -21,7 +21,7 @@
           ConditionPathExists=!/etc/systemd/system/rdma-ndd.service.d/rackwright.conf
 
 - name: Install the drivers and tools
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ infiniband_stacks[infiniband_driver].present }}"
     hold: "{{ infiniband_stacks[infiniband_driver].hold | default([]) }}"
     replaces: "{{ ['*'] if infiniband_driver == 'doca-ofed' else [] }}"  # Preflight guards the stack that it replaces.
@@ -29,26 +29,26 @@
     reboot_reason: "{{ infiniband_stacks[infiniband_driver].reboot_reason | default(omit) }}"
 
 - name: Describe the adapters, and point NCCL and UCX at the compute ports
-  rackwright_hcas:
+  rackwright.cluster.hcas:
     host: "{{ infiniband_host }}"
     ports: "{{ infiniband_ports }}"
   register: infiniband_found
 
 - name: Have each boot do the same
-  rackwright_config:
+  rackwright.cluster.config:
     name: hcas
     files:
       - path: /etc/rackwright/hcas.json
         content: "{{ {'host': infiniband_host, 'ports': infiniband_ports} | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/hcas.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_hcas.py') }}\n"
+        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/hcas.py') }}\n"
       - path: /etc/systemd/system/rackwright-hcas.service
         content: "{{ lookup('ansible.builtin.template', 'hcas.service.j2') }}"
     service: rackwright-hcas.service
     on_change: restart
 
 - name: Set up IPoIB
-  rackwright_config:
+  rackwright.cluster.config:
     name: ipoib
     files:
       - path: /etc/systemd/network/05-rackwright-ipoib.network

@@ -1,27 +1,27 @@
 ---
 - name: Make each bucket's folder  # noqa: run-once[task]
-  rackwright_folders:
+  rackwright.cluster.folders:
     mount: "{{ ingest_mount }}"
-    folders: "{{ ingest_buckets | rackwright_ingest_folders }}"
+    folders: "{{ ingest_buckets | rackwright.cluster.ingest_folders }}"
   run_once: true
 
 - name: Install rclone
   ansible.builtin.copy:
-    src: "{{ lookup('rackwright_program', 'rclone', mirror=ingest_conda_mirror) }}"
+    src: "{{ lookup('rackwright.cluster.program', 'rclone', mirror=ingest_conda_mirror) }}"
     dest: "{{ ingest_settings.rclone }}"
     owner: root
     group: root
     mode: "0755"
 
 - name: Set the timer
-  rackwright_config:
+  rackwright.cluster.config:
     name: ingest
     files:
       - path: /etc/rackwright/ingest.json
         mode: "0600"
         secret_content: "{{ ingest_settings | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/ingest.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_ingest.py') }}\n"
+        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/ingest.py') }}\n"
       - path: /etc/systemd/system/rackwright-ingest.service
         content: "{{ lookup('ansible.builtin.template', 'ingest.service.j2') }}"
       - path: /etc/systemd/system/rackwright-ingest.timer

@@ -28,7 +28,7 @@ argument_specs:
       kubernetes_kubelet_settings: {type: dict, default: {}, description: Of KubeletConfiguration. A key's first dot goes one level down.}
       kubernetes_proxy_settings: {type: dict, default: {}, description: The same of KubeProxyConfiguration. They are read only at the founding.}
       kubernetes_mount: {type: str, default: "", description: The shared file system.}
-      kubernetes_folders: {type: list, elements: dict, default: [], description: Folders to make there as rackwright_folders takes them.}
+      kubernetes_folders: {type: list, elements: dict, default: [], description: Folders to make there as the module folders takes them.}
       kubernetes_homes: {type: list, elements: dict, default: [], description: People's folders in the same form.}
       kubernetes_issuers: {type: list, elements: dict, default: [], description: OIDC providers as AuthenticationConfiguration lists them under jwt.}
       kubernetes_closed: {type: list, elements: str, default: [], description: Networks and addresses that pods must not reach.}

@@ -1,6 +1,6 @@
 ---
 - name: Share the API's address
-  rackwright_config:
+  rackwright.cluster.config:
     name: keepalived
     files:
       - {path: /etc/keepalived/keepalived.conf, content: "{{ lookup('ansible.builtin.template', 'keepalived.conf.j2') }}"}
@@ -8,7 +8,7 @@
     on_change: reload
 
 - name: Renew the certificates before they expire
-  rackwright_config:
+  rackwright.cluster.config:
     name: kubernetes-renewal
     files:
       - {path: /etc/systemd/system/rackwright-renew.service, content: "{{ lookup('ansible.builtin.template', 'renew.service.j2') }}"}

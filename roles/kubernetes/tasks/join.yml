@@ -6,7 +6,7 @@
   no_log: true
 
 - name: Found the cluster
-  rackwright_kubeadm:
+  rackwright.cluster.kubeadm:
     step: found
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
@@ -16,7 +16,7 @@
   when: inventory_hostname == kubernetes_run.founder
 
 - name: Forget what the nodes were before, and let the token in for an hour  # noqa: run-once[task]
-  rackwright_kubernetes_nodes:
+  rackwright.cluster.kubernetes_nodes:
     invited: "{{ kubernetes_run.joining | reject('eq', kubernetes_run.founder) }}"
     held: "{{ [] if kubernetes_run.founder else kubernetes_run.joining | reject('in', kubernetes_control_planes) }}"
     token: "{{ kubernetes_token }}"
@@ -25,7 +25,7 @@
 
 # etcd takes one new member at a time.
 - name: Join the control planes
-  rackwright_kubeadm:
+  rackwright.cluster.kubeadm:
     step: join
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
@@ -37,11 +37,11 @@
   when: kubernetes_is_control_plane and inventory_hostname in kubernetes_run.joining and inventory_hostname != kubernetes_run.founder
 
 - name: Join the workers
-  rackwright_kubeadm:
+  rackwright.cluster.kubeadm:
     step: join
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
     cluster: "{{ kubernetes_cluster }}"
-    secrets: {ca: "{{ kubernetes_secrets.ca | rackwright_certificate_of }}"}
+    secrets: {ca: "{{ kubernetes_secrets.ca | rackwright.cluster.certificate_of }}"}
     token: "{{ kubernetes_token }}"
   when: not kubernetes_is_control_plane and inventory_hostname in kubernetes_run.joining

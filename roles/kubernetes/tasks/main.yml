@@ -10,7 +10,7 @@
   ansible.builtin.set_fact:
     kubernetes_run: >-
       {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, ['kubernetes_state', 'member'])))
-         | rackwright_kubernetes_run(kubernetes_control_planes | list, kubernetes_absent, ansible_play_hosts_all) }}
+         | rackwright.cluster.kubernetes_join_plan(kubernetes_control_planes | list, kubernetes_absent, ansible_play_hosts_all) }}
   run_once: true
 
 - name: Bring the new nodes in
@@ -18,20 +18,20 @@
   when: kubernetes_run.joining | length > 0
 
 - name: Have each API server verify the kubelets, one at a time
-  rackwright_api:
+  rackwright.cluster.kubernetes_api:
     step: configure
   throttle: 1
   when: kubernetes_is_control_plane
 
 - name: Give the nodes their labels and pod subnets, and cordon those that are out of service  # noqa: run-once[task]
-  rackwright_kubernetes_nodes:
+  rackwright.cluster.kubernetes_nodes:
     nodes: "{{ ansible_play_hosts | map('extract', hostvars, ['kubernetes_state', 'node']) }}"
     cordoned: "{{ kubernetes_cordoned }}"
   run_once: true
   delegate_to: "{{ kubernetes_run.lead }}"
 
 - name: Make the folders that pods mount  # noqa: run-once[task]
-  rackwright_folders:
+  rackwright.cluster.folders:
     mount: "{{ kubernetes_mount }}"
     folders: "{{ kubernetes_folders + kubernetes_homes }}"
   run_once: true

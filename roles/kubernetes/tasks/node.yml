@@ -1,10 +1,10 @@
 ---
 - name: Install what the kubelet calls
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ kubernetes_node_packages + (kubernetes_control_packages if kubernetes_is_control_plane else []) }}"
 
 - name: Fence the pods in
-  rackwright_config:
+  rackwright.cluster.config:
     name: fences
     files:
       - {path: /etc/rackwright/fences.nft, content: "{{ lookup('ansible.builtin.template', 'fences.nft.j2') }}"}
@@ -15,7 +15,7 @@
 - name: Install the programs
   ansible.builtin.copy:
     src: >-
-      {{ lookup('rackwright_kubernetes_program', item, version=kubernetes_version, checksums=kubernetes_checksums,
+      {{ lookup('rackwright.cluster.kubernetes_program', item, version=kubernetes_version, checksums=kubernetes_checksums,
                 mirror=kubernetes_mirror, conda_mirror=kubernetes_conda_mirror) }}
     dest: /usr/local/bin/{{ item }}{{ '-' ~ kubernetes_version if item in kubernetes_programs else '' }}
     owner: root
@@ -24,26 +24,26 @@
   loop: "{{ kubernetes_programs + (['kubectl'] if kubernetes_is_control_plane else []) }}"
 
 - name: Give the kubelet a certificate that the API server can verify
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: "{{ kubernetes_kubelet.tlsCertFile }}"
     key_path: "{{ kubernetes_kubelet.tlsPrivateKeyFile }}"
     names: ["{{ inventory_hostname }}", "{{ kubernetes_node_address }}"]
-    ca_certificate: "{{ kubernetes_secrets.ca | rackwright_certificate_of }}"
+    ca_certificate: "{{ kubernetes_secrets.ca | rackwright.cluster.certificate_of }}"
     ca_key: "{{ kubernetes_secrets.ca }}"
 
 # Pods keep running through its restart. It reads a renewed certificate by itself.
 - name: Configure the kubelet
-  rackwright_config:
+  rackwright.cluster.config:
     name: kubelet
     files:
       - path: /etc/systemd/system/kubelet.service
         content: "{{ lookup('ansible.builtin.template', 'kubelet.service.j2') }}"
       - path: /etc/rackwright/kubernetes/kubelet/site.conf
-        content: "{{ kubernetes_kubelet | rackwright_tuned(kubernetes_kubelet_settings) | to_nice_yaml }}"
+        content: "{{ kubernetes_kubelet | rackwright.cluster.with_settings(kubernetes_kubelet_settings) | to_nice_yaml }}"
     command: [sh, -c, systemctl daemon-reload && systemctl try-restart --no-block kubelet]
 
 - name: See whether the node has joined, and if so keep its kubelet running
-  rackwright_kubeadm:
+  rackwright.cluster.kubeadm:
     step: keep
     version: "{{ kubernetes_version }}"
     node: "{{ kubernetes_node }}"

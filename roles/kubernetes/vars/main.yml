@@ -14,7 +14,7 @@ kubernetes_cluster:
   pod_cidr: "{{ kubernetes_pod_cidr }}"
   service_cidr: "{{ kubernetes_service_cidr }}"
   etcd_image: "{{ kubernetes_etcd_image }}"
-  proxy: "{{ {'mode': 'nftables'} | rackwright_tuned(kubernetes_proxy_settings) }}"
+  proxy: "{{ {'mode': 'nftables'} | rackwright.cluster.with_settings(kubernetes_proxy_settings) }}"
 kubernetes_kubelet:
   apiVersion: kubelet.config.k8s.io/v1beta1
   kind: KubeletConfiguration

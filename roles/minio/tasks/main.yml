@@ -1,6 +1,6 @@
 ---
 - name: Install the proxy, and the tools for drives and keys
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ minio_packages }}"
 
 - name: Add the service's account
@@ -12,7 +12,7 @@
     shell: /usr/sbin/nologin
 
 - name: Format the blank drives, and mount them
-  rackwright_drives:
+  rackwright.cluster.drives:
     disks: "{{ minio_disks }}"
     mount: "{{ minio_mount }}"
     label: rw-minio
@@ -30,13 +30,13 @@
     mode: "0755"
   loop:
     - {source: "{{ minio_server_source }}", path: "{{ minio_server }}"}
-    - {source: "{{ lookup('rackwright_program', 'mc', mirror=minio_conda_mirror) }}", path: /usr/local/bin/mcli}
+    - {source: "{{ lookup('rackwright.cluster.program', 'mc', mirror=minio_conda_mirror) }}", path: /usr/local/bin/mcli}
   loop_control:
     label: "{{ item.path }}"
 
 # MinIO reloads its certificate by itself.
 - name: Give the server a certificate
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: "{{ minio_certs_folder }}/public.crt"
     key_path: "{{ minio_certs_folder }}/private.key"
     owner: minio
@@ -46,7 +46,7 @@
   register: minio_certificate
 
 - name: Configure the server, and start it if it is not running
-  rackwright_config:
+  rackwright.cluster.config:
     name: minio
     files:
       - path: /etc/minio/root.env
@@ -69,7 +69,7 @@
   ansible.builtin.import_tasks: proxy.yml
 
 - name: Set buckets, users and policies  # noqa: run-once[task]
-  rackwright_minio:
+  rackwright.cluster.minio:
     mc: /usr/local/bin/mcli
     address: "{{ minio_name }}:{{ minio_port }}"
     ca_file: "{{ minio_certs_folder }}/CAs/site.crt"

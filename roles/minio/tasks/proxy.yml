@@ -1,6 +1,6 @@
 ---
 - name: Configure the signature verifier, and start it
-  rackwright_config:
+  rackwright.cluster.config:
     name: minio-verifier
     files:
       - path: "{{ minio_proxy_folder }}/minio_verifier.py"
@@ -20,7 +20,7 @@
 
 # A reload breaks no request. The first start takes over the port of a running MinIO, and leaves its connections open.
 - name: Configure the proxy, and start it
-  rackwright_config:
+  rackwright.cluster.config:
     name: minio-proxy
     files:
       - path: "{{ minio_proxy_folder }}/verify.lua"

@@ -1,10 +1,10 @@
 ---
 - name: Install BIRD and the CNI plugins
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ pod_network_packages }}"
 
 - name: Announce the node's pod subnet, and learn the others
-  rackwright_config:
+  rackwright.cluster.config:
     name: bird
     files:
       - {path: /etc/bird/bird.conf, content: "{{ lookup('ansible.builtin.template', 'bird.conf.j2') }}"}
@@ -13,7 +13,7 @@
     on_change: reload
 
 - name: Give pods their addresses, and a way out
-  rackwright_config:
+  rackwright.cluster.config:
     name: pod-network
     files:
       - {path: /etc/cni/net.d/10-rackwright.conflist, content: "{{ lookup('ansible.builtin.template', 'cni.json.j2') }}"}

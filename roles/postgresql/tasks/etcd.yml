@@ -10,16 +10,16 @@
     mode: "0755"
 
 - name: Configure etcd
-  rackwright_config:
+  rackwright.cluster.config:
     name: patroni-etcd
     files:
-      - {path: "{{ postgresql_folder }}/members-ca.crt", content: "{{ postgresql_members_ca | rackwright_certificate_of }}"}
+      - {path: "{{ postgresql_folder }}/members-ca.crt", content: "{{ postgresql_members_ca | rackwright.cluster.certificate_of }}"}
       - {path: /etc/systemd/system/rackwright-etcd.service, content: "{{ lookup('ansible.builtin.template', 'etcd.service.j2') }}"}
     command: [sh, -c, systemctl daemon-reload && systemctl try-restart rackwright-etcd]
   throttle: 1
 
 - name: Found the etcd cluster
-  rackwright_etcd_member: &postgresql_member
+  rackwright.cluster.etcd_member: &postgresql_member
     name: "{{ inventory_hostname }}"
     members: "{{ postgresql_members }}"
     port: "{{ postgresql_etcd_port }}"
@@ -35,6 +35,6 @@
   when: postgresql_found.in_etcd
 
 - name: Join the etcd cluster, which takes one new member at a time
-  rackwright_etcd_member: *postgresql_member
+  rackwright.cluster.etcd_member: *postgresql_member
   throttle: 1
   when: inventory_hostname != postgresql_founder and not postgresql_found.in_etcd

@@ -6,11 +6,11 @@
     mode: "0755"
 
 - name: Install PostgreSQL and Patroni
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ postgresql_packages }}"
 
 - name: Give the server a certificate for its clients
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: "{{ postgresql_folder }}/server.crt"
     key_path: "{{ postgresql_folder }}/server.key"
     owner: postgres
@@ -20,18 +20,18 @@
   register: postgresql_server_certificate
 
 - name: Give the server a certificate for the other members
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: "{{ postgresql_folder }}/member.crt"
     key_path: "{{ postgresql_folder }}/member.key"
     owner: postgres
     names: ["{{ postgresql_name }}"]
     client: true
-    ca_certificate: "{{ postgresql_members_ca | rackwright_certificate_of }}"
+    ca_certificate: "{{ postgresql_members_ca | rackwright.cluster.certificate_of }}"
     ca_key: "{{ postgresql_members_ca }}"
   register: postgresql_member_certificate
 
 - name: See what the server holds
-  rackwright_postgresql_data:
+  rackwright.cluster.postgresql_data:
     step: survey
   register: postgresql_found
 
@@ -39,12 +39,12 @@
   ansible.builtin.set_fact:
     postgresql_founder: >-
       {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'postgresql_found')))
-         | rackwright_postgresql_founder(postgresql_members | list, postgresql_first) }}
+         | rackwright.cluster.postgresql_first_primary(postgresql_members | list, postgresql_first) }}
   run_once: true
 
 # This comes before etcd, so a cluster never exists without a server whose data is kept.
 - name: Hand the founder's data to Patroni
-  rackwright_postgresql_data:
+  rackwright.cluster.postgresql_data:
     step: keep
   when: inventory_hostname == postgresql_founder
 
@@ -52,12 +52,12 @@
   ansible.builtin.import_tasks: etcd.yml
 
 - name: Make room for a copy of the primary's data
-  rackwright_postgresql_data:
+  rackwright.cluster.postgresql_data:
     step: clear
   when: inventory_hostname != postgresql_founder and not postgresql_found.adopted
 
 - name: Configure Patroni, and start it
-  rackwright_config:
+  rackwright.cluster.config:
     name: patroni
     files:
       - {path: "{{ postgresql_folder }}/ca.crt", content: "{{ postgresql_ca_certificate }}"}
@@ -68,7 +68,7 @@
     on_change: reload
 
 - name: Make the databases on the primary, and set how the cluster fails over
-  rackwright_postgresql:
+  rackwright.cluster.postgresql:
     step: primary
     patroni: https://{{ postgresql_name }}:{{ postgresql_patroni_port }}
     name: "{{ inventory_hostname }}"
@@ -76,6 +76,6 @@
     passwords: "{{ postgresql_passwords }}"
 
 - name: Wait until each standby streams from the primary
-  rackwright_postgresql:
+  rackwright.cluster.postgresql:
     step: standby
   when: not ansible_check_mode

@@ -1,6 +1,6 @@
 ---
 - name: Refuse a node that must not be converged
-  rackwright_preflight:
+  rackwright.cluster.preflight:
     layers: "{{ preflight_layers }}"
     takeover: "{{ preflight_takeover }}"
     ports: "{{ preflight_ports }}"

@@ -1,11 +1,11 @@
 ---
 - name: Install Prometheus and Alertmanager
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ prometheus_packages }}"
 
 # The units keep the packages' names, so that they replace what the packages have started.
 - name: Configure Alertmanager, and start it
-  rackwright_config:
+  rackwright.cluster.config:
     name: alertmanager
     files:
       - path: "{{ prometheus_folder }}/alertmanager.yml"
@@ -20,7 +20,7 @@
     on_change: restart
 
 - name: Configure Prometheus, and start it
-  rackwright_config:
+  rackwright.cluster.config:
     name: prometheus
     files:
       - path: "{{ prometheus_folder }}/minio.token"
@@ -31,7 +31,7 @@
       - path: "{{ prometheus_folder }}/ca.crt"
         content: "{{ prometheus_minio.ca_certificate | default('') }}"
       - path: "{{ prometheus_folder }}/alerts.yml"
-        content: "{{ lookup('rackwright_monitoring', 'rules', prometheus_manual_url) | to_nice_yaml }}"
+        content: "{{ lookup('rackwright.cluster.monitoring', 'rules', prometheus_manual_url) | to_nice_yaml }}"
       - path: "{{ prometheus_folder }}/more-rules.yml"
         content: "{{ {'groups': prometheus_more_rules} | to_nice_yaml }}"
       - path: "{{ prometheus_folder }}/prometheus.yml"
@@ -44,9 +44,9 @@
     on_change: restart
 
 - name: Cordon nodes with hard faults
-  rackwright_config:
+  rackwright.cluster.config:
     name: cordon
-    files: "{{ prometheus_cordon_files + lookup('rackwright_sources', '/usr/local/lib/rackwright/cordon', 'rackwright.node.watchers.cordon') }}"
+    files: "{{ prometheus_cordon_files + lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/cordon', 'rackwright.node.watchers.cordon') }}"
     service: rackwright-cordon.service
     on_change: restart
   when: prometheus_kubernetes

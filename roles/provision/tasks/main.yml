@@ -1,6 +1,6 @@
 ---
 - name: Install the host if it is new, or named for it
-  rackwright_install:
+  rackwright.cluster.install_os:
     url: "{{ provision_foreman_url }}"
     user: "{{ provision_foreman_user }}"
     password: "{{ provision_foreman_password }}"

@@ -1,19 +1,19 @@
 ---
 - name: Find the adapters, and record a reboot if a name must change
-  rackwright_rdma_names:
+  rackwright.cluster.rdma_names:
     adapters: "{{ rdma_names_adapters }}"
     reserved: "{{ rdma_names_reserved }}"
   register: rdma_names_found
 
 # The service renames only adapters that the kernel has just added, so a restart renames none.
 - name: Have each adapter named when the kernel adds it
-  rackwright_config:
+  rackwright.cluster.config:
     name: rdma-names-service
     files:
       - path: /etc/rackwright/rdma-names.json
         content: "{{ rdma_names_found.settings | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/rdma_names.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_renaming.py') }}\n"
+        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/renaming.py') }}\n"
       - path: /etc/systemd/system/rackwright-rdma-names.service
         content: "{{ lookup('ansible.builtin.template', 'names.service.j2') }}"
       - path: /etc/udev/rules.d/59-rackwright-rdma-names.rules

@@ -8,13 +8,13 @@
     shell: /usr/sbin/nologin
 
 - name: Make the images' folder  # noqa: run-once[task]
-  rackwright_folders:
+  rackwright.cluster.folders:
     mount: "{{ registry_mount }}"
     folders: [{path: "{{ registry_folder }}", uid: "{{ registry_uid }}", gid: "{{ registry_uid }}", mode: "0700"}]
   run_once: true
 
 - name: Give the server a certificate
-  rackwright_certificate:
+  rackwright.cluster.certificate:
     path: /etc/rackwright/registry/server.crt
     key_path: /etc/rackwright/registry/server.key
     owner: rackwright-registry
@@ -24,19 +24,19 @@
   register: registry_certificate
 
 - name: Install the registry
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ registry_packages }}"
 
 # The registry lets every user push, so a second one serves the nodes, and that one cannot write.
 # Its unit keeps the package's name, so that it replaces what the package has started.
 - name: Configure the registry for pulls and the one for pushes, and start them
-  rackwright_config:
+  rackwright.cluster.config:
     name: "{{ item.name }}"
     files:
       - path: /etc/rackwright/registry/{{ item.prefix }}htpasswd
         mode: "0600"
         owner: rackwright-registry
-        secret_content: "rackwright:{{ (registry_push_password if item.pushes else registry_password) | rackwright_bcrypt }}"
+        secret_content: "rackwright:{{ (registry_push_password if item.pushes else registry_password) | rackwright.cluster.bcrypt }}"
       - path: /etc/rackwright/registry/{{ item.prefix }}config.yml
         mode: "0600"
         owner: rackwright-registry
@@ -60,7 +60,7 @@
   when: not ansible_check_mode
 
 - name: Build and push the images that the registry lacks  # noqa: run-once[task]
-  rackwright_images:
+  rackwright.cluster.push_images:
     registry: "{{ registry_name }}:{{ registry_push_port }}"
     password: "{{ registry_push_password }}"
     ca_certificate: "{{ registry_ca_certificate }}"

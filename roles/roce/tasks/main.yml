@@ -1,23 +1,23 @@
 ---
 - name: Install the RDMA libraries and tools
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ roce_packages }}"
 
 - name: Set flow control, and point NCCL and UCX at the rails
-  rackwright_roce:
+  rackwright.cluster.roce:
     rails: "{{ roce_rails }}"
     traffic_class: "{{ roce_traffic_class }}"
     pfc: "{{ roce_pfc }}"
     routed: "{{ roce_routed }}"
 
 - name: Have each boot do the same, keep ARP to each rail, and lift the memlock limit
-  rackwright_config:
+  rackwright.cluster.config:
     name: roce
     files:
       - path: /etc/rackwright/roce.json
         content: "{{ roce_settings | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/roce.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rackwright_rails.py') }}\n"
+        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rails.py') }}\n"
       - path: /etc/systemd/system/rackwright-roce.service
         content: "{{ lookup('ansible.builtin.template', 'roce.service.j2') }}"
       - path: /etc/sysctl.d/90-rackwright-roce.conf
@@ -31,7 +31,7 @@
     on_change: reload
 
 - name: Give each rail its address, MTU and routing table
-  rackwright_config:
+  rackwright.cluster.config:
     name: roce-rails
     files: "{{ lookup('ansible.builtin.template', 'networks.yml.j2') | from_yaml }}"
     set_aside: [/etc/systemd/network/05-rackwright-rail*.network]

@@ -1,6 +1,6 @@
 ---
 - name: Define the remote file system  # noqa: run-once[task]
-  rackwright_scale:
+  rackwright.cluster.scale:
     stage: define
     wanted:
       remote: "{{ scale_remote }}"
@@ -10,7 +10,7 @@
   delegate_to: "{{ scale_lead }}"
 
 - name: Mount it
-  rackwright_scale:
+  rackwright.cluster.scale:
     stage: mount
     wanted:
       device: "{{ scale_remote.device }}"
@@ -19,12 +19,12 @@
   register: scale_daemon
 
 - name: Record the settings that wait for a restart
-  rackwright_reboot:
+  rackwright.cluster.pending_reboot:
     name: scale
     reason: "{{ scale_daemon.waiting }}"
 
 - name: Give the filesets and homes to their owners  # noqa: run-once[task]
-  rackwright_folders:
+  rackwright.cluster.folders:
     mount: "{{ scale_mount }}"
     folders: "{{ scale_folders + scale_homes }}"
   run_once: true

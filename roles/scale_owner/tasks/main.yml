@@ -1,6 +1,6 @@
 ---
 - name: Grant access, and lay out filesets, policy and exports
-  rackwright_scale:
+  rackwright.cluster.scale:
     stage: owner
     wanted:
       owner: "{{ scale_owner_layout }}"

@@ -1,6 +1,6 @@
 ---
 - name: Take and expire snapshots, and move cold files
-  rackwright_scale:
+  rackwright.cluster.scale:
     stage: upkeep
     wanted:
       owner: "{{ scale_owner_layout }}"

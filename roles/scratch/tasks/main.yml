@@ -1,10 +1,10 @@
 ---
 - name: Install the tools for drives
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ scratch_packages }}"
 
 - name: Make one file system of the blank drives, and mount it
-  rackwright_drives:
+  rackwright.cluster.drives:
     disks: "{{ scratch_disks }}"
     mount: "{{ scratch_mount }}"
     label: rw-scratch

@@ -1,10 +1,10 @@
 ---
 - name: Install the trust store
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ site_ca_packages }}"
 
 - name: Trust the site's CA
-  rackwright_config:
+  rackwright.cluster.config:
     name: ca
     files:
       - path: /usr/local/share/ca-certificates/rackwright-site.crt

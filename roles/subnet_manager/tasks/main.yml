@@ -7,7 +7,7 @@
 
 # Installing the package would start it on every port, with no settings and beside whatever runs already.
 - name: Keep the packaged service from starting
-  rackwright_config:
+  rackwright.cluster.config:
     name: opensm-packaged
     files:
       - path: /etc/systemd/system/opensm.service.d/rackwright.conf
@@ -20,11 +20,11 @@
     command: [systemctl, daemon-reload]
 
 - name: Install OpenSM and the diagnostics
-  rackwright_packages:
+  rackwright.cluster.packages:
     present: "{{ subnet_manager_packages }}"
 
 - name: Discover the GUIDs, and refuse a foreign subnet manager or an OpenSM that is too old
-  rackwright_opensm:
+  rackwright.cluster.opensm_files:
     fabrics: "{{ subnet_manager_fabrics }}"
     site: "{{ subnet_manager_site }}"
     peers: "{{ subnet_manager_peers }}"
@@ -40,7 +40,7 @@
   loop: "{{ subnet_manager_found.other_units }}"
 
 - name: Configure OpenSM, and start it if it is not running
-  rackwright_config:
+  rackwright.cluster.config:
     name: opensm-{{ item.name }}
     files:
       - path: /etc/opensm/{{ item.name }}/opensm.conf
@@ -61,7 +61,7 @@
     label: "{{ item.name }}"
 
 - name: Remember the GUIDs, for the devices that are off at a later converge
-  rackwright_config:
+  rackwright.cluster.config:
     name: opensm-guids
     files:
       - path: /etc/opensm/{{ item.name }}/guids.json

@@ -1,6 +1,6 @@
 ---
 - name: Refuse a fabric that has a foreign subnet manager
-  rackwright_opensm:
+  rackwright.cluster.opensm_files:
     fabrics: "{{ subnet_manager_fabrics }}"
     site: "{{ subnet_manager_site }}"
     peers: "{{ subnet_manager_peers }}"

@@ -1,6 +1,6 @@
 ---
 - name: Back up the switch, and send it what differs
-  rackwright_mlnxos:
+  rackwright.cluster.mlnxos:
     name: "{{ switches_name }}"
     address: "{{ switches_address }}"
     port: "{{ switches_port }}"

@@ -3,33 +3,33 @@
 import ast
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
+from importlib.util import resolve_name
 
-from rackwright.base.paths import PACKAGE, content_root
+from rackwright.base.paths import PACKAGE
 
-_HELPERS = "ansible.module_utils"
-"""Ansible's name for plugins/module_utils. Node code keeps it, so that it shares those helpers with our modules."""
-
-
-def _source(module: str) -> Path | None:
-    """Return the module's file, or None if it is not ours, or is a name inside a module."""
-    package, _, name = module.rpartition(".")
-    top, *parts = module.split(".")
-    if package == _HELPERS:
-        places = [content_root() / f"plugins/module_utils/{name}.py"]
-    elif top == "rackwright":
-        places = [PACKAGE.joinpath(*parts, "__init__.py"), PACKAGE.joinpath(*parts).with_suffix(".py")]
-    else:
-        return None
-    return next((place for place in places if place.is_file()), None)
+_OURS = ("rackwright", "ansible_collections")
+"""Node code shares the collection's module_utils with our modules."""
 
 
-def _imports(text: str) -> Iterator[str]:
-    for statement in ast.walk(ast.parse(text)):
+def imports(text: str, package: str) -> Iterator[str]:
+    """Yield the full name of all that a module of this package imports."""
+    for statement in ast.walk(ast.parse(text, feature_version=(3, 10))):
         if isinstance(statement, ast.Import):
             yield from (alias.name for alias in statement.names)
         elif isinstance(statement, ast.ImportFrom):
-            yield from (f"{statement.module}.{alias.name}" for alias in statement.names)
+            source = resolve_name("." * statement.level + (statement.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in statement.names)
+
+
+def _own_files(module: str) -> dict[str, str]:
+    """Return nothing if the module is not ours, or is a name inside a module."""
+    if module.partition(".")[0] not in _OURS:
+        return {}
+    path = module.replace(".", "/")
+    names = (f"{path}/__init__.py", f"{path}.py", f"{path}.json")
+    found = {name: file.read_text(encoding="utf-8") for name in names if (file := PACKAGE.parent / name).is_file()}
+    # A collection's folders have no __init__.py, and a folder in a ZIP file needs one.
+    return found or ({names[0]: "# By Rackwright.\n"} if (PACKAGE.parent / path).is_dir() else {})
 
 
 @cache
@@ -38,7 +38,7 @@ def files(module: str) -> dict[str, str]:
 
     A module's data goes along if it is a JSON file of the same name.
     """
-    if not _source(module):
+    if not _own_files(module):
         raise ValueError(f"Rackwright has no module {module}")
     found, seen, waiting = {}, set(), [module]
     while waiting:
@@ -46,11 +46,8 @@ def files(module: str) -> dict[str, str]:
             continue
         seen.add(name)
         waiting.append(name.rpartition(".")[0])
-        if source := _source(name):
-            path = name.replace(".", "/") + ("/__init__" if source.name == "__init__.py" else "")
-            for file in filter(Path.is_file, (source, source.with_suffix(".json"))):
-                found[path + file.suffix] = file.read_text(encoding="utf-8")
-            waiting += _imports(found[f"{path}.py"])
-    if _HELPERS in seen:
-        found |= dict.fromkeys(("ansible/__init__.py", "ansible/module_utils/__init__.py"), "# By Rackwright.\n")
+        for path, text in _own_files(name).items():
+            found[path] = text
+            if path.endswith(".py"):
+                waiting += imports(text, path.rpartition("/")[0].replace("/", "."))
     return dict(sorted(found.items()))

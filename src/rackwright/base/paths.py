@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
+COLLECTION = PACKAGE.with_name("ansible_collections") / "rackwright/cluster"
+"""Where Ansible finds rackwright.cluster. In a checkout, this folder holds links to the root."""
 
 
 def content_root() -> Path:
-    """The folder that holds site.yml, the roles and the suite: inside a wheel, or the checkout."""
-    packaged = PACKAGE / "content"
-    return packaged if packaged.is_dir() else PACKAGE.parents[1]
+    """The folder that holds site.yml, the roles and the suite: the collection of a wheel, or the checkout."""
+    return COLLECTION if (COLLECTION / "site.yml").is_file() else PACKAGE.parents[1]
 
 
 def cache_root() -> Path:

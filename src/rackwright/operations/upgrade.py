@@ -17,7 +17,7 @@ MINIO = "minio.service"
 class Quorum:
     title: str
     service: str
-    """How the module rackwright_serving knows it."""
+    """How the module service_health knows it."""
     members: list[str]
     slack: int
     """How many may be down."""

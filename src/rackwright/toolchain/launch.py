@@ -10,18 +10,21 @@ from typing import NoReturn
 from rackwright.base import offline_bundle
 from rackwright.base.cache import cached
 from rackwright.base.errors import RackwrightError, UsageError
-from rackwright.base.paths import PACKAGE, content_root
+from rackwright.base.paths import COLLECTION, PACKAGE, content_root
 from rackwright.toolchain.install import SYSTEM_TRUST, toolchain
+
+_OTHER_COLLECTIONS = "~/.ansible/collections:/usr/share/ansible/collections"
 
 
 def environment() -> dict[str, str]:
     """The caller's environment with the toolchain in front."""
     prefix = toolchain()
 
-    # The toolchain is shared by all clones, so it does not hold the package. A link exposes the
-    # package alone: its neighbours in site-packages may be built for another Python.
+    # The toolchain is shared by all clones, so it does not hold the package. Links expose the package
+    # and the collection alone: their neighbours in site-packages may be built for another Python.
     def link(folder: Path) -> None:
-        (folder / "lib").mkdir()
+        (folder / "lib/ansible_collections").mkdir(parents=True)
+        (folder / "lib/ansible_collections/rackwright").symlink_to(COLLECTION.parent)
         (folder / "lib/rackwright").symlink_to(PACKAGE)
         (folder / "bin").mkdir()
         command = folder / "bin/rackwright"
@@ -29,19 +32,20 @@ def environment() -> dict[str, str]:
         command.write_text(f'#!/bin/sh\nPYTHONPATH={lib} exec {python} -P -m rackwright "$@"\n')
         command.chmod(0o755)
 
-    links = cached("links", f"{PACKAGE}\n{prefix}", link)
+    links = cached("links", f"{PACKAGE}\n{COLLECTION}\n{prefix}", link)
     inherited = {key: value for key, value in os.environ.items() if key != "PYTHONHOME"}
     if inherited.get("ANSIBLE_CONFIG") == f"{inherited.get('RACKWRIGHT_CONTENT')}/ansible.cfg":
         del inherited["ANSIBLE_CONFIG"]  # Another clone set it, not the user.
+    if bundle := offline_bundle.root():
+        inherited[offline_bundle.VARIABLE] = str(bundle)  # Commands change folder.
+    collections = [str(links / "lib"), *inherited.get("ANSIBLE_COLLECTIONS_PATH", _OTHER_COLLECTIONS).split(os.pathsep)]
     return {
         "ANSIBLE_CONFIG": str(content_root() / "ansible.cfg"),
         # The toolchain's Python has a trust store of its own, which lacks the organisation's CAs.
         **({"SSL_CERT_FILE": SYSTEM_TRUST} if Path(SYSTEM_TRUST).exists() else {}),
         "AWS_EC2_METADATA_DISABLED": "true",  # An S3 client with no key would go asking a cloud's metadata address.
         **inherited,
-        **(
-            {offline_bundle.VARIABLE: str(bundle)} if (bundle := offline_bundle.root()) else {}
-        ),  # Commands change folder.
+        "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(dict.fromkeys(collections)),
         "PATH": os.pathsep.join([str(links / "bin"), str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONPATH": str(links / "lib"),
         "PYTHONNOUSERSITE": "1",

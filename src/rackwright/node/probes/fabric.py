@@ -22,7 +22,7 @@ def main(
     tables: list[int] | None = None,
 ) -> dict[str, Any]:
     """Give the counters of each ``[LID, PORTS]``, the keys, manager or routes at each LID, or an overview."""
-    from ansible.module_utils import rackwright_diags as diags
+    from ansible_collections.rackwright.cluster.plugins.module_utils import diags
 
     try:
         with ThreadPoolExecutor(_AT_ONCE) as pool:

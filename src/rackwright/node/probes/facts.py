@@ -131,8 +131,7 @@ def _gpu_processes() -> list[str]:
 def main(
     users: list[str], groups: list[str], s3_server: tuple[str, int] | None, adapters: dict[str, dict[str, Any]]
 ) -> dict[str, Any]:
-    from ansible.module_utils import rackwright_hcas as hcas
-    from ansible.module_utils import rackwright_pending
+    from ansible_collections.rackwright.cluster.plugins.module_utils import hcas, pending
 
     probes: dict[str, Callable[[], Any]] = {
         "hostname": socket.gethostname,
@@ -160,7 +159,7 @@ def main(
         "routing": _routing,
         "ingest": _ingest,
         "gpu_processes": _gpu_processes,
-        "pending": rackwright_pending.outstanding,
+        "pending": pending.outstanding,
         "stand_ins": lambda: STAND_INS.read_text().split() if STAND_INS.exists() else [],
     }
     facts: dict[str, Any] = {"failed": {}}

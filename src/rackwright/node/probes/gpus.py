@@ -54,12 +54,12 @@ def unit_states() -> dict[str, str]:
 
 
 def main(diag_level: int = 0, limit_s: int = 0) -> dict[str, Any]:
-    from ansible.module_utils import rackwright_gpus as gpus
+    from ansible_collections.rackwright.cluster.plugins.module_utils import gpus
 
     if diag_level:
         return run("dcgmi", "diag", "-r", str(diag_level), "-j", limit_s=limit_s) | {"level": diag_level}
     driver = gpus.loaded()
-    found = {
+    found: dict[str, Any] = {
         "loaded": driver and driver._asdict(),
         "installed": installed(),
         "peermem": gpus.is_loaded("nvidia_peermem"),

@@ -12,7 +12,7 @@ def _ip(*words: str) -> Any:
 
 def main(addresses: list[str], traffic_class: int, routed: bool) -> dict[str, Any]:
     """``addresses`` has each rail's PCI address."""
-    from ansible.module_utils import rackwright_rails as rails
+    from ansible_collections.rackwright.cluster.plugins.module_utils import rails
 
     ports = [rails.find(pci) for pci in addresses]
     for port in (port for port in ports if port["interface"]):

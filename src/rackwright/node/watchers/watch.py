@@ -59,7 +59,7 @@ def _scale(settings: Settings) -> Iterator[Sample]:
 
 
 def port_samples(settings: Settings) -> Iterator[Sample]:
-    from ansible.module_utils import rackwright_hcas as hcas
+    from ansible_collections.rackwright.cluster.plugins.module_utils import hcas
 
     there = hcas.present(hcas.DEVICES)
     return ports.samples({name: hcas.find(port, there) for name, port in settings["ports"].items()}, hcas.DEVICES)

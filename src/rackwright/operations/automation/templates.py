@@ -10,7 +10,7 @@ from rackwright.acceptance.collect.levels import LEVELS
 Record = dict[str, Any]
 SCOPES = ("all", "hosts")
 # The sync has no Vault password, and AWX's copy would rank group_vars/ wrongly. Jobs read them from the checkout.
-SYNC_VARIABLES = {"ANSIBLE_VARS_ENABLED": "rackwright_site"}
+SYNC_VARIABLES = {"ANSIBLE_VARS_ENABLED": "rackwright.cluster.site"}
 STATE_TYPE = {
     "kind": "cloud",
     "inputs": {

@@ -41,7 +41,7 @@ def role_packages() -> list[str]:
 
 def _names(vendor: str) -> dict[str, Any]:
     """The functions by which the nodes' own modules name a vendor's packages."""
-    return runpy.run_path(str(content_root() / f"plugins/module_utils/rackwright_{vendor}.py"))
+    return runpy.run_path(str(content_root() / f"plugins/module_utils/{vendor}.py"))
 
 
 def _gpu_requests(plan: Plan, system: str) -> Iterator[Request]:

@@ -1,0 +1,2 @@
+---
+requires_ansible: ">=2.20.0"

@@ -1,9 +1,0 @@
-"""Runs kubectl on a control plane, against its own API server."""
-
-from ansible.module_utils import rackwright_kubeadm_files as given
-from ansible.module_utils.rackwright_node import run
-
-
-def kubectl(*arguments: str, stdin: str = "", request_s: int = 60) -> str:
-    command = ["kubectl", *given.OWN_API, f"--request-timeout={request_s}s", *arguments]
-    return str(run(command, stdin=stdin, timeout=900).stdout)

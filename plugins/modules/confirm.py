@@ -1,0 +1,28 @@
+#!/usr/bin/python
+"""Keeps a change that the module config has made with commit-confirm."""
+
+from typing import Any
+
+from ..module_utils.commit_confirm import Trial
+from ..module_utils.node import RefusalError, Work, main
+
+DOCUMENTATION = """
+module: confirm
+short_description: Keep a change that is on trial
+description:
+  - Run it over a new connection, which is the proof that the change has not locked the controller out.
+options:
+  name: {description: The name that was given to M(rackwright.cluster.config)., type: str, required: true}
+"""
+
+
+def converge(params: dict[str, Any], work: Work) -> None:
+    trial = Trial(params["name"])
+    if not trial.is_open():
+        raise RefusalError(f"the node undid the {params['name']} change, because the controller could not get back in")
+    if work.change(params["name"], "on trial", "kept"):
+        trial.close()
+
+
+if __name__ == "__main__":
+    main({"name": {"type": "str", "required": True}}, converge)

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+"""Empties nodes without ending a job, and returns them."""
+
+import json
+import time
+from typing import Any
+
+from ..module_utils import cordons
+from ..module_utils.kubectl import kubectl
+from ..module_utils.node import Work, main
+
+DOCUMENTATION = """
+module: drain
+short_description: Cordon nodes, wait for their jobs and evict what can move; or uncordon them
+description:
+  - It runs on a control plane. It waits for a minute, and returns the C(jobs) that are left.
+  - It uncordons only the nodes that it cordoned for the same cause.
+options:
+  nodes: {description: Their names., type: list, elements: str, required: true}
+  cause: {description: It is noted on each node., type: str, required: true}
+  state:
+    description: What they are to be. One is C(emptied) once it is drained or dead. It is then C(deleted) from the API.
+    type: str
+    choices: [cordoned, drained, emptied, deleted, released]
+    default: drained
+"""
+
+ARGUMENTS = {
+    "nodes": {"type": "list", "elements": "str", "required": True},
+    "cause": {"type": "str", "required": True},
+    "state": {
+        "type": "str",
+        "choices": ["cordoned", "drained", "emptied", "deleted", "released"],
+        "default": "drained",
+    },
+}
+_NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
+_LIVE = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
+
+
+def _items(*what: str) -> list[dict[str, Any]]:
+    return list(json.loads(kubectl("get", *what, "--output=json", request_s=120))["items"])
+
+
+def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
+    """The pods whose work an eviction would lose."""
+    return [
+        f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+        for pod in pods
+        if pod["spec"].get("nodeName") in nodes
+        and _NO_JOBS.isdisjoint(owner["kind"] for owner in pod["metadata"].get("ownerReferences", ()))
+    ]
+
+
+def _is_heard(node: dict[str, Any]) -> bool:
+    """The pods of a dead node never end."""
+    conditions = node["status"].get("conditions", ())
+    return any(entry["type"] == "Ready" and entry["status"] != "Unknown" for entry in conditions)
+
+
+def _empty(names: list[str]) -> list[str]:
+    deadline = time.monotonic() + 60
+    while (left := jobs(_items("pods", "--all-namespaces", _LIVE), names)) and time.monotonic() < deadline:
+        time.sleep(10)
+    if not left:
+        # Finished jobs keep their pods, and so their logs.
+        for selector in ("--pod-selector=pod-template-hash", "--pod-selector=statefulset.kubernetes.io/pod-name"):
+            kubectl("drain", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=600s", selector, *names)
+    return left
+
+
+def converge(params: dict[str, Any], work: Work) -> None:
+    nodes = {name: node for node in _items("nodes") if (name := node["metadata"]["name"]) in params["nodes"]}
+    state, drains = params["state"], params["state"] != "released"
+    for name, node in nodes.items():
+        if drains and not node["spec"].get("unschedulable"):
+            cordons.cordon(name, params["cause"], work)
+        elif not drains and cordons.cause_of(node) == params["cause"]:
+            cordons.cordon(name, None, work)
+    names = [name for name, node in nodes.items() if state == "drained" or (state == "emptied" and _is_heard(node))]
+    left = _empty(names) if names and not work.check_mode else []
+    if state == "deleted" and nodes and work.change("nodes", "\n".join(nodes), ""):
+        kubectl("delete", "nodes", "--", *nodes)
+    work.results.update(jobs=left, msg=f"These still run: {', '.join(left)}" if left else "")
+
+
+if __name__ == "__main__":
+    main(ARGUMENTS, converge)
