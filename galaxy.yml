@@ -8,6 +8,7 @@ description: Builds an on-premises GPU training cluster from one description, an
 license: [Apache-2.0]
 tags: [infrastructure, linux, networking, storage]
 dependencies:
+  community.postgresql: ">=4.0.0"
   theforeman.foreman: ">=5.0.0"
 # The Python package, which the plugins import, is installed with pip.
 build_ignore:

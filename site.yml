@@ -1,7 +1,12 @@
 ---
 # Converges a site: ansible-playbook -i inventory/SITE site.yml
+- name: The site's lock
+  ansible.builtin.import_playbook: playbooks/steps/start_run.yml
+- name: The site's hooks/pre.yml
+  ansible.builtin.import_playbook: "{{ lookup('rackwright.cluster.hook', 'pre') or 'playbooks/steps/no_hook.yml' }}"
+  vars: {rackwright_hook: pre}
 - name: Preflight
-  ansible.builtin.import_playbook: playbooks/preflight.yml
+  ansible.builtin.import_playbook: playbooks/steps/preflight.yml
 - name: Base
   ansible.builtin.import_playbook: playbooks/layers/base.yml
 - name: Ethernet
@@ -42,3 +47,6 @@
   ansible.builtin.import_playbook: playbooks/layers/backups.yml
 - name: Monitoring
   ansible.builtin.import_playbook: playbooks/layers/monitoring.yml
+- name: The site's hooks/post.yml
+  ansible.builtin.import_playbook: "{{ lookup('rackwright.cluster.hook', 'post') or 'playbooks/steps/no_hook.yml' }}"
+  vars: {rackwright_hook: post}

@@ -11,6 +11,3 @@
         rackwright_named: "{{ bmc_accept_certificate | default([]) }}"
   roles:
     - role: rackwright.cluster.bmc
-      vars:
-        bmc_password: "{{ rackwright_provisioning.bmc_password }}"
-        bmc_delivered_password: "{{ rackwright_provisioning.delivered[inventory_hostname] }}"

@@ -12,5 +12,3 @@
       run_once: true
   roles:
     - role: rackwright.cluster.bundle
-      vars:
-        bundle_address: "{{ ansible_host }}"

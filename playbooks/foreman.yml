@@ -11,11 +11,6 @@
         section: foreman
   roles:
     - role: rackwright.cluster.foreman_server
-      vars:
-        foreman_server_takeover: "{{ preflight_takeover }}"
-        foreman_server_password: "{{ lookup('rackwright.cluster.site', 'foreman_password') }}"
-        foreman_server_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
-        foreman_server_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
 
 - name: Foreman's hosts
   hosts: state_in_service
@@ -36,8 +31,3 @@
       no_log: true
   roles:
     - role: rackwright.cluster.foreman_config
-      vars:
-        foreman_config_password: "{{ rackwright_provisioning.foreman_password }}"
-        foreman_config_ca_file: "{{ rackwright_provisioning.ca_file }}"
-        foreman_config_objects: "{{ rackwright_foreman_objects }}"
-        foreman_config_bmc_password: "{{ rackwright_provisioning.bmc_password }}"

@@ -20,5 +20,3 @@
         rackwright_named: "{{ power_nodes }}"
   roles:
     - role: rackwright.cluster.bmc
-      vars:
-        bmc_password: "{{ rackwright_provisioning.bmc_password }}"

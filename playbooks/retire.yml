@@ -87,7 +87,5 @@
 
 - name: Converge, and take the nodes out of Storage Scale
   ansible.builtin.import_playbook: ../site.yml
-  vars:
-    scale_leaving: "{{ retire_named.names | default([]) }}"
 - name: Partitions
   ansible.builtin.import_playbook: steps/partitions.yml

@@ -31,7 +31,7 @@ KINDS = {
     "job_templates": (
         "JobTemplate",
         "name project inventory execution_environment playbook job_type diff_mode survey_enabled allow_simultaneous "
-        "ask_job_type_on_launch ask_limit_on_launch ask_tags_on_launch",
+        "extra_vars ask_job_type_on_launch ask_limit_on_launch ask_tags_on_launch",
     ),
     "schedules": ("Schedule", "name unified_job_template rrule"),
     "workflow_job_templates": ("WorkflowJobTemplate", "name organization survey_enabled allow_simultaneous"),

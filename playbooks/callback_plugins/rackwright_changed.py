@@ -31,4 +31,4 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_ok(self, result: Any) -> None:
         if result.is_changed():
             with (self.folder / result.host.name).open("a", encoding="utf-8") as file:
-                print(result.task.get_name(), file=file)
+                print(result.task.get_name().removeprefix("rackwright.cluster."), file=file)

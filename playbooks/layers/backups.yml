@@ -6,6 +6,3 @@
   tags: [backups]
   roles:
     - role: rackwright.cluster.backups
-      vars:
-        backups_public_key: "{{ lookup('rackwright.cluster.site', 'backup_public_key') }}"
-        backups_in_state: "{{ lookup('rackwright.cluster.site', 'metadata_backups') }}"

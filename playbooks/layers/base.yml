@@ -6,5 +6,3 @@
   tags: [base]
   roles:
     - role: rackwright.cluster.base
-      vars:
-        base_hosts: "{{ lookup('rackwright.cluster.site', 'hosts_file') }}"

@@ -6,5 +6,3 @@
   tags: [ca]
   roles:
     - role: rackwright.cluster.site_ca
-      vars:
-        site_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"

@@ -6,5 +6,3 @@
   tags: [ingest]
   roles:
     - role: rackwright.cluster.ingest
-      vars:
-        ingest_keys: "{{ lookup('rackwright.cluster.storage', 'ingest_keys') }}"

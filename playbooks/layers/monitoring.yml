@@ -14,8 +14,3 @@
   tags: [monitoring]
   roles:
     - role: rackwright.cluster.prometheus
-      vars:
-        prometheus_address: "{{ node_metrics_address }}"
-        prometheus_targets: "{{ lookup('rackwright.cluster.monitoring', 'targets') }}"
-        prometheus_labels: "{{ lookup('rackwright.cluster.monitoring', 'labels') }}"
-        prometheus_minio: "{{ lookup('rackwright.cluster.monitoring', 'minio') }}"

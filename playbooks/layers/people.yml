@@ -10,9 +10,6 @@
       ansible.builtin.include_role:
         name: rackwright.cluster.directory
         apply: {tags: [people]}
-      vars:
-        directory_password: "{{ lookup('rackwright.cluster.users', 'directory_password') }}"
-        directory_ca_certificate: "{{ lookup('rackwright.cluster.users', 'directory_ca') }}"
       when: directory_servers is defined
 
     - name: Record who is in which team  # noqa: run-once[task]

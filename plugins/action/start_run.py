@@ -12,7 +12,7 @@ from rackwright.adapters.foreman.objects import site_objects
 from rackwright.base.errors import RackwrightError
 from rackwright.base.processes import Process
 from rackwright.plan import Plan, make_plan
-from rackwright.site import InvalidSiteError, load_site
+from rackwright.site import InvalidSiteError, load_site, overrides
 from rackwright.site.problems import suggest
 from rackwright.state import hostkeys, lock, secrets, vault
 from rackwright.state.store import open_store
@@ -47,6 +47,8 @@ class ActionModule(ActionBase):
         site = load_site(arguments["site"])
         plan = make_plan(site)
         _refuse_mistakes(plan, arguments["section"], arguments["nodes"])
+        for warning in overrides.unused(site.folder):
+            Display().warning(warning)
         state_url, needed, supplied = site.cluster.state_url, secrets.needed_to_converge(plan), secrets.supplied(plan)
         if arguments["section"]:
             needed, supplied = secrets.made_for_provisioning(plan), []

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import yaml
 from ansible import context
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
@@ -12,7 +13,7 @@ from ansible.template import trust_as_template
 
 from rackwright.plan import make_plan
 from rackwright.plan.inventory import make_inventory
-from rackwright.site import InvalidSiteError, load_site
+from rackwright.site import InvalidSiteError, load_site, overrides
 from rackwright.site.load import DESCRIPTION
 from rackwright.state.hostkeys import known_hosts_file, ssh_arguments
 
@@ -22,7 +23,14 @@ short_description: Hosts, groups and role variables from a site's cluster.yml
 description:
   - Give the site's folder, or its cluster.yml, to C(-i). It needs no Vault password and no network.
 """
+EXAMPLES = """
+# In ansible.cfg, under [inventory]:
+#   enable_plugins = rackwright.cluster.site
+# Then:
+#   ansible-inventory -i inventory/mine --graph
+"""
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
+_ROLE_VARIABLES = Path(__file__).with_name("role_variables.yaml")
 
 
 def _as_text(value: Any) -> Any:
@@ -38,8 +46,9 @@ class InventoryModule(BaseInventoryPlugin):
     NAME = "rackwright.cluster.site"
 
     def verify_file(self, path: str) -> bool:
-        # Ansible offers every file of an inventory folder. The sheet and the secrets are no inventories.
-        return Path(path).is_file() and Path(path).with_name(DESCRIPTION).is_file()
+        # Ansible offers every file in and below an inventory folder. Only cluster.yml is an inventory.
+        above = [folder for folder in Path(path).parents if folder.name in (overrides.HOOKS, overrides.TEMPLATES)]
+        return Path(path).is_file() and any(entry.with_name(DESCRIPTION).is_file() for entry in (Path(path), *above))
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
@@ -64,10 +73,13 @@ class InventoryModule(BaseInventoryPlugin):
         # AWX turns the setting off in the environment. Ansible would then put its own option before ours, and win.
         derived.group_variables["all"]["ansible_ssh_host_key_checking"] = True
         derived.group_variables["all"]["rackwright_site"] = str(site.folder)
+        derived.group_variables["all"]["rackwright_templates"] = str(site.folder / overrides.TEMPLATES)
         derived.group_variables["layer_switches"] |= {
             "ansible_python_interpreter": sys.executable,
             "switches_known_hosts": str(known_hosts_file(site.cluster.state_url)),
         }
+        for name, template in yaml.safe_load(_ROLE_VARIABLES.read_text(encoding="utf-8")).items():
+            inventory.set_variable("all", name, trust_as_template(template))
         for owner, variables in (*derived.group_variables.items(), *derived.host_variables.items()):
             for name, value in variables.items():
                 inventory.set_variable(owner, name, _as_text(value))

@@ -12,6 +12,8 @@ from rackwright.toolchain import downloads, kubernetes
 DOCUMENTATION = """
 name: kubernetes_program
 short_description: The path of kubeadm, kubelet or kubectl, verified and in the user's cache
+description:
+  - The roles call it on the controller.
 options:
   _terms:
     description: The programs' names.
@@ -29,6 +31,11 @@ options:
   conda_mirror:
     description: A mirror of conda-forge.
     type: str
+"""
+EXAMPLES = """
+- name: Show where the controller has kubeadm
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.kubernetes_program', 'kubeadm', version='1.34.3') }}"
 """
 
 

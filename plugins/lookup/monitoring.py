@@ -14,12 +14,19 @@ from rackwright.state import secrets, vault
 DOCUMENTATION = """
 name: monitoring
 short_description: Monitoring's rules and targets
+description:
+  - The roles call it on the controller.
 options:
   _terms:
     description: >-
       C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER LABELS.
       C(targets), C(labels) and C(minio) read the site that the variable C(rackwright_site) names.
     required: true
+"""
+EXAMPLES = """
+- name: Show what Prometheus scrapes
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.monitoring', 'targets') }}"
 """
 
 

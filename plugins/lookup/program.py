@@ -24,6 +24,11 @@ options:
     description: The C(url) and C(sha256) of a build to take in place of the pinned one.
     type: dict
 """
+EXAMPLES = """
+- name: Show where the controller has rclone
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.program', 'rclone') }}"
+"""
 
 
 class LookupModule(LookupBase):

@@ -28,6 +28,11 @@ options:
       C(kubernetes_secrets), C(backup_public_key), C(metadata_backups), or the name of a secret.
     required: true
 """
+EXAMPLES = """
+- name: Show the site's CA
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
+"""
 
 
 class LookupModule(LookupBase):

@@ -22,6 +22,11 @@ options:
     description: C(cluster), C(known_hosts), C(ssh_public_key), C(owner_key), C(owner_secrets) or C(ingest_keys).
     required: true
 """
+EXAMPLES = """
+- name: Show the Storage Scale cluster
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.storage', 'cluster') }}"
+"""
 
 
 class LookupModule(LookupBase):

@@ -25,6 +25,11 @@ options:
       C(directory_password), C(door_certificate) or C(door_ca_key).
     required: true
 """
+EXAMPLES = """
+- name: Show every user's id
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.users', 'uids') }}"
+"""
 
 
 class LookupModule(LookupBase):

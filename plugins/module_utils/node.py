@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ STATE = Path("/var/lib/rackwright")
 LOCK = Path("/run/rackwright.lock")
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 T = TypeVar("T")
+_commands: list[str] = []
+"""What this module has run. Secrets go to a command by its input or its environment, so none is here."""
 
 
 class RefusalError(Exception):
@@ -29,6 +32,8 @@ def run(
     timeout: int = 300,
 ) -> "subprocess.CompletedProcess[str]":
     words = [str(word) for word in command]
+    if (line := shlex.join(words)) not in _commands[-1:]:  # A wait repeats one command.
+        _commands.append(line)
     full = {"PATH": _PATH, **os.environ, "LC_ALL": "C", **(env or {})}
     try:
         done = subprocess.run(
@@ -78,10 +83,11 @@ def main(arguments: dict[str, Any], converge: Callable[[dict[str, Any], Work], N
     if not module.check_mode:
         # A module outlives a controller that was killed. The next run's waits here until it ends.
         fcntl.flock(os.open(LOCK, os.O_CREAT | os.O_RDWR, 0o600), fcntl.LOCK_EX)
+    shown = {"commands": _commands} if module._verbosity >= 3 else {}
     try:
         converge(module.params, work)
     except (RefusalError, OSError) as error:
-        module.fail_json(msg=str(error), changed=bool(work.diffs))
+        module.fail_json(msg=str(error), changed=bool(work.diffs), **shown)
     for warning in work.warnings:
         module.warn(warning)
-    module.exit_json(changed=bool(work.diffs), diff=work.diffs, **work.results)
+    module.exit_json(changed=bool(work.diffs), diff=work.diffs, **shown, **work.results)

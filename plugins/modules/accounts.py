@@ -24,6 +24,13 @@ options:
     elements: dict
     default: []
   users: {description: "Entries of name, uid, groups, admin and ssh_keys.", type: list, elements: dict, default: []}
+  sudoers: {description: The text of /etc/sudoers.d/rackwright. With none the file is removed., type: str, default: ""}
+"""
+EXAMPLES = """
+- name: Add a team and its first member
+  rackwright.cluster.accounts:
+    groups: [{name: vision, gid: 3001}]
+    users: [{name: ada, uid: 2001, groups: [vision], ssh_keys: ["{{ ada_public_key }}"]}]
 """
 
 GROUP = {
@@ -41,6 +48,7 @@ USER = {
 ARGUMENTS = {
     "groups": {"type": "list", "elements": "dict", "default": [], "options": GROUP},
     "users": {"type": "list", "elements": "dict", "default": [], "options": USER},
+    "sudoers": {"type": "str", "default": ""},
 }
 KEYS = Path("/etc/ssh/rackwright_keys")
 """One file for each managed user. It is also the record of who is managed."""
@@ -60,10 +68,10 @@ def conflicts(kind: str, wanted: dict[str, int], found: dict[str, int]) -> list[
     return problems
 
 
-def _refuse_lock_out(users: dict[str, Any], leaving: list[str]) -> None:
+def _refuse_lock_out(users: dict[str, Any], leaving: list[str], sudoers: str) -> None:
     operator = os.environ.get("SUDO_USER", "")
     has_sudo_from_us = SUDOERS.exists() and f'"{operator}" ' in SUDOERS.read_text()
-    if operator in leaving or (has_sudo_from_us and not users.get(operator, {}).get("admin")):
+    if operator in leaving or (has_sudo_from_us and f'"{operator}" ' not in sudoers):
         raise RefusalError(f"this would lock out {operator}, who runs this converge. Run it as another admin.")
     keys = KEYS / operator
     had_keys = keys.is_file() and keys.read_text() != _HEADER
@@ -82,6 +90,14 @@ def _converge_members(work: Work, groups: list[str], users: dict[str, Any], mana
             run(["gpasswd", "--members", ",".join(sorted(wanted)), group])
 
 
+def _converge_sudoers(work: Work, text: str) -> None:
+    wanted = files.File(text.encode(), 0o440) if text.strip() else None
+    if files.differs(work, SUDOERS, wanted) and not work.check_mode:
+        if wanted:
+            run(["visudo", "--check", "--file=-"], stdin=text)
+        files.write(SUDOERS, wanted)
+
+
 def converge(params: dict[str, Any], work: Work) -> None:
     users = {user["name"]: user for user in params["users"]}
     uids = {name: user["uid"] for name, user in users.items()}
@@ -91,7 +107,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     if problems := conflicts("user", uids, found_uids) + conflicts("group", gids, found_gids):
         raise RefusalError(f"{'; '.join(problems)}. Change the description, or renumber the account by hand.")
     leaving = sorted(path.name for path in KEYS.glob("[!.]*") if path.name not in users)
-    _refuse_lock_out(users, leaving)
+    _refuse_lock_out(users, leaving, params["sudoers"])
 
     elsewhere = {group["name"] for group in params["groups"] if not group.get("create", True)}
     for name, gid in gids.items():
@@ -124,8 +140,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
         group for user in users.values() for group in user["groups"]
     }
     _converge_members(work, sorted(teams), users, {*users, *leaving})
-    admins = "".join(f'"{name}" ALL=(ALL) NOPASSWD:ALL\n' for name, user in users.items() if user["admin"])
-    files.ensure(work, SUDOERS, files.File((_HEADER + admins).encode(), 0o440) if admins else None)
+    _converge_sudoers(work, params["sudoers"])
     for name in leaving:
         if name in expiry and work.change(f"user {name}", "may log in", "locked"):
             run(["usermod", f"--expiredate={_EXPIRED}", "--groups=", "--", name])

@@ -37,6 +37,13 @@ options:
   namespaces: {description: The people's namespaces that may be loaded., type: list, elements: str, default: []}
   accounts: {description: The people's service accounts that may be loaded., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Find PostgreSQL's primary and the daily backups
+  rackwright.cluster.backup_part:
+    step: survey
+    mount: /shared
+  register: found
+"""
 
 ARGUMENTS = {
     "step": {"type": "str", "required": True, "choices": ["survey", "save", "encrypt", "decrypt", "load", "retain"]},

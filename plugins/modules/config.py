@@ -50,6 +50,15 @@ options:
       Undo the change after this long, unless M(rackwright.cluster.confirm) has run. The result then has C(on_trial).
     type: int
 """
+EXAMPLES = """
+- name: Configure chrony, and restart it if the file changes
+  rackwright.cluster.config:
+    name: time
+    files:
+      - {path: /etc/chrony/chrony.conf, content: "pool ntp.example.com iburst\\n"}
+    service: chrony.service
+    on_change: restart
+"""
 
 FILE = {
     "path": {"type": "path", "required": True},

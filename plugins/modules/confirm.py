@@ -14,6 +14,13 @@ description:
 options:
   name: {description: The name that was given to M(rackwright.cluster.config)., type: str, required: true}
 """
+EXAMPLES = """
+- name: Keep the new SSH settings
+  rackwright.cluster.confirm:
+    name: ssh
+"""
+
+ARGUMENTS = {"name": {"type": "str", "required": True}}
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
@@ -25,4 +32,4 @@ def converge(params: dict[str, Any], work: Work) -> None:
 
 
 if __name__ == "__main__":
-    main({"name": {"type": "str", "required": True}}, converge)
+    main(ARGUMENTS, converge)

@@ -16,6 +16,12 @@ description:
 options:
   teams: {description: Each group with the gid that it must have., type: dict, required: true}
 """
+EXAMPLES = """
+- name: List a team's members
+  rackwright.cluster.directory_members:
+    teams: {vision: 3001}
+  register: found
+"""
 
 ARGUMENTS = {"teams": {"type": "dict", "required": True}}
 DOMAIN = "rackwright"

@@ -24,6 +24,15 @@ options:
     choices: [cordoned, drained, emptied, deleted, released]
     default: drained
 """
+EXAMPLES = """
+- name: Cordon a node, and wait until its jobs have ended
+  rackwright.cluster.drain:
+    nodes: [gpu03]
+    cause: reboot
+  register: drained
+  until: drained.jobs | length == 0
+  retries: 60
+"""
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "str", "required": True},

@@ -32,6 +32,14 @@ options:
   mode: {description: The mode of that folder., type: str, default: "0755"}
   options: {description: Further mount options., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Stripe two blank drives
+  rackwright.cluster.drives:
+    disks: [/dev/nvme2n1, /dev/nvme3n1]
+    mount: /raid
+    label: rw-scratch
+    layout: striped
+"""
 
 ARGUMENTS = {
     "disks": {"type": "list", "elements": "str", "required": True},

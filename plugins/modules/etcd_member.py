@@ -21,6 +21,15 @@ options:
   peer_port: {description: The port for peers., type: int, required: true}
   founds: {description: Whether to start a new cluster., type: bool, default: false}
 """
+EXAMPLES = """
+- name: Join the cluster
+  rackwright.cluster.etcd_member:
+    name: mgmt02
+    members: {mgmt01: mgmt01.example.com, mgmt02: mgmt02.example.com}
+    port: 2479
+    peer_port: 2480
+  throttle: 1
+"""
 
 ARGUMENTS = {
     "name": {"type": "str", "required": True},

@@ -23,6 +23,12 @@ options:
     elements: dict
     required: true
 """
+EXAMPLES = """
+- name: Dump the compute fabric
+  rackwright.cluster.fabric_sweep:
+    fabrics: [{name: compute, adapter: {pci: "0000:18:00.0", port: 1}}]
+  register: swept
+"""
 
 ARGUMENTS = {"fabrics": {"type": "list", "elements": "dict", "required": True}}
 

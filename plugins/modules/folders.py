@@ -28,6 +28,13 @@ options:
       create: {description: If false then a missing one is skipped with all that is in it., type: bool, default: true}
       enforce: {description: If false then one that is there keeps its owner and mode., type: bool, default: true}
 """
+EXAMPLES = """
+- name: Give a team a folder
+  rackwright.cluster.folders:
+    mount: /shared
+    folders: [{path: teams/vision, uid: 0, gid: 3001, mode: "2770"}]
+  run_once: true
+"""
 
 FOLDER = {
     "path": {"type": "str", "required": True},

@@ -33,6 +33,14 @@ options:
   exporter: {description: Install DCGM's exporter., type: bool, default: false}
   also: {description: Other packages to install., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Install the driver and the fabric manager
+  rackwright.cluster.gpu_driver:
+    version: 570.172.08
+    modules: open
+    architecture: hopper
+    nvswitch: true
+"""
 
 ARGUMENTS = {
     "version": {"type": "str", "required": True},

@@ -22,6 +22,12 @@ options:
   mig: {description: Each with the index C(gpu) and its C(instances)., type: list, elements: dict, default: []}
   cdi: {description: Write the CDI file., type: bool, default: false}
 """
+EXAMPLES = """
+- name: Bring the GPUs into service
+  rackwright.cluster.gpu_setup:
+    load: [nvidia, nvidia_uvm]
+    services: [nvidia-persistenced.service]
+"""
 
 ARGUMENTS = {
     "load": {"type": "list", "elements": "str", "required": True},

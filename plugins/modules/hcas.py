@@ -23,6 +23,12 @@ options:
     elements: dict
     required: true
 """
+EXAMPLES = """
+- name: Describe one compute port
+  rackwright.cluster.hcas:
+    host: gpu01
+    ports: [{use: compute, pci: "0000:18:00.0", port: 1}]
+"""
 
 ARGUMENTS = {"host": {"type": "str", "required": True}, "ports": {"type": "list", "elements": "dict", "required": True}}
 _MANAGEMENT = Path("/sys/class/infiniband_mad")

@@ -13,7 +13,7 @@ from ..module_utils.node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
 module: kubeadm
-short_description: Found a cluster, or join or leave one, with kubeadm
+short_description: Make a cluster, or join or leave one, with kubeadm
 description:
   - A node on which kubeadm was cut off is no member, and is reset before the next try.
 options:
@@ -22,22 +22,29 @@ options:
       C(keep) keeps a member's kubelet running, and returns C(member) and the C(interface) of the node's address.
     type: str
     required: true
-    choices: [keep, found, join, leave]
+    choices: [keep, init, join, leave]
   node: {description: Its name and address and labels and pod_subnet and control_plane., type: dict}
   identity: {description: What preflight holds a member to., type: dict, default: {}}
   version: {description: For C(keep) the Kubernetes that is wanted., type: str}
-  cluster: {description: The cluster's version and address and names and networks and etcd_image and proxy., type: dict}
+  cluster: {description: The cluster's version and address., type: dict}
+  config: {description: The documents of kubeadm's configuration., type: list, elements: dict}
   issuers: {description: The OIDC providers that a control plane trusts., type: list, elements: dict, default: []}
   secrets: {description: The authorities and keys. A worker needs only the certificate of ca., type: dict}
   token: {description: 22 random lower-case letters or digits., type: str}
 """
+EXAMPLES = """
+- name: Take this node out of Kubernetes
+  rackwright.cluster.kubeadm:
+    step: leave
+"""
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["keep", "found", "join", "leave"]},
+    "step": {"type": "str", "required": True, "choices": ["keep", "init", "join", "leave"]},
     "node": {"type": "dict"},
     "identity": {"type": "dict", "default": {}},
     "version": {"type": "str"},
     "cluster": {"type": "dict"},
+    "config": {"type": "list", "elements": "dict"},
     "issuers": {"type": "list", "elements": "dict", "default": []},
     "secrets": {"type": "dict", "no_log": True},
     "token": {"type": "str", "no_log": True},
@@ -87,8 +94,8 @@ def _place_keys(secrets: dict[str, str]) -> None:
 
 
 def enter(params: dict[str, Any], work: Work) -> None:
-    node, cluster, founds = params["node"], params["cluster"], params["step"] == "found"
-    if not work.change("Kubernetes", "", f"{'founded' if founds else 'joined'} at {cluster['address']}"):
+    node, cluster, is_first = params["node"], params["cluster"], params["step"] == "init"
+    if not work.change("Kubernetes", "", f"{'made' if is_first else 'joined'} at {cluster['address']}"):
         return
     if JOINING.exists():
         run(["kubeadm", "reset", "--force", "--skip-phases=remove-etcd-member"])
@@ -104,9 +111,12 @@ def enter(params: dict[str, Any], work: Work) -> None:
     with tempfile.TemporaryDirectory(dir="/run") as folder:
         config, discovery = Path(folder, "kubeadm.yml"), Path(folder, "discovery.yml")
         discovery.write_text(json.dumps(given.discovery(cluster, params["secrets"]["ca"])))
-        documents = given.founding(node, cluster) if founds else given.joining(node, discovery, params["token"])
-        config.write_text("".join(f"---\n{json.dumps(document)}\n" for document in documents))
-        run(["kubeadm", *(["init", "--skip-token-print"] if founds else ["join"]), "--config", config], timeout=1200)
+        for document in params["config"]:
+            if document.get("kind") == "JoinConfiguration":
+                token = given.token_of(params["token"])
+                document["discovery"] = {"file": {"kubeConfigPath": str(discovery)}, "tlsBootstrapToken": token}
+        config.write_text(given.config_text(params["config"]))
+        run(["kubeadm", *(["init", "--skip-token-print"] if is_first else ["join"]), "--config", config], timeout=1200)
     files.write(versions.JOINED, _record(params, cluster["version"]))
     JOINING.unlink()
 
@@ -124,5 +134,6 @@ def converge(params: dict[str, Any], work: Work) -> None:
 
 
 if __name__ == "__main__":
-    NEEDS = {"keep": ["node", "version"], "found": ["node", "cluster", "secrets"], "join": ["node", "token"]}
+    ENTERS = ["node", "cluster", "config", "secrets"]
+    NEEDS = {"keep": ["node", "version"], "init": ENTERS, "join": [*ENTERS, "token"]}
     main(ARGUMENTS, converge, required_if=[("step", step, names) for step, names in NEEDS.items()])

@@ -23,6 +23,12 @@ options:
     required: true
     choices: [control_plane, kubelet]
 """
+EXAMPLES = """
+- name: Upgrade this control plane
+  rackwright.cluster.kubeadm_upgrade:
+    part: control_plane
+  throttle: 1
+"""
 
 ARGUMENTS = {"part": {"type": "str", "required": True, "choices": ["control_plane", "kubelet"]}}
 # The site pins etcd's image, Pulumi owns CoreDNS, and a timer renews the certificates.

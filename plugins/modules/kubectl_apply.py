@@ -11,8 +11,16 @@ from ..module_utils.node import Work, main
 DOCUMENTATION = """
 module: kubectl_apply
 short_description: Apply objects of no namespace with kubectl, on a control plane
+description:
+  - It runs on the node, as root.
 options:
   objects: {description: Their manifests., type: list, elements: dict, required: true}
+"""
+EXAMPLES = """
+- name: Add a priority class
+  rackwright.cluster.kubectl_apply:
+    objects:
+      - {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: low}, value: -10}
 """
 
 ARGUMENTS = {"objects": {"type": "list", "elements": "dict", "required": True}}

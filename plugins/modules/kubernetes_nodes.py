@@ -28,6 +28,12 @@ options:
   token: {description: What they will join with., type: str}
   nodes: {description: Each with its name and labels and pod_subnet., type: list, elements: dict, default: []}
 """
+EXAMPLES = """
+- name: Label a node, and cordon another
+  rackwright.cluster.kubernetes_nodes:
+    nodes: [{name: gpu01, labels: {rackwright/rack: r1}, pod_subnet: 10.80.1.0/24}]
+    cordoned: {gpu02: maintenance}
+"""
 
 ARGUMENTS = {
     "invited": {"type": "list", "elements": "str", "default": []},

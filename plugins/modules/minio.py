@@ -29,6 +29,19 @@ options:
   keys: {description: Each user's secret key., type: dict, default: {}}
   wait_seconds: {description: How long to wait for a quorum of servers., type: int, default: 120}
 """
+EXAMPLES = """
+- name: Make a bucket and a user who writes to it
+  rackwright.cluster.minio:
+    mc: /usr/local/bin/mcli
+    address: mgmt01.example.com:9000
+    ca_file: /etc/minio/certs/CAs/site.crt
+    root_user: root
+    root_password: "{{ root_password }}"
+    buckets: [{name: datasets, versioning: true}]
+    users: [{name: loader, writes: [datasets], reads: []}]
+    keys: {loader: "{{ loader_key }}"}
+  run_once: true
+"""
 
 BUCKET = {
     "name": {"type": "str", "required": True},

@@ -34,6 +34,17 @@ options:
   backup_url: {description: The folder or s3:// URL under which backups go., type: str, required: true}
   disrupt: {description: The switches that may reboot or take ports down., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Name a switch, and give it a time server
+  rackwright.cluster.mlnxos:
+    name: leaf01
+    address: 192.0.2.21
+    password: "{{ switch_password }}"
+    known_hosts: /srv/state/known_hosts
+    ntp_servers: [192.0.2.1]
+    backup_url: /srv/state
+  delegate_to: localhost
+"""
 
 ARGUMENTS = {
     "name": {"type": "str", "required": True},

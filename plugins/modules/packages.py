@@ -34,6 +34,12 @@ options:
     type: dict
     default: {}
 """
+EXAMPLES = """
+- name: Install fio, and hold the kernel
+  rackwright.cluster.packages:
+    present: [fio]
+    hold: [linux-image-*]
+"""
 
 ARGUMENTS = {
     "present": {"type": "list", "elements": "str", "default": []},

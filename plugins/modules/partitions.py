@@ -19,6 +19,12 @@ options:
   fabric: {description: Its name., type: str, required: true}
   nodes: {description: The nodes that arrive., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Let a new node's ports in
+  rackwright.cluster.partitions:
+    fabric: compute
+    nodes: [gpu09]
+"""
 
 ARGUMENTS = {"fabric": {"type": "str", "required": True}, "nodes": {"type": "list", "elements": "str", "default": []}}
 RUNNING, WRITTEN = "/run/rackwright-opensm-", Path("/etc/opensm")

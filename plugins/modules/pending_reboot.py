@@ -15,6 +15,12 @@ options:
   name: {description: Names the record., type: str, required: true}
   reason: {description: Why. With none the record is removed., type: str, default: ""}
 """
+EXAMPLES = """
+- name: Have the next rolling upgrade reboot this node
+  rackwright.cluster.pending_reboot:
+    name: bios
+    reason: its BIOS settings changed
+"""
 
 ARGUMENTS = {"name": {"type": "str", "required": True}, "reason": {"type": "str", "default": ""}}
 

@@ -12,6 +12,8 @@ from ..module_utils.node import RefusalError, Work, main, run
 DOCUMENTATION = """
 module: postgresql_data
 short_description: Tell what a server's PostgreSQL holds, or hand it to Patroni with or without its data
+description:
+  - It runs on the node, as root.
 options:
   step:
     description: >-
@@ -20,6 +22,12 @@ options:
     type: str
     required: true
     choices: [survey, keep, clear]
+"""
+EXAMPLES = """
+- name: See what the server holds
+  rackwright.cluster.postgresql_data:
+    step: survey
+  register: found
 """
 
 ARGUMENTS = {"step": {"type": "str", "required": True, "choices": ["survey", "keep", "clear"]}}

@@ -34,6 +34,12 @@ options:
   minio_mount: {description: The folder under which MinIO's drives are mounted., type: str, default: /srv/minio}
   kubernetes_identity: {description: What cannot change once the node has joined., type: dict, default: {}}
 """
+EXAMPLES = """
+- name: Refuse a node that has a GPU driver of another's
+  rackwright.cluster.preflight:
+    layers: [base, gpu]
+    ports: [eno1]
+"""
 
 ARGUMENTS = {
     "layers": {"type": "list", "elements": "str", "default": []},

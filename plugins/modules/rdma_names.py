@@ -20,6 +20,12 @@ options:
     required: true
   reserved: {description: Further names that no other adapter may have., type: list, elements: str, default: []}
 """
+EXAMPLES = """
+- name: Name an adapter by its slot
+  rackwright.cluster.rdma_names:
+    adapters: [{name: mlx5_0, pci: "0000:18:00.0"}]
+  register: found
+"""
 
 ARGUMENTS = {
     "adapters": {"type": "list", "elements": "dict", "required": True},

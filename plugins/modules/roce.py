@@ -21,6 +21,14 @@ options:
   pfc: {description: Whether its priority has flow control., type: bool, required: true}
   routed: {description: Whether each rail reaches the others., type: bool, required: true}
 """
+EXAMPLES = """
+- name: Set flow control on one rail
+  rackwright.cluster.roce:
+    rails: [{pci: "0000:18:00.0"}]
+    traffic_class: 106
+    pfc: true
+    routed: false
+"""
 
 ARGUMENTS = {
     "rails": {"type": "list", "elements": "dict", "required": True},

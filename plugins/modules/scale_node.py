@@ -22,6 +22,14 @@ options:
   public_key: {description: The admin nodes' SSH key., type: str, required: true}
   admin_addresses: {description: The only addresses that it works from., type: list, elements: str, required: true}
 """
+EXAMPLES = """
+- name: Install Storage Scale
+  rackwright.cluster.scale_node:
+    version: 5.2.3
+    edition: da
+    public_key: "{{ admin_public_key }}"
+    admin_addresses: [192.0.2.11]
+"""
 
 ARGUMENTS = {
     "version": {"type": "str", "required": True},

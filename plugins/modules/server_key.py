@@ -1,5 +1,5 @@
 #!/usr/bin/python
-"""The node's half of the rackwright_certificate action."""
+"""The node's half of the action certificate."""
 
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,19 @@ DOCUMENTATION = """
 module: server_key
 short_description: Keep a server's private key, and return its public key and its certificate
 description:
-  - Roles use the rackwright_certificate action, which calls this.
+  - Roles use M(rackwright.cluster.certificate), which calls this.
 options:
   path: {description: The certificate., type: path, required: true}
   key_path: {description: The private key. It is made if it is absent or unreadable., type: path, required: true}
   owner: {description: The user and group that own the key., type: str, default: root}
   certificate: {description: A certificate to store., type: str}
+"""
+EXAMPLES = """
+- name: Make a key, and get its public half
+  rackwright.cluster.server_key:
+    path: /etc/web/server.crt
+    key_path: /etc/web/server.key
+  register: key
 """
 
 ARGUMENTS = {

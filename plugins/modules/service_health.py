@@ -12,10 +12,17 @@ from ..module_utils.node import RefusalError, Work, main, patiently, run
 DOCUMENTATION = """
 module: service_health
 short_description: Wait until this node does its share of a service
+description:
+  - It runs on the node, as root.
 options:
   service: {description: C(kubernetes) or C(postgresql) or C(scale) or a systemd unit., type: str, required: true}
   minio: {description: This node's MinIO server as HOST:PORT., type: str}
   patience_s: {description: How long to wait., type: int, default: 60}
+"""
+EXAMPLES = """
+- name: See that this control plane serves
+  rackwright.cluster.service_health:
+    service: kubernetes
 """
 
 ARGUMENTS = {

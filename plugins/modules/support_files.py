@@ -20,6 +20,14 @@ description:
 options:
   hours: {description: How far back the logs go., type: int, required: true}
 """
+EXAMPLES = """
+- name: Gather the logs of a day
+  rackwright.cluster.support_files:
+    hours: 24
+  register: gathered
+"""
+
+ARGUMENTS = {"hours": {"type": "int", "required": True}}
 
 _MOST_CHARACTERS = 2**20
 _SCALE = "/usr/lpp/mmfs/bin"
@@ -77,5 +85,5 @@ def findings(hours: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    module = AnsibleModule({"hours": {"type": "int", "required": True}}, supports_check_mode=True)
+    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
     module.exit_json(changed=False, files=findings(module.params["hours"]))

@@ -14,6 +14,8 @@ from ..module_utils.node import STATE, Work, main
 DOCUMENTATION = """
 module: upgrade_step
 short_description: Tell what is pending, wait for idle GPUs, install what is awaited, and mark a step as begun or ended
+description:
+  - It runs on the node, as root.
 options:
   step:
     description: >-
@@ -23,6 +25,12 @@ options:
     required: true
     choices: [survey, idle, install, begin, end]
   cause: {description: What begins or ends., type: str, choices: [reboot, restart]}
+"""
+EXAMPLES = """
+- name: See what is pending
+  rackwright.cluster.upgrade_step:
+    step: survey
+  register: found
 """
 
 ARGUMENTS = {

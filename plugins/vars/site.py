@@ -14,6 +14,10 @@ short_description: The site's own variable files, when the inventory is a copy o
 description:
   - They then rank as they do with C(-i SITE), and may be encrypted whole. With C(-i SITE) it does nothing.
 """
+EXAMPLES = """
+# In ansible.cfg, under [defaults]:
+#   vars_plugins_enabled = host_group_vars, rackwright.cluster.site
+"""
 
 
 @cache

@@ -69,20 +69,23 @@ def test_an_id_is_never_changed_or_shared():
     ]
 
 
+SUDO = '"ops" ALL=(ALL) NOPASSWD:ALL\n'
+
+
 @pytest.mark.parametrize(
-    ("users", "leaving"),
-    [({}, ["ops"]), ({"ops": {"admin": False, "ssh_keys": ["k"]}}, []), ({"ops": {"admin": True, "ssh_keys": []}}, [])],
+    ("users", "leaving", "sudoers"),
+    [({}, ["ops"], SUDO), ({"ops": {"ssh_keys": ["k"]}}, [], "%wheel ALL=ALL"), ({"ops": {"ssh_keys": []}}, [], SUDO)],
     ids=["removed", "loses sudo", "loses keys"],
 )
-def test_the_operator_cannot_be_locked_out(tmp_path, monkeypatch, users, leaving):
+def test_the_operator_cannot_be_locked_out(tmp_path, monkeypatch, users, leaving, sudoers):
     monkeypatch.setenv("SUDO_USER", "ops")
     monkeypatch.setattr(accounts, "KEYS", tmp_path)
     monkeypatch.setattr(accounts, "SUDOERS", tmp_path / "sudoers")
     (tmp_path / "ops").write_text("k\n")
-    (tmp_path / "sudoers").write_text('"ops" ALL=(ALL) NOPASSWD:ALL\n')
-    accounts._refuse_lock_out({"ops": {"admin": True, "ssh_keys": ["new"]}}, [])
+    (tmp_path / "sudoers").write_text(SUDO)
+    accounts._refuse_lock_out({"ops": {"ssh_keys": ["new"]}}, [], SUDO)
     with pytest.raises(RefusalError, match="ops"):
-        accounts._refuse_lock_out(users, leaving)
+        accounts._refuse_lock_out(users, leaving, sudoers)
 
 
 class TestDrives:

@@ -6,7 +6,7 @@ import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.rackwright.cluster.plugins.filter import patroni
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
-from ansible_collections.rackwright.cluster.plugins.modules import postgresql
+from ansible_collections.rackwright.cluster.plugins.modules import patroni as module
 
 MEMBERS = ["a", "b", "c"]
 FLAGS = ("has_databases", "adopted", "standby", "in_etcd")
@@ -57,9 +57,7 @@ def test_settings_that_meet_a_conflict_are_sent_again(monkeypatch):
                 raise OSError(f"{url} refused: Error code: 409")
         return {}
 
-    monkeypatch.setattr(postgresql.database, "MEMBER", SimpleNamespace(call=call))
-    monkeypatch.setattr(postgresql, "_leads", lambda _: True)
-    monkeypatch.setattr(postgresql, "_make_databases", lambda *_: None)
+    monkeypatch.setattr(module.database, "MEMBER", SimpleNamespace(call=call))
     monkeypatch.setattr("time.sleep", lambda _: None)
-    postgresql.primary({"passwords": {}, "patroni": "https://a", "members": 3}, Work(check_mode=False))
-    assert sent == [postgresql.failover_settings(3)] * 2
+    module.settings({"url": "https://a", "members": 3}, Work(check_mode=False))
+    assert sent == [module.failover_settings(3)] * 2

@@ -8,5 +8,5 @@ backups_settings:
 backups_files:
   # Whoever knows the public key could write a backup that a restore accepts.
   - {path: /etc/rackwright/backups.json, mode: "0600", secret_content: "{{ backups_settings | to_json }}"}
-  - {path: /etc/systemd/system/rackwright-backup.service, content: "{{ lookup('ansible.builtin.template', 'backup.service.j2') }}"}
-  - {path: /etc/systemd/system/rackwright-backup.timer, content: "{{ lookup('ansible.builtin.template', 'backup.timer.j2') }}"}
+  - {path: /etc/systemd/system/rackwright-backup.service, content: "{{ lookup('rackwright.cluster.template', 'backups/backup.service.j2') }}"}
+  - {path: /etc/systemd/system/rackwright-backup.timer, content: "{{ lookup('rackwright.cluster.template', 'backups/backup.timer.j2') }}"}

@@ -9,19 +9,13 @@
     name: base
     files:
       - path: /etc/hosts
-        content: "{{ lookup('ansible.builtin.template', 'hosts.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'base/hosts.j2') }}"
       - path: /etc/cloud/cloud.cfg.d/99-rackwright-names.cfg
-        content: |
-          {{ base_notice }}
-          preserve_hostname: true
-          manage_etc_hosts: false
+        content: "{{ lookup('rackwright.cluster.template', 'base/cloud-init.cfg.j2') }}"
       - path: /etc/apt/sources.list.d/rackwright.sources
-        content: "{{ lookup('ansible.builtin.template', 'sources.j2') if base_apt_sources else '' }}"
+        content: "{{ lookup('rackwright.cluster.template', 'base/sources.j2') if base_apt_sources else '' }}"
       - path: /etc/apt/apt.conf.d/99rackwright
-        content: |
-          {{ base_notice }}
-          APT::Periodic::Enable "0";
-          APT::Periodic::Unattended-Upgrade "0";
+        content: "{{ lookup('rackwright.cluster.template', 'base/apt.conf.j2') }}"
     set_aside: "{{ base_stock_sources if base_apt_sources else [] }}"
     put_back: "{{ [] if base_apt_sources else base_stock_sources }}"
 
@@ -37,7 +31,7 @@
     name: time
     files:
       - path: /etc/chrony/chrony.conf
-        content: "{{ lookup('ansible.builtin.template', 'chrony.conf.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'base/chrony.conf.j2') }}"
     service: chrony.service
     on_change: restart
 
@@ -45,6 +39,7 @@
   rackwright.cluster.accounts:
     groups: "{{ base_groups }}"
     users: "{{ base_users }}"
+    sudoers: "{{ lookup('rackwright.cluster.template', 'base/sudoers.j2') }}"
 
 # Limits are on trial too: PAM refuses a login whose limits it cannot set.
 - name: Harden SSH and set limits, on trial
@@ -52,9 +47,9 @@
     name: ssh
     files:
       - path: /etc/ssh/sshd_config.d/10-rackwright.conf
-        content: "{{ lookup('ansible.builtin.template', 'sshd.conf.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'base/sshd.conf.j2') }}"
       - path: /etc/security/limits.d/90-rackwright.conf
-        content: "{{ lookup('ansible.builtin.template', 'limits.conf.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'base/limits.conf.j2') }}"
     verify: [/usr/sbin/sshd, -t]
     command: [systemctl, try-reload-or-restart, ssh.service]
     trial_seconds: "{{ base_trial_seconds }}"

@@ -35,7 +35,7 @@
   vars:
     bundle_unit:
       path: /etc/systemd/system/rackwright-bundle.service
-      content: "{{ lookup('ansible.builtin.template', 'bundle.service.j2') }}"
+      content: "{{ lookup('rackwright.cluster.template', 'bundle/bundle.service.j2') }}"
 
 - name: Wait until it listens
   ansible.builtin.wait_for:

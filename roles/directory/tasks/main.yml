@@ -20,11 +20,9 @@
         content: "{{ directory_ca_certificate }}"
       - path: /etc/sssd/sssd.conf
         mode: "0600"
-        secret_content: "{{ lookup('ansible.builtin.template', 'sssd.conf.j2') }}"
+        secret_content: "{{ lookup('rackwright.cluster.template', 'directory/sssd.conf.j2') }}"
       # From 2.10 on, its unit lets the group read that file, which earlier ones refuse.
       - path: /etc/systemd/system/sssd.service.d/rackwright.conf
-        content: |
-          [Service]
-          ExecStartPre=+/bin/chmod 0600 /etc/sssd/sssd.conf
+        content: "{{ lookup('rackwright.cluster.template', 'directory/service.conf.j2') }}"
     service: sssd.service
     on_change: restart

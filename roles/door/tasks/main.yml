@@ -20,14 +20,14 @@
     files:
       - {path: /etc/rackwright/door/own.pem, mode: "0600", secret: true, secret_content: "{{ door_own_certificate }}"}
       - {path: /etc/rackwright/door/ca.crt, content: "{{ door_ca_certificate }}"}
-      - {path: /etc/rackwright/door/certificates.list, content: "{{ lookup('ansible.builtin.template', 'certificates.list.j2') }}"}
-      - {path: /etc/rackwright/door/teams.map, content: "{{ lookup('ansible.builtin.template', 'teams.map.j2') }}"}
-      - {path: /etc/rackwright/door/owners.map, content: "{{ lookup('ansible.builtin.template', 'owners.map.j2') }}"}
+      - {path: /etc/rackwright/door/certificates.list, content: "{{ lookup('rackwright.cluster.template', 'door/certificates.list.j2') }}"}
+      - {path: /etc/rackwright/door/teams.map, content: "{{ lookup('rackwright.cluster.template', 'door/teams.map.j2') }}"}
+      - {path: /etc/rackwright/door/owners.map, content: "{{ lookup('rackwright.cluster.template', 'door/owners.map.j2') }}"}
       - path: /etc/rackwright/door/registry.map
         mode: "0600"
         secret_content: "login {{ ('rackwright:' ~ door_registry_password) | b64encode }}\n"
-      - {path: /etc/rackwright/door/haproxy.cfg, content: "{{ lookup('ansible.builtin.template', 'haproxy.cfg.j2') }}"}
-      - {path: /etc/systemd/system/rackwright-door.service, content: "{{ lookup('ansible.builtin.template', 'door.service.j2') }}"}
+      - {path: /etc/rackwright/door/haproxy.cfg, content: "{{ lookup('rackwright.cluster.template', 'door/haproxy.cfg.j2') }}"}
+      - {path: /etc/systemd/system/rackwright-door.service, content: "{{ lookup('rackwright.cluster.template', 'door/door.service.j2') }}"}
     verify: [/usr/sbin/haproxy, -c, -f, /etc/rackwright/door/haproxy.cfg]
     service: rackwright-door.service
     on_change: reload

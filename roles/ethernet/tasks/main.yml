@@ -9,13 +9,9 @@
     files:
       - path: /etc/netplan/60-rackwright.yaml
         mode: "0600"
-        content: |-
-          # Written by Rackwright. Changes made here are undone.
-          {{ ethernet_connections | rackwright.cluster.netplan(ethernet_dns_servers, ethernet_search_domains) }}
+        content: "{{ lookup('rackwright.cluster.template', 'ethernet/netplan.yaml.j2') }}"
       - path: /etc/cloud/cloud.cfg.d/99-rackwright-network.cfg
-        content: |
-          # Written by Rackwright. Changes made here are undone.
-          network: {config: disabled}
+        content: "{{ lookup('rackwright.cluster.template', 'ethernet/cloud-init.cfg.j2') }}"
     # netplan merges all its files, so another one's address would stay on a port that joins a bond.
     set_aside: [/etc/netplan/*.yaml]
     verify: [netplan, generate]

@@ -18,7 +18,8 @@
   when: not (ansible_check_mode and foreman_server_folders.changed)
 
 - name: Send the signed GRUB on to each host's config
-  ansible.builtin.template:
-    src: grub.cfg.j2
-    dest: "{{ foreman_server_tftp_root }}/grub/grub.cfg"
-    mode: "0644"
+  rackwright.cluster.config:
+    name: foreman-grub
+    files:
+      - path: "{{ foreman_server_tftp_root }}/grub/grub.cfg"
+        content: "{{ lookup('rackwright.cluster.template', 'foreman_server/grub.cfg.j2') }}"

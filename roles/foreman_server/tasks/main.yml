@@ -65,7 +65,7 @@
       # This file outranks the installer's own answers, and keeps the password off the command line.
       - path: /etc/foreman-installer/custom-hiera.yaml
         mode: "0600"
-        secret_content: "{{ foreman_server_settings | combine(foreman_server_options) | to_nice_yaml }}"
+        secret_content: "{{ lookup('rackwright.cluster.template', 'foreman_server/custom-hiera.yaml.j2') }}"
     # It refuses a locale that is not UTF-8.
     command: [env, LANG=C.UTF-8, LC_ALL=C.UTF-8, foreman-installer, --no-colors]
     command_seconds: 7200

@@ -4,10 +4,7 @@
     name: nouveau
     files:
       - path: /etc/modprobe.d/rackwright-gpu.conf
-        content: |
-          {{ gpu_notice }}
-          blacklist nouveau
-          options nouveau modeset=0
+        content: "{{ lookup('rackwright.cluster.template', 'gpu/modprobe.conf.j2') }}"
     command: [update-initramfs, -u, -k, all]
 
 - name: Set the package source, and what each boot does
@@ -17,19 +14,15 @@
       - path: "{{ gpu_key_file }}"
         content: "{{ gpu_repository.key | default('') }}"
       - path: /etc/apt/sources.list.d/rackwright-nvidia.sources
-        content: "{{ lookup('ansible.builtin.template', 'nvidia.sources.j2') if gpu_repository else '' }}"
+        content: "{{ lookup('rackwright.cluster.template', 'gpu/nvidia.sources.j2') if gpu_repository else '' }}"
       - path: /etc/modules-load.d/rackwright-gpu.conf
-        content: |
-          {{ gpu_notice }}
-          {% for name in gpu_load %}
-          {{ name }}
-          {% endfor %}
+        content: "{{ lookup('rackwright.cluster.template', 'gpu/modules-load.conf.j2') }}"
       - path: /etc/rackwright/gpus.json
         content: "{{ gpu_settings | to_nice_json }}\n"
       - path: /usr/local/lib/rackwright/gpus.py
         content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/gpus.py') }}\n"
       - path: /etc/systemd/system/rackwright-gpus.service
-        content: "{{ lookup('ansible.builtin.template', 'gpus.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'gpu/gpus.service.j2') }}"
 
 - name: Install the driver and its tools, or get another driver ready for the next boot
   rackwright.cluster.gpu_driver:

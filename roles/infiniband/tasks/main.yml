@@ -4,21 +4,11 @@
     name: infiniband
     files:
       - path: /etc/security/limits.d/91-rackwright-rdma.conf
-        content: |
-          {{ infiniband_notice }}
-          * - memlock unlimited
-          root - memlock unlimited
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/limits.conf.j2') }}"
       - path: /etc/modules-load.d/rackwright-infiniband.conf
-        content: |
-          {{ infiniband_notice }}
-          ib_umad
-          ib_ipoib
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/modules-load.conf.j2') }}"
       - path: /etc/systemd/system/rdma-ndd.service.d/rackwright.conf
-        content: |
-          {{ infiniband_notice }}
-          # rdma-ndd would write node descriptions that lack the PCI address.
-          [Unit]
-          ConditionPathExists=!/etc/systemd/system/rdma-ndd.service.d/rackwright.conf
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/rdma-ndd.conf.j2') }}"
 
 - name: Install the drivers and tools
   rackwright.cluster.packages:
@@ -43,7 +33,7 @@
       - path: /usr/local/lib/rackwright/hcas.py
         content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/hcas.py') }}\n"
       - path: /etc/systemd/system/rackwright-hcas.service
-        content: "{{ lookup('ansible.builtin.template', 'hcas.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/hcas.service.j2') }}"
     service: rackwright-hcas.service
     on_change: restart
 
@@ -52,7 +42,7 @@
     name: ipoib
     files:
       - path: /etc/systemd/network/05-rackwright-ipoib.network
-        content: "{{ lookup('ansible.builtin.template', 'ipoib.network.j2') if infiniband_address else '' }}"
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/ipoib.network.j2') if infiniband_address else '' }}"
     service: "{{ 'systemd-networkd.service' if infiniband_address else omit }}"
     on_change: reload
     edits_wait_for_reboot: true

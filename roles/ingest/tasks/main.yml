@@ -23,9 +23,9 @@
       - path: /usr/local/lib/rackwright/ingest.py
         content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/ingest.py') }}\n"
       - path: /etc/systemd/system/rackwright-ingest.service
-        content: "{{ lookup('ansible.builtin.template', 'ingest.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'ingest/ingest.service.j2') }}"
       - path: /etc/systemd/system/rackwright-ingest.timer
-        content: "{{ lookup('ansible.builtin.template', 'ingest.timer.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'ingest/ingest.timer.j2') }}"
     command: [systemctl, daemon-reload]
     service: rackwright-ingest.timer
     on_change: restart

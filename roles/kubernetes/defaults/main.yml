@@ -6,6 +6,9 @@ kubernetes_labels: {}
 kubernetes_reserved_gib: 8
 kubernetes_kubelet_settings: {}
 kubernetes_proxy_settings: {}
+kubernetes_api_server_args: {}
+kubernetes_api_server_volumes: []
+kubernetes_api_server_files: []
 kubernetes_mount: ""
 kubernetes_folders: []
 kubernetes_homes: []

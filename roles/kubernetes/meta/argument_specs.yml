@@ -27,6 +27,9 @@ argument_specs:
       kubernetes_reserved_gib: {type: int, default: 8, description: Memory that pods cannot have.}
       kubernetes_kubelet_settings: {type: dict, default: {}, description: Of KubeletConfiguration. A key's first dot goes one level down.}
       kubernetes_proxy_settings: {type: dict, default: {}, description: The same of KubeProxyConfiguration. They are read only at the founding.}
+      kubernetes_api_server_args: {type: dict, default: {}, description: Further options of kube-apiserver. Their names have no leading dashes.}
+      kubernetes_api_server_volumes: {type: list, elements: dict, default: [], description: Folders to mount in it as kubeadm's extraVolumes lists them.}
+      kubernetes_api_server_files: {type: list, elements: dict, default: [], description: Files for the control planes as the module config takes them.}
       kubernetes_mount: {type: str, default: "", description: The shared file system.}
       kubernetes_folders: {type: list, elements: dict, default: [], description: Folders to make there as the module folders takes them.}
       kubernetes_homes: {type: list, elements: dict, default: [], description: People's folders in the same form.}

@@ -5,9 +5,10 @@
   run_once: true
   no_log: true
 
-- name: Found the cluster
+- name: Make the cluster with kubeadm init
   rackwright.cluster.kubeadm:
-    step: found
+    step: init
+    config: "{{ kubernetes_init_config }}"
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
     cluster: "{{ kubernetes_cluster }}"
@@ -27,6 +28,7 @@
 - name: Join the control planes
   rackwright.cluster.kubeadm:
     step: join
+    config: "{{ kubernetes_join_config }}"
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
     cluster: "{{ kubernetes_cluster }}"
@@ -39,6 +41,7 @@
 - name: Join the workers
   rackwright.cluster.kubeadm:
     step: join
+    config: "{{ kubernetes_join_config }}"
     node: "{{ kubernetes_node }}"
     identity: "{{ preflight_kubernetes_identity | default({}) }}"
     cluster: "{{ kubernetes_cluster }}"

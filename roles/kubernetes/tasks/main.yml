@@ -17,9 +17,11 @@
   ansible.builtin.import_tasks: join.yml
   when: kubernetes_run.joining | length > 0
 
-- name: Have each API server verify the kubelets, one at a time
-  rackwright.cluster.kubernetes_api:
-    step: configure
+- name: Give each API server its options, one at a time
+  rackwright.cluster.api_server_options:
+    config: "{{ kubernetes_init_config }}"
+    arguments: "{{ kubernetes_api_server_args }}"
+    volumes: "{{ kubernetes_api_server_volumes }}"
   throttle: 1
   when: kubernetes_is_control_plane
 

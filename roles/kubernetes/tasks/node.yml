@@ -7,8 +7,8 @@
   rackwright.cluster.config:
     name: fences
     files:
-      - {path: /etc/rackwright/fences.nft, content: "{{ lookup('ansible.builtin.template', 'fences.nft.j2') }}"}
-      - {path: /etc/systemd/system/rackwright-fences.service, content: "{{ lookup('ansible.builtin.template', 'fences.service.j2') }}"}
+      - {path: /etc/rackwright/fences.nft, content: "{{ lookup('rackwright.cluster.template', 'kubernetes/fences.nft.j2') }}"}
+      - {path: /etc/systemd/system/rackwright-fences.service, content: "{{ lookup('rackwright.cluster.template', 'kubernetes/fences.service.j2') }}"}
     service: rackwright-fences.service
     on_change: restart
 
@@ -37,9 +37,9 @@
     name: kubelet
     files:
       - path: /etc/systemd/system/kubelet.service
-        content: "{{ lookup('ansible.builtin.template', 'kubelet.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'kubernetes/kubelet.service.j2') }}"
       - path: /etc/rackwright/kubernetes/kubelet/site.conf
-        content: "{{ kubernetes_kubelet | rackwright.cluster.with_settings(kubernetes_kubelet_settings) | to_nice_yaml }}"
+        content: "{{ lookup('rackwright.cluster.template', 'kubernetes/kubelet.conf.j2') }}"
     command: [sh, -c, systemctl daemon-reload && systemctl try-restart --no-block kubelet]
 
 - name: See whether the node has joined, and if so keep its kubelet running

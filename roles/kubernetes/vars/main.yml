@@ -10,11 +10,8 @@ kubernetes_node:
 kubernetes_cluster:
   version: "{{ kubernetes_version }}"
   address: "{{ kubernetes_address }}"
-  names: "{{ kubernetes_names }}"
-  pod_cidr: "{{ kubernetes_pod_cidr }}"
-  service_cidr: "{{ kubernetes_service_cidr }}"
-  etcd_image: "{{ kubernetes_etcd_image }}"
-  proxy: "{{ {'mode': 'nftables'} | rackwright.cluster.with_settings(kubernetes_proxy_settings) }}"
+kubernetes_init_config: "{{ lookup('rackwright.cluster.template', 'kubernetes/kubeadm-init.yml.j2') | from_yaml_all | list }}"
+kubernetes_join_config: "{{ lookup('rackwright.cluster.template', 'kubernetes/kubeadm-join.yml.j2') | from_yaml_all | list }}"
 kubernetes_kubelet:
   apiVersion: kubelet.config.k8s.io/v1beta1
   kind: KubeletConfiguration

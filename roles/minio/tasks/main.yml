@@ -51,17 +51,15 @@
     files:
       - path: /etc/minio/root.env
         mode: "0600"
-        secret_content: |
-          MINIO_ROOT_USER={{ minio_root_user | quote }}
-          MINIO_ROOT_PASSWORD={{ minio_root_password | quote }}
+        secret_content: "{{ lookup('rackwright.cluster.template', 'minio/root.env.j2') }}"
       - path: "{{ minio_certs_folder }}/CAs/site.crt"
         content: "{{ minio_ca_certificate }}"
       - path: /etc/default/minio
-        content: "{{ lookup('ansible.builtin.template', 'minio.env.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/minio.env.j2') }}"
       - path: "{{ minio_proxy_folder }}/redirect.nft"
-        content: "{{ lookup('ansible.builtin.template', 'redirect.nft.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/redirect.nft.j2') }}"
       - path: /etc/systemd/system/minio.service
-        content: "{{ lookup('ansible.builtin.template', 'minio.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/minio.service.j2') }}"
     service: minio.service
     on_change: pending
 

@@ -6,7 +6,7 @@
       - path: "{{ minio_proxy_folder }}/minio_verifier.py"
         content: "{{ lookup('ansible.builtin.file', 'minio_verifier.py', rstrip=false) }}"
       - path: /etc/systemd/system/minio-verifier.service
-        content: "{{ lookup('ansible.builtin.template', 'verifier.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/verifier.service.j2') }}"
     service: minio-verifier.service
     on_change: restart
 
@@ -26,9 +26,9 @@
       - path: "{{ minio_proxy_folder }}/verify.lua"
         content: "{{ lookup('ansible.builtin.file', 'verify.lua', rstrip=false) }}"
       - path: "{{ minio_proxy_folder }}/haproxy.cfg"
-        content: "{{ lookup('ansible.builtin.template', 'proxy.cfg.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/proxy.cfg.j2') }}"
       - path: /etc/systemd/system/minio-proxy.service
-        content: "{{ lookup('ansible.builtin.template', 'proxy.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'minio/proxy.service.j2') }}"
     verify: [/usr/sbin/haproxy, -c, -f, "{{ minio_proxy_folder }}/haproxy.cfg"]
     service: minio-proxy.service
     on_change: reload

@@ -16,7 +16,7 @@
     name: node-exporter
     files:
       - path: /etc/systemd/system/prometheus-node-exporter.service
-        content: "{{ lookup('ansible.builtin.template', 'exporter.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'node_metrics/exporter.service.j2') }}"
     command: [systemctl, daemon-reload]
     service: prometheus-node-exporter.service
     on_change: restart

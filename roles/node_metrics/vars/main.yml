@@ -7,4 +7,4 @@ node_metrics_settings:
   scale_rdma: "{{ node_metrics_scale_rdma | bool }}"
 node_metrics_files:
   - {path: /etc/rackwright/monitoring/watch.json, content: "{{ node_metrics_settings | to_nice_json }}\n"}
-  - {path: /etc/systemd/system/rackwright-watch.service, content: "{{ lookup('ansible.builtin.template', 'watch.service.j2') }}"}
+  - {path: /etc/systemd/system/rackwright-watch.service, content: "{{ lookup('rackwright.cluster.template', 'node_metrics/watch.service.j2') }}"}

@@ -5,7 +5,7 @@ pod_isolation_settings:
   proxies: "{{ pod_isolation_proxies }}"
 pod_isolation_files:
   - {path: /etc/rackwright/isolation.json, content: "{{ pod_isolation_settings | to_nice_json }}\n"}
-  - {path: /etc/systemd/system/rackwright-isolation.service, content: "{{ lookup('ansible.builtin.template', 'isolation.service.j2') }}"}
+  - {path: /etc/systemd/system/rackwright-isolation.service, content: "{{ lookup('rackwright.cluster.template', 'pod_isolation/isolation.service.j2') }}"}
 pod_isolation_rights:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole

@@ -14,7 +14,7 @@
     name: patroni-etcd
     files:
       - {path: "{{ postgresql_folder }}/members-ca.crt", content: "{{ postgresql_members_ca | rackwright.cluster.certificate_of }}"}
-      - {path: /etc/systemd/system/rackwright-etcd.service, content: "{{ lookup('ansible.builtin.template', 'etcd.service.j2') }}"}
+      - {path: /etc/systemd/system/rackwright-etcd.service, content: "{{ lookup('rackwright.cluster.template', 'postgresql/etcd.service.j2') }}"}
     command: [sh, -c, systemctl daemon-reload && systemctl try-restart rackwright-etcd]
   throttle: 1
 

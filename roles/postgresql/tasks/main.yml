@@ -61,21 +61,32 @@
     name: patroni
     files:
       - {path: "{{ postgresql_folder }}/ca.crt", content: "{{ postgresql_ca_certificate }}"}
-      - {path: /etc/patroni/config.yml, content: "{{ lookup('ansible.builtin.template', 'patroni.yml.j2') }}"}
-      - {path: /etc/systemd/system/patroni.service, content: "{{ lookup('ansible.builtin.template', 'patroni.service.j2') }}"}
+      - {path: /etc/patroni/config.yml, content: "{{ lookup('rackwright.cluster.template', 'postgresql/patroni.yml.j2') }}"}
+      - {path: /etc/systemd/system/patroni.service, content: "{{ lookup('rackwright.cluster.template', 'postgresql/patroni.service.j2') }}"}
     command: [systemctl, daemon-reload]
     service: patroni.service
     on_change: reload
 
-- name: Make the databases on the primary, and set how the cluster fails over
-  rackwright.cluster.postgresql:
+- name: Wait until the cluster has a primary
+  rackwright.cluster.patroni:
     step: primary
-    patroni: https://{{ postgresql_name }}:{{ postgresql_patroni_port }}
+    url: "{{ postgresql_patroni_url }}"
     name: "{{ inventory_hostname }}"
+  register: postgresql_election
+
+- name: Make the roles and the databases on the primary
+  ansible.builtin.import_tasks: databases.yml
+  when: postgresql_election.is_primary
+
+# This comes after the roles: from here on a write waits for a standby, which logs in as replicator.
+- name: Set how the cluster fails over
+  rackwright.cluster.patroni:
+    step: settings
+    url: "{{ postgresql_patroni_url }}"
     members: "{{ postgresql_members | length }}"
-    passwords: "{{ postgresql_passwords }}"
+  when: postgresql_election.is_primary
 
 - name: Wait until each standby streams from the primary
-  rackwright.cluster.postgresql:
+  rackwright.cluster.patroni:
     step: standby
   when: not ansible_check_mode

@@ -11,9 +11,9 @@
       - path: "{{ prometheus_folder }}/alertmanager.yml"
         mode: "0600"
         owner: prometheus
-        secret_content: "{{ prometheus_alertmanager | to_nice_yaml }}"
+        secret_content: "{{ lookup('rackwright.cluster.template', 'prometheus/alertmanager.yml.j2') }}"
       - path: /etc/systemd/system/prometheus-alertmanager.service
-        content: "{{ lookup('ansible.builtin.template', 'alertmanager.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/alertmanager.service.j2') }}"
     verify: [amtool, check-config, "{{ prometheus_folder }}/alertmanager.yml"]
     command: [systemctl, daemon-reload]
     service: prometheus-alertmanager.service
@@ -31,13 +31,13 @@
       - path: "{{ prometheus_folder }}/ca.crt"
         content: "{{ prometheus_minio.ca_certificate | default('') }}"
       - path: "{{ prometheus_folder }}/alerts.yml"
-        content: "{{ lookup('rackwright.cluster.monitoring', 'rules', prometheus_manual_url) | to_nice_yaml }}"
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/alerts.yml.j2') }}"
       - path: "{{ prometheus_folder }}/more-rules.yml"
         content: "{{ {'groups': prometheus_more_rules} | to_nice_yaml }}"
       - path: "{{ prometheus_folder }}/prometheus.yml"
-        content: "{{ prometheus_settings | to_nice_yaml }}"
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/prometheus.yml.j2') }}"
       - path: /etc/systemd/system/prometheus.service
-        content: "{{ lookup('ansible.builtin.template', 'prometheus.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/prometheus.service.j2') }}"
     verify: [promtool, check, config, "{{ prometheus_folder }}/prometheus.yml"]
     command: [systemctl, daemon-reload]
     service: prometheus.service

@@ -15,8 +15,8 @@
       - path: /usr/local/lib/rackwright/rdma_names.py
         content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/renaming.py') }}\n"
       - path: /etc/systemd/system/rackwright-rdma-names.service
-        content: "{{ lookup('ansible.builtin.template', 'names.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'rdma_names/names.service.j2') }}"
       - path: /etc/udev/rules.d/59-rackwright-rdma-names.rules
-        content: "{{ lookup('ansible.builtin.template', 'names.rules.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'rdma_names/names.rules.j2') }}"
     service: rackwright-rdma-names.service
     on_change: restart

@@ -40,9 +40,9 @@
       - path: /etc/rackwright/registry/{{ item.prefix }}config.yml
         mode: "0600"
         owner: rackwright-registry
-        secret_content: "{{ lookup('ansible.builtin.template', 'config.yml.j2') }}"
+        secret_content: "{{ lookup('rackwright.cluster.template', 'registry/config.yml.j2') }}"
       - path: /etc/systemd/system/docker-{{ item.name }}.service
-        content: "{{ lookup('ansible.builtin.template', 'registry.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'registry/registry.service.j2') }}"
     command: [systemctl, daemon-reload]
     service: docker-{{ item.name }}.service
     on_change: restart

@@ -19,21 +19,18 @@
       - path: /usr/local/lib/rackwright/roce.py
         content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rails.py') }}\n"
       - path: /etc/systemd/system/rackwright-roce.service
-        content: "{{ lookup('ansible.builtin.template', 'roce.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'roce/roce.service.j2') }}"
       - path: /etc/sysctl.d/90-rackwright-roce.conf
-        content: "{{ lookup('ansible.builtin.template', 'sysctl.conf.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'roce/sysctl.conf.j2') }}"
       - path: /etc/security/limits.d/91-rackwright-roce.conf
-        content: |
-          {{ roce_notice }}
-          * - memlock unlimited
-          root - memlock unlimited
+        content: "{{ lookup('rackwright.cluster.template', 'roce/limits.conf.j2') }}"
     service: rackwright-roce.service
     on_change: reload
 
 - name: Give each rail its address, MTU and routing table
   rackwright.cluster.config:
     name: roce-rails
-    files: "{{ lookup('ansible.builtin.template', 'networks.yml.j2') | from_yaml }}"
+    files: "{{ lookup('rackwright.cluster.template', 'roce/networks.yml.j2') | from_yaml }}"
     set_aside: [/etc/systemd/network/05-rackwright-rail*.network]
     service: systemd-networkd.service
     on_change: reload

@@ -2,15 +2,13 @@
 scale_notice: "# Written by Rackwright. The next converge undoes any edit."
 scale_node_files:
   - path: /etc/profile.d/rackwright-scale.sh
-    content: |
-      {{ scale_notice }}
-      PATH=$PATH:/usr/lpp/mmfs/bin
+    content: "{{ lookup('rackwright.cluster.template', 'scale/profile.sh.j2') }}"
   - path: /etc/systemd/system/kubelet.service.d/rackwright-scale.conf
-    content: "{{ lookup('ansible.builtin.template', 'kubelet.conf.j2') if scale_holds_kubelet else '' }}"
+    content: "{{ lookup('rackwright.cluster.template', 'scale/kubelet.conf.j2') if scale_holds_kubelet else '' }}"
 scale_admin_files:
   - {path: /etc/rackwright/scale/id_ed25519, mode: "0600", secret_content: "{{ scale_ssh_key }}"}
   - {path: /etc/rackwright/scale/known_hosts, content: "{{ scale_known_hosts }}"}
-  - {path: /etc/ssh/ssh_config.d/rackwright-scale.conf, content: "{{ lookup('ansible.builtin.template', 'ssh.conf.j2') }}"}
+  - {path: /etc/ssh/ssh_config.d/rackwright-scale.conf, content: "{{ lookup('rackwright.cluster.template', 'scale/ssh.conf.j2') }}"}
 scale_no_admin_files:
   - {path: /etc/rackwright/scale/id_ed25519, secret: true}
   - {path: /etc/rackwright/scale/known_hosts}

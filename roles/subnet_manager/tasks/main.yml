@@ -11,12 +11,9 @@
     name: opensm-packaged
     files:
       - path: /etc/systemd/system/opensm.service.d/rackwright.conf
-        content: &subnet_manager_never |
-          {{ subnet_manager_notice }}
-          [Unit]
-          ConditionPathExists=!/etc/systemd/system/opensm.service.d/rackwright.conf
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/packaged-service.conf.j2') }}"
       - path: /etc/systemd/system/opensmd.service.d/rackwright.conf
-        content: *subnet_manager_never
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/packaged-service.conf.j2') }}"
     command: [systemctl, daemon-reload]
 
 - name: Install OpenSM and the diagnostics
@@ -45,7 +42,7 @@
     files:
       - path: /etc/opensm/{{ item.name }}/opensm.conf
         mode: "0600"
-        secret_content: "{{ lookup('ansible.builtin.template', 'opensm.conf.j2') }}"
+        secret_content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/opensm.conf.j2') }}"
       - path: /etc/opensm/{{ item.name }}/roots.conf
         content: "{{ item.files['roots.conf'] }}"
       - path: /etc/opensm/{{ item.name }}/compute-nodes.conf
@@ -53,7 +50,7 @@
       - path: /etc/opensm/{{ item.name }}/partitions.conf
         content: "{{ item.files['partitions.conf'] }}"
       - path: /etc/systemd/system/rackwright-opensm@.service
-        content: "{{ lookup('ansible.builtin.template', 'opensm.service.j2') }}"
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/opensm.service.j2') }}"
     service: rackwright-opensm@{{ item.name }}.service
     on_change: pending
   loop: "{{ subnet_manager_found.fabrics }}"

@@ -12,7 +12,8 @@ _HEAD = """\
 | for | run |
 |---|---|
 | each key of `cluster.yml` | `rackwright schema` |
-| a role's variables | `ansible-doc -t role ROLE`, in a clone |
+| a role's variables | `ansible-doc -t role rackwright.cluster.ROLE`, or read `roles/ROLE/README.md` |
+| a module's options | `ansible-doc rackwright.cluster.MODULE` |
 | a command's options | `rackwright COMMAND --help` |
 
 ## Commands

@@ -17,6 +17,8 @@ from rackwright.state import backups
 from rackwright.state.store import state_folder
 
 STEPS = ("check", "approve", "converge", "validate")
+_PROJECT = Path("/runner/project")
+"""Where a job has the checkout."""
 _APPROVAL_S, _FETCH_S = 4 * 3600, 900
 _BUILT_IN = {"ssh": "ssh", "vault": "vault", "git": "scm"}
 # In check mode an object that would be made has no id, and nothing can be asked about it.
@@ -129,10 +131,14 @@ class Objects:
 
     def _templates(self, credentials: dict[str, tuple[Id, Id]], **shared: Id) -> dict[str, Id]:
         made = {}
+        # site.yml imports the site's hooks before it can read the inventory's variables.
+        site = json.dumps({"rackwright_site": str(_PROJECT / self._site.folder.relative_to(self._checkout))})
         for template in templates(self._checkout):
             name = self._name(template.name)
             key = {"name": name, "project": shared["project"]}
-            made[template.name] = owner = self._ensure("job_templates", key, **shared, **template.fields())
+            made[template.name] = owner = self._ensure(
+                "job_templates", key, extra_vars=site, **shared, **template.fields()
+            )
             self._survey("job_templates", owner, template.name, template.survey)
             path = f"job_templates/{owner}/credentials"
             held = {credential["credential_type"] for credential in self._awx.each(path)} if owner else set()

@@ -1,0 +1,35 @@
+"""Watches the static pods of a control plane stop and start."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from . import kubeadm_files as given
+from .node import RefusalError, run
+
+MANIFESTS = Path("/etc/kubernetes/manifests")
+_TIMEOUT_S = 240
+
+
+def processes(programs: Collection[str]) -> list[int]:
+    """Return the ids of these programs' processes that are in pods."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            program = (folder / "exe").readlink().name
+            found += [int(folder.name)] * (program in programs and "kubepods" in (folder / "cgroup").read_text())
+    return found
+
+
+def wait(condition: Callable[[], object], complaint: str) -> None:
+    deadline = time.monotonic() + _TIMEOUT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise RefusalError(f"{complaint} after {_TIMEOUT_S} s. See `journalctl -u kubelet`, and run this again.")
+        time.sleep(1)
+
+
+def wait_until_ready() -> None:
+    ready = ["kubectl", *given.OWN_API, "--request-timeout=5s", "get", "--raw=/readyz"]
+    wait(lambda: not run(ready, check=False).returncode, "The API server is not ready")
