@@ -16,7 +16,10 @@ node('rackwright-disposable') {
     }
     stage('Lint, tests and the lab') {
         timeout(time: 90, unit: 'MINUTES') {
-            sh '.ci/run'
+            // The captures of real hardware are not in the repository.
+            withEnv(['RACKWRIGHT_NO_CAPTURES=1']) {
+                sh '.ci/run'
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 ---
 # ERASES the servers that have taken dead nodes' places, and brings them in: -e replace_nodes=gpu03,gpu[10-12]
 - name: Replace nodes
-  ansible.builtin.import_playbook: steps/arrive.yml
+  ansible.builtin.import_playbook: steps/enrol.yml
   vars:
-    arrive_step: replace
-    arrive_nodes: "{{ replace_nodes | default('') }}"
-    arrive_level: "{{ replace_level | default('standard') }}"
+    enrol_step: replace
+    enrol_nodes: "{{ replace_nodes | default('') }}"
+    enrol_level: "{{ replace_level | default('standard') }}"

@@ -49,7 +49,7 @@ class ClusterDns(Component):
             "resources": {"requests": {"cpu": "100m", "memory": "70Mi"}},
             "readiness_probe": {"http_get": {"path": "/ready", "port": 8181}, "period_seconds": 3},
             "liveness_probe": {"http_get": {"path": "/health", "port": 8080}, "timeout_seconds": 5},
-            # The makers' program has this capability as a file's, and does not start without it.
+            # The vendor's program has this capability as a file's, and does not start without it.
             "security_context": unprivileged(capabilities={"drop": ["ALL"], "add": ["NET_BIND_SERVICE"]}),
         }
         spec = workload(

@@ -1,4 +1,4 @@
-"""What a seat's namespace allows: the rights of its owner, and admission policies that hold all pods to their ids.
+"""What a tenant's namespace allows: the rights of its owner, and admission policies that hold all pods to their ids.
 
 The policies go by the namespace and not by who asks, so they bind what a controller or a workflow makes too.
 """
@@ -95,10 +95,10 @@ class Ownership(Component):
         self.register_outputs({})
 
     def _enforce(self, name: str, operations: list[Fields], rules: dict[str, str], variables: dict[str, str]) -> None:
-        seats = {"match_expressions": [{"key": TEAM, "operator": "Exists"}]}
+        tenants = {"match_expressions": [{"key": TEAM, "operator": "Exists"}]}
         spec = {
             "failure_policy": "Fail",
-            "match_constraints": {"resource_rules": operations, "namespace_selector": seats},
+            "match_constraints": {"resource_rules": operations, "namespace_selector": tenants},
             "variables": [{"name": key, "expression": value} for key, value in variables.items()] or None,
             "validations": [
                 {"expression": test, "message_expression": message, "reason": "Forbidden"}

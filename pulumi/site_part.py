@@ -9,7 +9,7 @@ import pulumi_kubernetes as k8s
 
 from rackwright.adapters.images import catalogue
 from rackwright.plan import Plan, people
-from rackwright.plan.people import Seat
+from rackwright.plan.people import Tenant
 from rackwright.state import pki, secrets
 from rackwright.state.people import everyone
 from rackwright.state.vault import Vault
@@ -36,7 +36,7 @@ MOVES_SOON = [
 class Site:
     plan: Plan
     images: dict[str, str]
-    seats: list[Seat]
+    tenants: list[Tenant]
     _secrets: dict[str, str]
 
     @classmethod
@@ -46,7 +46,7 @@ class Site:
         names += [user.secret for user in plan.s3.users if user.secret != "s3_validation"]
         found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
         images = catalogue.references(plan) | catalogue.own_references(plan)
-        return cls(plan, images, people.seats(plan, everyone(plan)), found)
+        return cls(plan, images, people.tenants(plan, everyone(plan)), found)
 
     @property
     def ca_certificate(self) -> str:
@@ -70,24 +70,26 @@ class Site:
         access, _, secret = secrets.with_access_key(self.plan, name, self._secrets[name]).partition(":")
         return _as_variables(access, secret)
 
-    def s3_key_of(self, seat: Seat) -> dict[str, pulumi.Output[str]]:
+    def s3_key_of(self, tenant: Tenant) -> dict[str, pulumi.Output[str]]:
         """A person never gets the team's, which would outlast their leaving."""
-        if not seat.person:
-            return self.s3_key(f"s3_team_{seat.team}")
-        has_one = people.with_s3_keys(self.plan, [seat.person])
+        if not tenant.person:
+            return self.s3_key(f"s3_team_{tenant.team}")
+        has_one = people.with_s3_keys(self.plan, [tenant.person])
         return (
-            _as_variables(seat.person.access_key, seat.person.s3_secret(self._secrets[secrets.PEOPLE]))
+            _as_variables(tenant.person.access_key, tenant.person.s3_secret(self._secrets[secrets.PEOPLE]))
             if has_one
             else {}
         )
 
-    def token(self, seat: Seat) -> pulumi.Output[str]:
-        return pulumi.Output.secret(seat.token(self._secrets[secrets.PEOPLE]))
+    def token(self, tenant: Tenant) -> pulumi.Output[str]:
+        return pulumi.Output.secret(tenant.token(self._secrets[secrets.PEOPLE]))
 
     def token_holders(self) -> dict[str, dict[str, str]]:
         """By the digest of their token."""
         key = self._secrets[secrets.PEOPLE]
-        return {people.digest(seat.token(key)): {"team": seat.team, "name": seat.owner} for seat in self.seats}
+        return {
+            people.digest(tenant.token(key)): {"team": tenant.team, "name": tenant.owner} for tenant in self.tenants
+        }
 
     def s3_environment(self) -> dict[str, str]:
         """For a pod that has the site's CA in /etc/site."""

@@ -6,8 +6,8 @@ import pulumi_kubernetes as k8s
 from kueue import COHORT, Kueue
 from ownership import Ownership
 from pulumi_kubernetes.rbac.v1 import ClusterRole, ClusterRoleBinding
-from seat import furnish, subjects
 from site_part import RBAC, Component, Site
+from tenant import provision, subjects
 
 from rackwright.node.pods.isolation import TEAM
 from rackwright.plan import kubernetes
@@ -25,9 +25,9 @@ class Team(Component):
             cohortName=COHORT,
             preemption={"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
         )
-        seats = [seat for seat in site.seats if seat.team == team]
-        for seat in seats:
-            furnish(self, site, seat, queue, ownership)
+        tenants = [tenant for tenant in site.tenants if tenant.team == team]
+        for tenant in tenants:
+            provision(self, site, tenant, queue, ownership)
 
         rule = {"api_groups": ["kueue.x-k8s.io"], "resources": ["clusterqueues"], "resource_names": [name]}
         role = self.add(ClusterRole, f"{name}-quota", rules=[{**rule, "verbs": ["get"]}])
@@ -35,7 +35,7 @@ class Team(Component):
             ClusterRoleBinding,
             f"{name}-quota",
             role_ref={"api_group": RBAC, "kind": "ClusterRole", "name": f"{name}-quota"},
-            subjects=[subject for seat in seats for subject in subjects(site, seat)],
+            subjects=[subject for tenant in tenants for subject in subjects(site, tenant)],
             after=[role],
         )
         self.register_outputs({"namespace": name})

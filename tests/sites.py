@@ -13,7 +13,6 @@ from rackwright.site import InvalidSiteError, load_site
 
 ROOT = Path(__file__).resolve().parents[1]
 CAPTURES = ROOT.parent / "shared/captures"
-with_captures = pytest.mark.skipif(not CAPTURES.is_dir(), reason="the captures of real hardware are not here")
 
 SMALL = """\
 format: 1

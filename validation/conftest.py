@@ -165,14 +165,14 @@ def _verdict_in_junit(request: pytest.FixtureRequest, record_testsuite_property:
 
 
 def _return_nodes(run: Run) -> None:
-    owed = coverage.owed(run.plan, run.level)
-    if nodes := cleared(run.evidence, owed, run.results):
+    required = coverage.required(run.plan, run.level)
+    if nodes := cleared(run.evidence, required, run.results):
         try:
             monitoring.mark_validated(run.plan, nodes)
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
-    if run.level != "quick" and (nodes := cleared(run.evidence, owed, run.results, "arriving")):
+    if run.level != "quick" and (nodes := cleared(run.evidence, required, run.results, "arriving")):
         try:
             kubernetes.admit(run.plan, nodes)
             run.summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")

@@ -14,13 +14,13 @@
     service: "{{ item.service }}"
     minio: "{{ hostvars[item.host].minio_name | default('') }}:{{ minio_port | default('') }}"
   delegate_to: "{{ item.host }}"
-  loop: "{{ upgrade_order.nodes[inventory_hostname].witnesses }}"
+  loop: "{{ upgrade_order.nodes[inventory_hostname].quorum_peers }}"
   loop_control: {label: "{{ item.service }}"}
 
 - name: Install the new kernel, OFED and Storage Scale
   rackwright.cluster.upgrade_step:
     step: install
-  when: upgrade_survey.awaited | length > 0
+  when: upgrade_survey.deferred | length > 0
 
 - name: Change to the new kubelet
   rackwright.cluster.kubeadm_upgrade:

@@ -22,13 +22,13 @@ ARGUMENTS = {
 }
 
 
-def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
+def _enrol(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
     names, replaces = parse_nodes(plan, given["nodes"], f"{given['step']}_nodes"), given["step"] == "replace"
     if left_out := [name for name in names if name not in given["in_run"]]:
         raise UsageError(f"--limit leaves out {', '.join(left_out)}")
-    changes = {name: enrol.welcome(plan, plan.hosts[name], replaces, apply=False) for name in names}
+    changes = {name: enrol.prepare_node(plan, plan.hosts[name], replaces, apply=False) for name in names}
     for name in (name for name in names if changes[name] and apply):
-        enrol.welcome(plan, plan.hosts[name], replaces, apply=True)
+        enrol.prepare_node(plan, plan.hosts[name], replaces, apply=True)
     if replaces and plan.database_nodes and all(changes.get(host.name) for host in plan.database_nodes):
         Display().warning(
             "No other node has a copy of the databases. Afterwards, run playbooks/restore.yml with "
@@ -39,7 +39,7 @@ def _arrive(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
 
 
 def _leave(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
-    nodes = enrol.leavers(plan, parse_names(given["nodes"], "retire_nodes"))
+    nodes = enrol.retiring_nodes(plan, parse_names(given["nodes"], "retire_nodes"))
     addresses = {node.name: str(node.addresses["management"]) for node in nodes}
     return {"changed": False, "names": list(addresses), "addresses": addresses}
 
@@ -54,7 +54,7 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(f"Name the nodes: -e {given['step']}_nodes=gpu03,gpu[10-12]")
         plan = make_plan(load_site(given["site"]))
         try:
-            done = _leave(plan, given) if given["step"] == "retire" else _arrive(plan, given, not self._task.check_mode)
+            done = _leave(plan, given) if given["step"] == "retire" else _enrol(plan, given, not self._task.check_mode)
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None
         planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]

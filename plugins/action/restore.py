@@ -10,7 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.plan import kubernetes, make_plan
-from rackwright.plan.people import seats
+from rackwright.plan.people import tenants
 from rackwright.site import load_site
 from rackwright.state import backups, people
 from rackwright.state.store import open_store
@@ -72,6 +72,6 @@ class ActionModule(ActionBase):
             "changed": False,
             "parts": parts,
             "absent": [str(host.addresses["management"]) for host in planes if host.state != "active"],
-            "namespaces": [seat.namespace for seat in seats(plan, everyone)],
+            "namespaces": [tenant.namespace for tenant in tenants(plan, everyone)],
             "accounts": [person.account for person in everyone],
         }

@@ -19,19 +19,19 @@ def tuned(defaults: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
 def run(members: dict[str, bool], planes: list[str], absent: list[str], wanted: list[str]) -> dict[str, Any]:
     """``members`` tells of each host that answered whether it has joined. ``wanted`` are those that the run is for.
 
-    A cluster is founded only when every control plane has said that it is in none. Otherwise a node that was
-    installed anew would found a second one while the others are out of reach.
+    A cluster is made only when every control plane has said that it is in none. Otherwise a node that was
+    installed anew would make a second one while the others are out of reach.
     """
     joining = [name for name, is_member in members.items() if not is_member]
     if all(name in joining for name in planes):
-        return {"founder": planes[0], "lead": planes[0], "joining": joining}
+        return {"first": planes[0], "lead": planes[0], "joining": joining}
     leads = [name for name in planes if members.get(name)] + [n for n in planes if n not in (*wanted, *absent)]
     if not leads:
         silent = ", ".join(name for name in planes if name not in members)
         raise AnsibleFilterError(
             f"No control plane in reach is in a cluster, and {silent} may be. Bring it back, and run again."
         )
-    return {"founder": "", "lead": leads[0], "joining": joining}
+    return {"first": "", "lead": leads[0], "joining": joining}
 
 
 class FilterModule:

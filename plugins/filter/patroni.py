@@ -6,7 +6,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 
-def founder(found: dict[str, dict[str, Any]], members: list[str], first: str) -> str:
+def first_primary(found: dict[str, dict[str, Any]], members: list[str], first: str) -> str:
     """Return that server, or nothing if a cluster may exist. ``found`` has the survey of each server in reach."""
     versions = {name: survey["version"] for name, survey in found.items() if survey["installed"]}
     if len(set(versions.values())) > 1:
@@ -28,4 +28,4 @@ def founder(found: dict[str, dict[str, Any]], members: list[str], first: str) ->
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., str]]:
-        return {"postgresql_first_primary": founder}
+        return {"postgresql_first_primary": first_primary}

@@ -23,7 +23,7 @@ door_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
 door_ca_key: "{{ lookup('rackwright.cluster.users', 'door_ca_key') }}"
 door_own_certificate: "{{ lookup('rackwright.cluster.users', 'door_certificate') }}"
 door_registry_password: "{{ lookup('rackwright.cluster.site', 'registry_push_password') }}"
-door_seats: "{{ lookup('rackwright.cluster.users', 'seats') }}"
+door_seats: "{{ lookup('rackwright.cluster.users', 'tenants') }}"
 
 foreman_config_password: "{{ rackwright_provisioning.foreman_password }}"
 foreman_config_ca_file: "{{ rackwright_provisioning.ca_file }}"

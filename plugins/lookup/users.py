@@ -21,7 +21,7 @@ description:
 options:
   _terms:
     description: >-
-      C(uids), C(homes_in_fileset), C(other_homes), C(s3_users), C(s3_keys), C(seats), C(issuers), C(directory_ca),
+      C(uids), C(homes_in_fileset), C(other_homes), C(s3_users), C(s3_keys), C(tenants), C(issuers), C(directory_ca),
       C(directory_password), C(door_certificate) or C(door_ca_key).
     required: true
 """
@@ -43,10 +43,10 @@ class LookupModule(LookupBase):
         def s3_keys(key: str) -> dict[str, str]:
             return {person.access_key: person.s3_secret(key) for person in people.with_s3_keys(plan, everyone(plan))}
 
-        def seats(key: str) -> list[dict[str, str]]:
+        def tenants(key: str) -> list[dict[str, str]]:
             return [
                 {"digest": people.digest(s.token(key)), "team": s.team, "owner": s.owner, "namespace": s.namespace}
-                for s in people.seats(plan, everyone(plan))
+                for s in people.tenants(plan, everyone(plan))
             ]
 
         values: dict[str, Callable[[], Any]] = {
@@ -55,7 +55,7 @@ class LookupModule(LookupBase):
             "other_homes": lambda: [] if keeps_homes(plan) else people.homes(plan, everyone(plan)),
             "s3_users": lambda: people.s3_users(plan, everyone(plan)),
             "s3_keys": lambda: s3_keys(secret(secrets.PEOPLE)) if plan.deploys else {},
-            "seats": lambda: seats(secret(secrets.PEOPLE)),
+            "tenants": lambda: tenants(secret(secrets.PEOPLE)),
             "issuers": lambda: trust.issuers(plan),
             "directory_ca": lambda: trust.authority(plan, "directory", directory.ca_file) if directory else "",
             "directory_password": lambda: secret(secrets.DIRECTORY) if directory and directory.bind_dn else "",

@@ -1,4 +1,4 @@
-"""Changes on trial: the node undoes them by itself unless the controller gets back in and confirms."""
+"""Commit-confirm: the node undoes them by itself unless the controller gets back in and confirms."""
 
 import shlex
 import shutil
@@ -11,7 +11,7 @@ from .node import LOCK, STATE, run
 UNITS = Path("/etc/systemd/system")
 
 
-class Trial:
+class CommitConfirm:
     def __init__(self, name: str) -> None:
         self.folder: Path = STATE / "trials" / name
         self.script: Path = self.folder / "undo"
@@ -21,7 +21,7 @@ class Trial:
         return self.script.exists()
 
     def open(self, paths: Iterable[Path], apply: Sequence[Sequence[str]], seconds: int) -> None:
-        """Save ``paths`` and start the clock. A trial that is open already keeps the files that it saved."""
+        """Save ``paths`` and start the clock. A change that is open already keeps the files that it saved."""
         if not self.is_open():
             shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,12 +1,12 @@
 """Watches the static pods of a control plane stop and start."""
 
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
 from . import kubeadm_files as given
 from .node import RefusalError, run
+from .waiting import wait_for
 
 MANIFESTS = Path("/etc/kubernetes/manifests")
 _TIMEOUT_S = 240
@@ -23,11 +23,8 @@ def processes(programs: Collection[str]) -> list[int]:
 
 
 def wait(condition: Callable[[], object], complaint: str) -> None:
-    deadline = time.monotonic() + _TIMEOUT_S
-    while not condition():
-        if time.monotonic() > deadline:
-            raise RefusalError(f"{complaint} after {_TIMEOUT_S} s. See `journalctl -u kubelet`, and run this again.")
-        time.sleep(1)
+    if not wait_for(condition, _TIMEOUT_S):
+        raise RefusalError(f"{complaint} after {_TIMEOUT_S} s. See `journalctl -u kubelet`, and run this again.")
 
 
 def wait_until_ready() -> None:

@@ -12,7 +12,7 @@ FOLDER = STATE / "awaited"
 _CHANGE = [*apt.INSTALL, "--ignore-hold", "--allow-change-held-packages", "--allow-downgrades"]
 
 
-class Awaited(NamedTuple):
+class DeferredUpgrade(NamedTuple):
     title: str
     request: list[str]
     """What apt is asked to install."""
@@ -38,7 +38,7 @@ def obstacle(request: list[str], own: list[str]) -> str | None:
     return f"it would change {', '.join(others)}, which is held" if others else None
 
 
-def settle(work: Work, name: str, wanted: Awaited | None) -> None:
+def ensure(work: Work, name: str, wanted: DeferredUpgrade | None) -> None:
     """What cannot be installed is told of now, and no node is drained for it."""
     path, note = FOLDER / f"{name}.json", wanted and files.File(json.dumps(wanted._asdict(), indent=1).encode())
     is_new = wanted and not work.check_mode and files.read(path) != note
@@ -46,14 +46,14 @@ def settle(work: Work, name: str, wanted: Awaited | None) -> None:
         work.warnings.append(f"The node cannot get {wanted.title}, because {why}.")
         wanted = note = None
     files.ensure(work, path, note)
-    pending.settle(work, name, wanted and f"{wanted.title} awaits the rolling upgrade")
+    pending.ensure(work, name, wanted and f"{wanted.title} awaits the rolling upgrade")
 
 
 def install(name: str, work: Work) -> None:
     """On a node that is drained, and about to reboot. It can be run again from any point."""
     path = FOLDER / f"{name}.json"
-    wanted = Awaited(**json.loads(path.read_text()))
-    if not work.change(wanted.title, "awaited", "installed"):
+    wanted = DeferredUpgrade(**json.loads(path.read_text()))
+    if not work.change(wanted.title, "deferred", "installed"):
         return
     if why := obstacle(wanted.request, wanted.held):
         raise RefusalError(f"The node cannot get {wanted.title}, because {why}.")

@@ -1,7 +1,7 @@
 """A node's GPUs: the driver that runs, ACS on the bridges above them, persistence, MIG and the CDI file.
 
 None of these outlasts a boot. So the gpu role also installs this file as a program that runs at each boot,
-and validation sends it to the nodes. It imports only the standard library.
+and validation sends it to the nodes.
 """
 
 import json

@@ -1,16 +1,17 @@
 """A node's InfiniBand adapters: which device each planned port is today, and the settings that follow.
 
 Descriptions do not outlast a boot, and the next one may find other adapters or names. So the infiniband role
-also installs this file as a program that runs at each boot. It imports only the standard library.
+also installs this file as a program that runs at each boot.
 """
 
 import json
 import re
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from .waiting import wait_for
 
 Port = dict[str, Any]
 DEVICES = Path("/sys/class/infiniband")
@@ -103,9 +104,7 @@ def openibd_settings() -> dict[Path, str]:
 
 
 def at_boot(host: str, ports: list[Port]) -> None:
-    deadline = time.monotonic() + _BOOT_WAIT_S
-    while not all(find(port, present()) for port in ports) and time.monotonic() < deadline:
-        time.sleep(1)
+    wait_for(lambda: all(find(port, present()) for port in ports), _BOOT_WAIT_S)
     for device, description in descriptions(host, ports, present()).items():
         (DEVICES / device / "node_desc").write_text(description)
     for path, text in stale(ports, present()).items():

@@ -1,7 +1,7 @@
 """Copies what is new in each bucket to its folder on the shared file system.
 
 rclone fetches into a hidden folder beside the target, reads each object a second time to compare it, and only
-then renames it into place. The ingest role installs this file as a program, so it imports only the standard library.
+then renames it into place. The ingest role installs this file as a program.
 """
 
 import fcntl

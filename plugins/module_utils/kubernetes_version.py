@@ -26,7 +26,7 @@ def running() -> str:
     return str(json.loads(JOINED.read_text()).get("version", "")) if JOINED.exists() else ""
 
 
-def awaited() -> str:
+def next_version() -> str:
     return NEXT.read_text() if NEXT.exists() else ""
 
 

@@ -4,12 +4,13 @@ import fcntl
 import os
 import shlex
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
+
+from .waiting import polls
 
 STATE = Path("/var/lib/rackwright")
 LOCK = Path("/run/rackwright.lock")
@@ -46,16 +47,14 @@ def run(
     return done
 
 
-def patiently(attempt: Callable[[], T], seconds: float, complaint: str) -> T:
+def retry(attempt: Callable[[], T], seconds: float, complaint: str) -> T:
     """Repeat an attempt until it succeeds, and return its result."""
-    deadline = time.monotonic() + seconds
-    while True:
+    for _ in polls(seconds):
         try:
             return attempt()
         except (RefusalError, OSError) as error:
-            if time.monotonic() > deadline:
-                raise RefusalError(f"{complaint}: {error}") from error
-        time.sleep(1)
+            last = error
+    raise RefusalError(f"{complaint}: {last}") from last
 
 
 class Work:

@@ -1,4 +1,4 @@
-"""The names of NVIDIA's packages, which differ by maker, system and branch."""
+"""The names of NVIDIA's packages, which differ by vendor, system and branch."""
 
 import re
 from collections.abc import Collection
@@ -50,7 +50,7 @@ def companions(params: dict[str, Any], system: str, kernel: str) -> list[str]:
     ]
 
 
-def rivals(installed: Collection[str], wanted: Collection[str]) -> list[str]:
+def conflicts(installed: Collection[str], wanted: Collection[str]) -> list[str]:
     """The kernel modules and fabric managers of another branch or kind."""
     return [name for name in installed if _EXCLUSIVE.fullmatch(name) and name not in wanted]
 

@@ -1,6 +1,6 @@
 """Kubernetes' objects as a file: gzip of JSON lines, each with a key and its value in base64, as etcd holds them.
 
-It is no snapshot of etcd, since only etcdutl can restore one, and the makers' image does not hold that program.
+It is no snapshot of etcd, since only etcdutl can restore one, and the vendor's image does not hold that program.
 """
 
 import base64

@@ -43,7 +43,7 @@ def outstanding() -> list[dict[str, Any]]:
     return [entry for entry in entries if entry["life"] == _life(entry["unit"])]
 
 
-def settle(work: Any, name: str, reason: str | None) -> None:
+def ensure(work: Any, name: str, reason: str | None) -> None:
     """Have a reboot be pending for this reason, or, with none, be pending no longer. ``work`` is the module's."""
     before = next((entry["reason"] for entry in outstanding() if entry["name"] == name), None)
     if before == reason:

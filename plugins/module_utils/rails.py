@@ -1,18 +1,19 @@
 """A node's RoCE rails: each one's interface, RDMA device and GID, and the settings that follow.
 
 Device names can shift, and flow control does not outlast a boot. So the roce role also installs this file as a
-program that runs at each boot, and validation sends it along. It imports only the standard library.
+program that runs at each boot, and validation sends it along.
 """
 
 import json
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv6Address
 from pathlib import Path
 from typing import Any
+
+from .waiting import wait_for
 
 Port = dict[str, Any]
 SYS = Path("/sys")
@@ -119,9 +120,7 @@ def arp_differences() -> dict[Path, str]:
 
 
 def at_boot(rails: list[dict[str, str]], traffic_class: int, pfc: bool, routed: bool) -> None:
-    deadline = time.monotonic() + _BOOT_WAIT_S
-    while not all(find(rail["pci"])["device"] for rail in rails) and time.monotonic() < deadline:
-        time.sleep(1)
+    wait_for(lambda: all(find(rail["pci"])["device"] for rail in rails), _BOOT_WAIT_S)
     ports = [find(rail["pci"]) for rail in rails]
     for path, text in stale(ports, traffic_class, routed).items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,16 +3,16 @@
 The kernel hands out the lowest free mlx5_N, and rdma-core's udev rule then renames it to ibp24s0 or the like. A rule
 with NAME_FIXED cannot pin mlx5_N: the kernel refuses a name that another adapter has, and rdma_rename does not read the
 refusal. So the rdma_names role installs this file as a program, which renames all adapters together once udev is done.
-It imports only the standard library.
 """
 
 import json
 import re
 import subprocess
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+
+from .waiting import wait_for
 
 Settings = dict[str, Any]
 """``adapters``, each with ``name``, ``pci`` and perhaps ``device``; and ``reserved``, a list of names."""
@@ -87,10 +87,8 @@ def renames(settings: Settings, names: dict[str, str], added: Collection[str]) -
 
 def name_added(settings: Settings) -> None:
     """Wait for the driver and for udev, and rename the adapters that the kernel has added since the last run."""
-    deadline = time.monotonic() + _BOOT_WAIT_S
     expected = {adapter["pci"] for adapter in settings["adapters"] if _is_mellanox(adapter["pci"])}
-    while expected - present().keys() and time.monotonic() < deadline:
-        time.sleep(1)
+    wait_for(lambda: expected <= present().keys(), _BOOT_WAIT_S)
     subprocess.run(["udevadm", "settle", "--timeout=60"], check=False)  # Some other device may hold the queue up.
     marks = list(RUN.glob(f"{ADDED}*"))
     try:

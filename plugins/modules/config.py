@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import files, pending
-from ..module_utils.commit_confirm import Trial
+from ..module_utils.commit_confirm import CommitConfirm
 from ..module_utils.node import STATE, RefusalError, Work, main, run
 
 DOCUMENTATION = """
 module: config
 short_description: Converge a component's files and its service
 description:
-  - Writes the files that differ, then applies them. It notes on the node that it owes this before it writes,
+  - Writes the files that differ, then applies them. It notes the unapplied change on the node first,
     so a run that is cut off in between is finished by the next. A handler would be lost.
 options:
-  name: {description: Names the change in pending records and trials., type: str, required: true}
+  name: {description: Names the change in pending records and to the module confirm., type: str, required: true}
   files:
     description: The files.
     type: list
@@ -45,9 +45,10 @@ options:
     description: Apply only new files. An edit to one that is there is recorded as a pending reboot.
     type: bool
     default: false
-  trial_seconds:
+  confirm_seconds:
     description: >-
-      Undo the change after this long, unless M(rackwright.cluster.confirm) has run. The result then has C(on_trial).
+      Undo the change after this long, unless M(rackwright.cluster.confirm) has run.
+      The result then has C(needs_confirm).
     type: int
 """
 EXAMPLES = """
@@ -80,7 +81,7 @@ ARGUMENTS = {
     "service": {"type": "str"},
     "on_change": {"type": "str", "choices": ["restart", "reload", "pending"], "default": "pending"},
     "edits_wait_for_reboot": {"type": "bool", "default": False},
-    "trial_seconds": {"type": "int"},
+    "confirm_seconds": {"type": "int"},
 }
 ASIDE = ".rackwright.disabled"
 
@@ -149,7 +150,7 @@ def _converge_service(params: dict[str, Any], work: Work, reason: str) -> None:
 
 def converge(params: dict[str, Any], work: Work) -> None:
     changes = _differences(params, work)
-    owed = STATE / "owed" / params["name"]
+    unapplied = STATE / "owed" / params["name"]
     reason = f"{', '.join(map(str, changes))} changed" if changes else ""
     if params["edits_wait_for_reboot"] and any(path.exists() for path in changes):
         work.warnings.append(f"The node {'would need' if work.check_mode else 'needs'} a reboot, because {reason}")
@@ -157,25 +158,25 @@ def converge(params: dict[str, Any], work: Work) -> None:
             pending.record(params["name"], reason)
             _write(changes, params["verify"])
         reason = ""
-    if owed.exists() and not changes:
-        reason = owed.read_text()
+    if unapplied.exists() and not changes:
+        reason = unapplied.read_text()
         work.change(params["name"], "written by a run that was cut off", "applied")
 
-    trial = Trial(params["name"])
-    on_trial = bool(params["trial_seconds"] and not work.check_mode and (reason or trial.is_open()))
-    work.results["on_trial"] = on_trial
-    if on_trial:
+    commit = CommitConfirm(params["name"])
+    needs_confirm = bool(params["confirm_seconds"] and not work.check_mode and (reason or commit.is_open()))
+    work.results["needs_confirm"] = needs_confirm
+    if needs_confirm:
         reload = [["systemctl", params["on_change"], params["service"]]] if params["service"] else []
-        trial.open(changes, [params["command"]] if params["command"] else reload, params["trial_seconds"])
+        commit.open(changes, [params["command"]] if params["command"] else reload, params["confirm_seconds"])
     if reason and not work.check_mode:
-        files.write(owed, files.File(reason.encode()))
+        files.write(unapplied, files.File(reason.encode()))
         _write(changes, params["verify"])
         if params["command"]:
             run(params["command"], timeout=params["command_seconds"])
     if params["service"]:
         _converge_service(params, work, reason)
     if not work.check_mode:
-        owed.unlink(missing_ok=True)
+        unapplied.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,12 @@
 
 from typing import Any
 
-from ..module_utils.commit_confirm import Trial
+from ..module_utils.commit_confirm import CommitConfirm
 from ..module_utils.node import RefusalError, Work, main
 
 DOCUMENTATION = """
 module: confirm
-short_description: Keep a change that is on trial
+short_description: Confirm a commit-confirm change
 description:
   - Run it over a new connection, which is the proof that the change has not locked the controller out.
 options:
@@ -24,11 +24,11 @@ ARGUMENTS = {"name": {"type": "str", "required": True}}
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    trial = Trial(params["name"])
-    if not trial.is_open():
+    commit = CommitConfirm(params["name"])
+    if not commit.is_open():
         raise RefusalError(f"the node undid the {params['name']} change, because the controller could not get back in")
-    if work.change(params["name"], "on trial", "kept"):
-        trial.close()
+    if work.change(params["name"], "unconfirmed", "kept"):
+        commit.close()
 
 
 if __name__ == "__main__":

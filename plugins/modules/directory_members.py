@@ -1,11 +1,11 @@
 #!/usr/bin/python
 """The members of the teams' groups, as SSSD finds them in the directory now."""
 
-import time
 from pathlib import Path
 from typing import Any
 
 from ..module_utils.node import RefusalError, Work, main, run
+from ..module_utils.waiting import polls
 
 DOCUMENTATION = """
 module: directory_members
@@ -25,7 +25,7 @@ EXAMPLES = """
 
 ARGUMENTS = {"teams": {"type": "dict", "required": True}}
 DOMAIN = "rackwright"
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 
 
 def _entries(database: str, names: list[str]) -> dict[str, list[str]]:
@@ -65,13 +65,12 @@ def converge(params: dict[str, Any], work: Work) -> None:
     if work.check_mode and not _is_ours():
         work.results["members"] = None
         return
-    deadline = time.monotonic() + _PATIENCE_S
-    while (found := members(params["teams"])) is None:
-        if time.monotonic() > deadline:
-            raise RefusalError("SSSD does not reach the directory, or cannot log in to it. See /var/log/sssd.")
+    for _ in polls(_TIMEOUT_S, 2):
+        if (found := members(params["teams"])) is not None:
+            work.results["members"] = found
+            return
         run(["systemctl", "kill", "--kill-who=main", "--signal=USR2", "sssd"], check=False)  # It tries again at once.
-        time.sleep(2)
-    work.results["members"] = found
+    raise RefusalError("SSSD does not reach the directory, or cannot log in to it. See /var/log/sssd.")
 
 
 if __name__ == "__main__":

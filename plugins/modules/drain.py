@@ -2,12 +2,12 @@
 """Empties nodes without ending a job, and returns them."""
 
 import json
-import time
 from typing import Any
 
 from ..module_utils import cordons
 from ..module_utils.kubectl import kubectl
 from ..module_utils.node import Work, main
+from ..module_utils.waiting import polls
 
 DOCUMENTATION = """
 module: drain
@@ -68,9 +68,9 @@ def _is_heard(node: dict[str, Any]) -> bool:
 
 
 def _empty(names: list[str]) -> list[str]:
-    deadline = time.monotonic() + 60
-    while (left := jobs(_items("pods", "--all-namespaces", _LIVE), names)) and time.monotonic() < deadline:
-        time.sleep(10)
+    for _ in polls(60, 10):
+        if not (left := jobs(_items("pods", "--all-namespaces", _LIVE), names)):
+            break
     if not left:
         # Finished jobs keep their pods, and so their logs.
         for selector in ("--pod-selector=pod-template-hash", "--pod-selector=statefulset.kubernetes.io/pod-name"):

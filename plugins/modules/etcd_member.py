@@ -7,11 +7,11 @@ from typing import Any
 
 from ..module_utils import files
 from ..module_utils.database import MEMBER
-from ..module_utils.node import RefusalError, Work, main, patiently, run
+from ..module_utils.node import RefusalError, Work, main, retry, run
 
 DOCUMENTATION = """
 module: etcd_member
-short_description: Found Patroni's etcd cluster, or join it
+short_description: Start Patroni's etcd cluster, or join it
 description:
   - A node that was installed anew takes the place of the member that it was before.
 options:
@@ -19,7 +19,7 @@ options:
   members: {description: Each member's DNS name by its name., type: dict, required: true}
   port: {description: The port for clients., type: int, required: true}
   peer_port: {description: The port for peers., type: int, required: true}
-  founds: {description: Whether to start a new cluster., type: bool, default: false}
+  is_first: {description: Whether to start a new cluster., type: bool, default: false}
 """
 EXAMPLES = """
 - name: Join the cluster
@@ -36,7 +36,7 @@ ARGUMENTS = {
     "members": {"type": "dict", "required": True},
     "port": {"type": "int", "required": True},
     "peer_port": {"type": "int", "required": True},
-    "founds": {"type": "bool", "default": False},
+    "is_first": {"type": "bool", "default": False},
 }
 FIRST_START = Path("/run/rackwright-etcd.env")
 UNIT = "rackwright-etcd.service"
@@ -62,25 +62,25 @@ def _enter(server: str, peer_url: str) -> list[str]:
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    name, founds = params["name"], params["founds"]
-    if not work.change("Patroni's etcd", "", "founded" if founds else "joined"):
+    name, is_first = params["name"], params["is_first"]
+    if not work.change("Patroni's etcd", "", "founded" if is_first else "joined"):
         return
     peer_urls = {member: f"https://{host}:{params['peer_port']}" for member, host in params["members"].items()}
     servers = {member: f"https://{host}:{params['port']}/v3" for member, host in params["members"].items()}
     own, listed = servers.pop(name), [peer_urls[name]]
-    if not founds:
+    if not is_first:
         complaint = "The first run must be for all management nodes at once. This one cannot join Patroni's etcd"
-        server = patiently(lambda: _answering(list(servers.values())), 10, complaint)
+        server = retry(lambda: _answering(list(servers.values())), 10, complaint)
         # etcd changes its members only when the others have been in touch for five seconds.
-        listed = patiently(lambda: _enter(server, peer_urls[name]), 60, "Patroni's etcd takes no new member")
+        listed = retry(lambda: _enter(server, peer_urls[name]), 60, "Patroni's etcd takes no new member")
     cluster = ",".join(f"{member}={url}" for member, url in peer_urls.items() if url in listed)
-    settings = f"ETCD_INITIAL_CLUSTER={cluster}\nETCD_INITIAL_CLUSTER_STATE={'new' if founds else 'existing'}\n"
+    settings = f"ETCD_INITIAL_CLUSTER={cluster}\nETCD_INITIAL_CLUSTER_STATE={'new' if is_first else 'existing'}\n"
     files.write(FIRST_START, files.File(settings.encode()))
     try:
         run(["systemctl", "enable", UNIT])
         run(["systemctl", "restart", UNIT])
         complaint = f"etcd has no quorum. See `journalctl -u {UNIT}`"
-        patiently(lambda: MEMBER.call(f"{own}/kv/range", {"key": "AA=="}, timeout=10), 90, complaint)
+        retry(lambda: MEMBER.call(f"{own}/kv/range", {"key": "AA=="}, timeout=10), 90, complaint)
     finally:
         FIRST_START.unlink()
 

@@ -68,7 +68,7 @@ def _open(stack: ExitStack, mount: str, path: str, create: bool) -> int | None:
     return folder
 
 
-def settle(work: Work, mount: str, folders: list[dict[str, Any]]) -> None:
+def ensure(work: Work, mount: str, folders: list[dict[str, Any]]) -> None:
     skipped: tuple[str, ...] = ()
     for entry in sorted(folders, key=lambda entry: entry["path"]):
         path, mode = entry["path"], int(entry["mode"], 8)
@@ -92,7 +92,7 @@ def settle(work: Work, mount: str, folders: list[dict[str, Any]]) -> None:
 
 def converge(params: dict[str, Any], work: Work) -> None:
     if not run(["findmnt", "--mountpoint", params["mount"]], check=False).returncode:
-        settle(work, params["mount"], params["folders"])
+        ensure(work, params["mount"], params["folders"])
     elif work.change(f"folders in {params['mount']}", "", "\n".join(entry["path"] for entry in params["folders"])):
         raise RefusalError(f"{params['mount']} is not mounted")
 

@@ -8,8 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import apt, files, gpus, nvidia, pending
-from ..module_utils import deferred as awaited
+from ..module_utils import apt, deferred, files, gpus, nvidia, pending
 from ..module_utils.node import LOCK, RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -85,7 +84,7 @@ def _is_drivers(name: str) -> bool:
     return any(fnmatch(name, pattern) for pattern in nvidia.PATTERNS)
 
 
-def _rehearse(request: list[str], installed: dict[str, apt.Package]) -> list[str]:
+def _dry_run(request: list[str], installed: dict[str, apt.Package]) -> list[str]:
     """Return what apt would install, and refuse if it would move something else that is held."""
     apt.prepare(_ENV)
     done = run([*_CHANGE, "--simulate", "--", *request], env=_ENV, check=False)
@@ -130,7 +129,7 @@ def _stage(work: Work, request: list[str], installed: dict[str, apt.Package], lo
         return
     _unstage()
     if request:
-        names = _rehearse(request, installed)
+        names = _dry_run(request, installed)
         (STAGE / "partial").mkdir(parents=True)
         run([*_CHANGE, "--download-only", f"-oDir::Cache::Archives={STAGE}", "--", *request], env=_ENV, timeout=3600)
         hold = [name for name in names if _is_drivers(name) or any(fnmatch(name, kernel) for kernel in _KERNELS)]
@@ -158,17 +157,17 @@ def _converge_driver(params: dict[str, Any], work: Work, installed: dict[str, ap
     exact, others = nvidia.driver_packages(params, system), nvidia.companions(params, system, kernel)
     request = [f"{name}={version}-*" for name in exact if not _is_at(installed.get(name), version)]
     request += [name for name in others if name not in installed]
-    request += [f"{name}-" for name in nvidia.rivals(installed, exact)]
+    request += [f"{name}-" for name in nvidia.conflicts(installed, exact)]
     files.ensure(work, PIN, files.File(nvidia.pin(version).encode()))
 
     wanted = gpus.Driver(version, params["modules"])
     waits = running not in (None, wanted)
     _stage(work, request if waits else [], installed, params["load"])
-    pending.settle(work, PENDING, f"the NVIDIA driver changes from {running} to {wanted}" if waits else None)
+    pending.ensure(work, PENDING, f"the NVIDIA driver changes from {running} to {wanted}" if waits else None)
     if request and not waits:
         if not work.change("driver packages", "", "\n".join(request)):
             return
-        _rehearse(request, installed)
+        _dry_run(request, installed)
         run([*_CHANGE, "--", *request], env=_ENV, timeout=3600)
         installed = apt.installed()
     versions = {version, running.version if running else version}
@@ -188,14 +187,14 @@ def _converge_tools(params: dict[str, Any], work: Work, installed: dict[str, apt
     upgrade = None
     if params["dcgm"] and params["exporter"] and nvidia.DCGM_3 in installed:
         enable = ["systemctl", "enable", "nvidia-dcgm.service", "nvidia-dcgm-exporter.service"]
-        upgrade = awaited.Awaited("DCGM 4", nvidia.dcgm_packages(params), [], [], [enable])
-        if "dcgm" not in awaited.names() and not work.check_mode:
+        upgrade = deferred.DeferredUpgrade("DCGM 4", nvidia.dcgm_packages(params), [], [], [enable])
+        if "dcgm" not in deferred.names() and not work.check_mode:
             apt.prepare(_ENV)
             try:
                 apt.refuse_removals(upgrade.request, [nvidia.DCGM_3])
             except RefusalError as error:
                 raise RefusalError(f"The exporter needs DCGM 4. {error} Or set gpu.exporter to false.") from error
-    awaited.settle(work, "dcgm", upgrade)
+    deferred.ensure(work, "dcgm", upgrade)
 
 
 def converge(params: dict[str, Any], work: Work) -> None:

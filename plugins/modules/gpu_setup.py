@@ -83,7 +83,7 @@ def _shown(layout: gpus.Layout) -> str:
 
 def _set_up(params: dict[str, Any], work: Work, in_service: bool) -> None:
     busy, redirecting = gpus.is_busy(), gpus.bridges_with_acs() if params["acs_off"] else {}
-    pending.settle(work, "gpu-acs", "ACS is on, and a job runs on the GPUs" if redirecting and busy else None)
+    pending.ensure(work, "gpu-acs", "ACS is on, and a job runs on the GPUs" if redirecting and busy else None)
     if (loose := gpus.not_persistent()) and work.change("persistence mode", f"off on GPUs {loose}", "on"):
         gpus.make_persistent()
     found, wanted = gpus.layout(), gpus.wanted_layout(params["mig"])
@@ -92,7 +92,7 @@ def _set_up(params: dict[str, Any], work: Work, in_service: bool) -> None:
         gpus.lay_out(wanted)
         found = gpus.layout()
     stale = found != wanted and not (splits and work.check_mode)
-    pending.settle(work, "gpu-mig", "the MIG layout changes" if stale else None)
+    pending.ensure(work, "gpu-mig", "the MIG layout changes" if stale else None)
     if params["cdi"] and (splits or not gpus.CDI.exists()) and work.change(gpus.CDI, "", "the node's GPUs"):
         gpus.write_cdi()
     if redirecting and not busy and work.change("bridges with ACS", "\n".join(redirecting), ""):
@@ -106,7 +106,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     for unit in (*units, BOOT_UNIT):
         _enable(work, unit)
     obstacle = _load(params, work, waiting)
-    pending.settle(work, "gpu-modules", obstacle)
+    pending.ensure(work, "gpu-modules", obstacle)
     if not gpus.is_loaded("nvidia"):
         _start(work, [] if obstacle else units, waiting)  # Only a check gets here without an obstacle.
         return

@@ -61,7 +61,7 @@ def _keep_version(wanted: str, member: bool, work: Work) -> str:
     kept = (member and versions.running()) or wanted
     versions.link(kept, work)
     files.ensure(work, versions.NEXT, None if kept == wanted else files.File(wanted.encode()))
-    pending.settle(work, "kubernetes", None if kept == wanted else f"Kubernetes {wanted} awaits the rolling upgrade")
+    pending.ensure(work, "kubernetes", None if kept == wanted else f"Kubernetes {wanted} awaits the rolling upgrade")
     return kept
 
 

@@ -66,7 +66,7 @@ def kubelet(version: str, work: Work) -> None:
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    if version := versions.awaited():
+    if version := versions.next_version():
         (kubelet if params["part"] == "kubelet" else control_plane)(version, work)
 
 

@@ -2,7 +2,6 @@
 """What a control plane does for the other nodes."""
 
 import json
-import time
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -11,14 +10,15 @@ from ..module_utils import kubeadm_files as given
 from ..module_utils import kubernetes_version as versions
 from ..module_utils.kubectl import kubectl
 from ..module_utils.node import RefusalError, Work, main
+from ..module_utils.waiting import polls
 
 DOCUMENTATION = """
 module: kubernetes_nodes
-short_description: Invite nodes into Kubernetes, and keep their labels, pod subnets and cordons
+short_description: Let nodes join Kubernetes, and keep their labels, pod subnets and cordons
 description:
   - It runs on a control plane. Labels that it is not given stay.
 options:
-  invited:
+  joining:
     description: Nodes that are no members. What the cluster and etcd know under their names is forgotten.
     type: list
     elements: str
@@ -36,7 +36,7 @@ EXAMPLES = """
 """
 
 ARGUMENTS = {
-    "invited": {"type": "list", "elements": "str", "default": []},
+    "joining": {"type": "list", "elements": "str", "default": []},
     "held": {"type": "list", "elements": "str", "default": []},
     "cordoned": {"type": "dict", "default": {}},
     "token": {"type": "str", "no_log": True},
@@ -55,8 +55,8 @@ def _hold(names: list[str], work: Work) -> None:
     work.warnings.append(f"{', '.join(names)} will be cordoned until a validation of it passes.")
 
 
-def invite(names: list[str], held: list[str], token: str, work: Work) -> None:
-    if version := versions.awaited():
+def prepare_join(names: list[str], held: list[str], token: str, work: Work) -> None:
+    if version := versions.next_version():
         raise RefusalError(
             f"No node can join with Kubernetes {version} before the control planes have it. "
             "Run playbooks/upgrade.yml first, or put versions.kubernetes back."
@@ -78,14 +78,13 @@ def invite(names: list[str], held: list[str], token: str, work: Work) -> None:
             etcd.call("cluster/member/remove", ID=member["ID"])
 
 
-def _nodes(names: set[str], patience_s: int) -> dict[str, Any]:
+def _nodes(names: set[str], timeout_s: int) -> dict[str, Any]:
     """kubeadm returns before the kubelet has registered."""
-    deadline = time.monotonic() + patience_s
-    while True:
+    for _ in polls(timeout_s):
         found = {node["metadata"]["name"]: node for node in json.loads(kubectl("get", "nodes", "-ojson"))["items"]}
-        if names <= found.keys() or time.monotonic() > deadline:
-            return found
-        time.sleep(1)
+        if names <= found.keys():
+            break
+    return found
 
 
 def follow_states(nodes: dict[str, Any], cordoned: dict[str, str], work: Work) -> None:
@@ -111,8 +110,8 @@ def describe(wanted: list[dict[str, Any]], nodes: dict[str, Any], work: Work) ->
 def converge(params: dict[str, Any], work: Work) -> None:
     if not (given.ADMIN.exists() or work.check_mode):
         raise RefusalError("This control plane is in no cluster. The first run must be for all control planes at once.")
-    if params["invited"]:
-        invite(params["invited"], params["held"], params["token"], work)
+    if params["joining"]:
+        prepare_join(params["joining"], params["held"], params["token"], work)
     if params["nodes"]:
         names = {entry["name"] for entry in params["nodes"]}
         nodes = _nodes(names, 0 if work.check_mode else 120) if given.ADMIN.exists() else {}

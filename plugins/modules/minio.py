@@ -10,6 +10,7 @@ import urllib.request
 from typing import Any
 
 from ..module_utils.node import RefusalError, Work, main, run
+from ..module_utils.waiting import polls
 
 DOCUMENTATION = """
 module: minio
@@ -103,17 +104,15 @@ class Client:
 
 def _trouble(params: dict[str, Any], seconds: int) -> str | None:
     """Wait until the server can take writes. Return what stood in the way if it never could."""
-    deadline = time.monotonic() + seconds
-    while True:
+    for _ in polls(seconds):
         try:
             tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=params["ca_file"]))
             opener = urllib.request.build_opener(tls, urllib.request.ProxyHandler({}))
             opener.open(f"https://{params['address']}/minio/health/cluster", timeout=10).close()
             return None
         except OSError as error:
-            if time.monotonic() > deadline:
-                return str(error)
-            time.sleep(1)
+            trouble = str(error)
+    return trouble
 
 
 def _lagging(mc: Client, started_after: float) -> str | None:
@@ -129,13 +128,12 @@ def _lagging(mc: Client, started_after: float) -> str | None:
 
 
 def _await(mc: Client, started_after: float = -math.inf) -> None:
-    deadline = time.monotonic() + mc.params["wait_seconds"]
-    while trouble := _lagging(mc, started_after):
-        if time.monotonic() > deadline:
-            raise RefusalError(
-                f"a new MinIO needs all its servers. At {mc.params['address']}: {trouble}. See `journalctl -u minio`."
-            )
-        time.sleep(0.5)
+    for _ in polls(mc.params["wait_seconds"], 0.5):
+        if not (trouble := _lagging(mc, started_after)):
+            return
+    raise RefusalError(
+        f"a new MinIO needs all its servers. At {mc.params['address']}: {trouble}. See `journalctl -u minio`."
+    )
 
 
 def _restart(mc: Client) -> None:

@@ -6,8 +6,7 @@ import re
 from fnmatch import fnmatch
 from typing import Any
 
-from ..module_utils import apt, pending
-from ..module_utils import deferred as awaited
+from ..module_utils import apt, deferred, pending
 from ..module_utils.node import RefusalError, Work, main, run
 from ..module_utils.nvidia import at_version
 
@@ -73,14 +72,18 @@ def _await_kernel(wanted: str, hold: list[str], installed: list[str], work: Work
         if newer := newer_kernels(wanted, installed):
             work.warnings.append(f"The node cannot get Linux {wanted}, since GRUB would boot {newer[-1]}.")
         else:
-            change = awaited.Awaited(f"Linux {wanted}", kernel_packages(wanted, running, installed), hold, [], [])
-    awaited.settle(work, "kernel", change)
+            change = deferred.DeferredUpgrade(
+                f"Linux {wanted}", kernel_packages(wanted, running, installed), hold, [], []
+            )
+    deferred.ensure(work, "kernel", change)
 
 
 def _await_version(name: str, version: str, hold: list[str], found: apt.Package | None, work: Work) -> None:
     differs = version and found and not fnmatch(f"{name}={found.version}", at_version(name, version))
-    change = awaited.Awaited(f"{name} {version}", [at_version(name, version)], hold, [], []) if differs else None
-    awaited.settle(work, f"{name}-version", change)
+    change = (
+        deferred.DeferredUpgrade(f"{name} {version}", [at_version(name, version)], hold, [], []) if differs else None
+    )
+    deferred.ensure(work, f"{name}-version", change)
 
 
 def _substituted(substitutes: dict[str, Any], installed: dict[str, apt.Package]) -> set[str]:
@@ -100,7 +103,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     if missing and work.change("installed packages", "", "\n".join(missing)):
         apt.prepare()
         pins = {name: at_version(name, version) for name, version in params["versions"].items() if version}
-        pins = {name: pin for name, pin in pins.items() if name in missing and not awaited.obstacle([pin], [])}
+        pins = {name: pin for name, pin in pins.items() if name in missing and not deferred.obstacle([pin], [])}
         request = [pins.get(name, name) for name in missing]
         apt.refuse_removals(request, params["replaces"])
         if params["reboot_reason"]:

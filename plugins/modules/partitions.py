@@ -1,5 +1,5 @@
 #!/usr/bin/python
-"""Gives nodes that arrive their places in the partitions and the routing of a running OpenSM."""
+"""Gives new nodes their places in the partitions and the routing of a running OpenSM."""
 
 import json
 import re
@@ -17,7 +17,7 @@ description:
   - Any other difference stays pending, since it could cut a running job off.
 options:
   fabric: {description: Its name., type: str, required: true}
-  nodes: {description: The nodes that arrive., type: list, elements: str, default: []}
+  nodes: {description: The new nodes., type: list, elements: str, default: []}
 """
 EXAMPLES = """
 - name: Let a new node's ports in

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from ..module_utils import database
-from ..module_utils.node import RefusalError, Work, main, patiently
+from ..module_utils.node import RefusalError, Work, main, retry
 
 DOCUMENTATION = """
 module: patroni
@@ -55,16 +55,16 @@ def _leads(params: dict[str, Any]) -> bool:
 
 def settings(params: dict[str, Any], work: Work) -> None:
     url, wanted = f"{params['url']}/config", failover_settings(params["members"])
-    stored = patiently(lambda: database.MEMBER.call(url), 30, "Patroni has stored no settings")
+    stored = retry(lambda: database.MEMBER.call(url), 30, "Patroni has stored no settings")
     found = {key: stored.get(key) for key in wanted}
     if found != wanted and work.change("Patroni's settings", json.dumps(found), json.dumps(wanted)):
         # Patroni writes only if the settings are still those that it last saw in etcd, and else answers 409.
-        patiently(lambda: database.MEMBER.call(url, wanted, "PATCH"), 30, f"Patroni takes no settings. {_SEE}")
+        retry(lambda: database.MEMBER.call(url, wanted, "PATCH"), 30, f"Patroni takes no settings. {_SEE}")
 
 
 def primary(params: dict[str, Any], work: Work) -> None:
     try:
-        leads = patiently(lambda: _leads(params), 0 if work.check_mode else 180, f"PostgreSQL has no primary. {_SEE}")
+        leads = retry(lambda: _leads(params), 0 if work.check_mode else 180, f"PostgreSQL has no primary. {_SEE}")
     except RefusalError:
         if not work.check_mode:
             raise
@@ -75,7 +75,7 @@ def primary(params: dict[str, Any], work: Work) -> None:
 
 def standby(params: dict[str, Any], work: Work) -> None:
     """Wait until this server streams from the primary. The first copy of its data can take long."""
-    patiently(database.require_replicated, 1800, f"This server has no copy of the databases. {_SEE}")
+    retry(database.require_replicated, 1800, f"This server has no copy of the databases. {_SEE}")
 
 
 def converge(params: dict[str, Any], work: Work) -> None:

@@ -26,7 +26,7 @@ ARGUMENTS = {"name": {"type": "str", "required": True}, "reason": {"type": "str"
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    pending.settle(work, params["name"], params["reason"] or None)
+    pending.ensure(work, params["name"], params["reason"] or None)
 
 
 if __name__ == "__main__":

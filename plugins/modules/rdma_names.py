@@ -38,7 +38,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
     settings = work.results["settings"] = renaming.locate(params["adapters"], params["reserved"], before)
     names = renaming.present()
     changes = ", ".join(f"{names[pci]} to {name}" for pci, name in sorted(renaming.misnamed(settings, names).items()))
-    pending.settle(work, "rdma-names", f"its adapters must be renamed: {changes}" if changes else None)
+    pending.ensure(work, "rdma-names", f"its adapters must be renamed: {changes}" if changes else None)
 
 
 if __name__ == "__main__":

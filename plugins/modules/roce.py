@@ -48,7 +48,7 @@ def _flow_control(params: dict[str, Any], interfaces: list[str], work: Work) -> 
         )
     ]
     if BOOT_SETTINGS.exists():
-        pending.settle(work, "roce-flow-control", "the rails' flow control must change" if commands else None)
+        pending.ensure(work, "roce-flow-control", "the rails' flow control must change" if commands else None)
     elif commands and work.change("flow control", "", "\n".join(commands)):
         for command in commands:
             run(command.split())

@@ -6,8 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import apt, files, gpfs
-from ..module_utils import deferred as awaited
+from ..module_utils import apt, deferred, files, gpfs
 from ..module_utils.node import RefusalError, Work, main, run
 
 DOCUMENTATION = """
@@ -61,8 +60,8 @@ def _install(params: dict[str, Any], work: Work, kernel: str) -> None:
     if wrong and LOADED.exists():
         whole = [*(f"{name}={pattern}" for name in exact), gpfs.GSKIT]
         stop = [[f"{_BIN}/mmshutdown"], ["find", f"{MODULES}/", "-path", "*/extra/mmfs26.ko", "-delete"]]
-        change = awaited.Awaited(f"Storage Scale {params['version']}", whole, ["gpfs.*"], stop, [[_BUILD]])
-    awaited.settle(work, "scale-version", change)
+        change = deferred.DeferredUpgrade(f"Storage Scale {params['version']}", whole, ["gpfs.*"], stop, [[_BUILD]])
+    deferred.ensure(work, "scale-version", change)
     if change:
         return
     request = [f"{name}={pattern}" for name in exact if name in wrong or name not in installed]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils import database
 from ..module_utils.kubectl import kubectl
-from ..module_utils.node import RefusalError, Work, main, patiently, run
+from ..module_utils.node import RefusalError, Work, main, retry, run
 
 DOCUMENTATION = """
 module: service_health
@@ -17,7 +17,7 @@ description:
 options:
   service: {description: C(kubernetes) or C(postgresql) or C(scale) or a systemd unit., type: str, required: true}
   minio: {description: This node's MinIO server as HOST:PORT., type: str}
-  patience_s: {description: How long to wait., type: int, default: 60}
+  timeout_s: {description: How long to wait., type: int, default: 60}
 """
 EXAMPLES = """
 - name: See that this control plane serves
@@ -28,7 +28,7 @@ EXAMPLES = """
 ARGUMENTS = {
     "service": {"type": "str", "required": True},
     "minio": {"type": "str"},
-    "patience_s": {"type": "int", "default": 60},
+    "timeout_s": {"type": "int", "default": 60},
 }
 
 
@@ -61,7 +61,7 @@ def ask(service: str, minio: str | None) -> None:
 
 def converge(params: dict[str, Any], work: Work) -> None:
     service = params["service"]
-    patiently(lambda: ask(service, params["minio"]), params["patience_s"], f"{service} does not serve here")
+    retry(lambda: ask(service, params["minio"]), params["timeout_s"], f"{service} does not serve here")
 
 
 if __name__ == "__main__":

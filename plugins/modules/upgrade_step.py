@@ -1,25 +1,24 @@
 #!/usr/bin/python
 """A node's own steps in a rolling upgrade."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import deferred as awaited
-from ..module_utils import gpus, pending
+from ..module_utils import deferred, gpus, pending
 from ..module_utils import kubernetes_version as versions
 from ..module_utils.node import STATE, Work, main
+from ..module_utils.waiting import wait_for
 
 DOCUMENTATION = """
 module: upgrade_step
-short_description: Tell what is pending, wait for idle GPUs, install what is awaited, and mark a step as begun or ended
+short_description: Tell what is pending, wait for idle GPUs, install deferred packages, or mark a step as begun or ended
 description:
   - It runs on the node, as root.
 options:
   step:
     description: >-
-      C(survey) returns C(pending), C(awaited), C(unfinished) and C(kubernetes).
+      C(survey) returns C(pending), C(deferred), C(unfinished) and C(kubernetes).
       C(idle) waits for a minute, and returns C(busy).
     type: str
     required: true
@@ -44,8 +43,8 @@ MARKS = STATE / "upgrading"
 
 def survey(params: dict[str, Any], work: Work) -> None:
     work.results.update(pending=pending.outstanding(), unfinished=sorted(path.name for path in MARKS.glob("*")))
-    work.results["awaited"] = awaited.names()
-    work.results["kubernetes"] = {"running": versions.running(), "next": versions.awaited()}
+    work.results["deferred"] = deferred.names()
+    work.results["kubernetes"] = {"running": versions.running(), "next": versions.next_version()}
 
 
 def _uses_cuda(process: Path) -> bool:
@@ -66,16 +65,15 @@ def is_busy(processes: Path = Path("/proc")) -> bool:
 
 def idle(params: dict[str, Any], work: Work) -> None:
     """Kubernetes does not know of a job that was started over SSH or by another scheduler."""
-    deadline, has_driver = time.monotonic() + 60, Path("/sys/module/nvidia").exists()
-    while (busy := has_driver and not work.check_mode and is_busy()) and time.monotonic() < deadline:
-        time.sleep(5)
+    can_be_busy = Path("/sys/module/nvidia").exists() and not work.check_mode
+    busy = can_be_busy and not wait_for(lambda: not is_busy(), 60, 5)
     work.results.update(busy=busy, msg="A process still uses a GPU." if busy else "")
 
 
 def install(params: dict[str, Any], work: Work) -> None:
     """The kernel comes last, so that DKMS builds the new OFED for it."""
-    for name in sorted(awaited.names(), key=lambda name: name == "kernel"):
-        awaited.install(name, work)
+    for name in sorted(deferred.names(), key=lambda name: name == "kernel"):
+        deferred.install(name, work)
 
 
 def begin(params: dict[str, Any], work: Work) -> None:

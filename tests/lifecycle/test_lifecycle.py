@@ -77,7 +77,7 @@ def test_runs_killed_half_way_are_finished_from_another_clone(tmp_path):
         ) as killed:
             until(lambda task=task: f" : {task}" in log.read_text(), 600)
             assert killed.poll() is None
-            cgroups.destroy("controller")  # Ansible, its workers, its connections and the lock's keeper, all at once.
+            cgroups.destroy("controller")  # Ansible, its workers, its connections and the lease's renewer, all at once.
         assert leaked(log.read_text()) == []
     shutil.rmtree(first)
     run(clone(tmp_path / "second") / "scripts/rackwright", "lab", "up", cwd=tmp_path, env=PLAIN)

@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.rackwright.cluster.plugins.module_utils import apt, gpus, pending
-from ansible_collections.rackwright.cluster.plugins.module_utils import deferred as awaited
+from ansible_collections.rackwright.cluster.plugins.module_utils import apt, deferred, gpus, pending
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
 from ansible_collections.rackwright.cluster.plugins.modules import gpu_driver, packages
 from sites import ROOT
@@ -57,7 +56,7 @@ def node(repository, tmp_path, monkeypatch):
     monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
     monkeypatch.setenv("DPKG_ADMINDIR", str(database))
     monkeypatch.setattr(apt, "prepare", lambda env=None: None)  # It looks at this machine's own dpkg.
-    monkeypatch.setattr(awaited, "FOLDER", tmp_path / "awaited")
+    monkeypatch.setattr(deferred, "FOLDER", tmp_path / "awaited")
     monkeypatch.setattr(pending, "FOLDER", tmp_path / "pending")
     monkeypatch.setattr(gpus, "SYS", tmp_path)
     monkeypatch.setattr(gpu_driver, "DGX", tmp_path)
@@ -107,9 +106,9 @@ def test_dcgm_3_stays_until_the_rolling_upgrade_installs_4_and_the_exporter(node
     assert install_dcgm(exporter=False).diffs == []
     assert "DCGM 4 awaits the rolling upgrade" in install_dcgm().warnings[0]
     assert (set(apt.installed()), install_dcgm().diffs) == ({DCGM_3}, [])
-    note = awaited.FOLDER / "dcgm.json"
+    note = deferred.FOLDER / "dcgm.json"
     note.write_text(json.dumps(json.loads(note.read_text()) | {"after": []}))  # It would call systemctl.
-    awaited.install("dcgm", Work(check_mode=False))
+    deferred.install("dcgm", Work(check_mode=False))
     assert {name.removeprefix(DCGM_3) for name in apt.installed() if name.startswith(DCGM_3)} == {
         *("-4-core", "-4-cuda13", "-4-proprietary", "-exporter")
     }
@@ -119,7 +118,7 @@ def test_dcgm_3_is_not_replaced_if_another_package_needs_it(node):
     node("needs-dcgm-3")
     with pytest.raises(RefusalError, match=r"would remove needs-dcgm-3.*gpu\.exporter"):
         install_dcgm()
-    assert awaited.names() == []
+    assert deferred.names() == []
 
 
 def test_a_missing_part_of_dcgm_4_comes_in_the_version_that_runs(node):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from sites import CAPTURES, cli_json, with_captures
+from sites import CAPTURES, cli_json
 
 from rackwright.node.readers import READERS
 
@@ -180,7 +180,7 @@ def is_told(reading, says):
     return says in "".join(reading.errors) and bool(says) == bool(reading.errors)
 
 
-@with_captures
+@pytest.mark.captures
 def test_every_capture_is_read_to_its_key_values():
     for reading, *values, says in captured("nccl", "nccl-tests", NCCL_CAPTURES):
         run = reading.figures["runs"][-1]

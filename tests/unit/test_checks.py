@@ -12,7 +12,7 @@ from storage_evidence import FAULTS as STORAGE_FAULTS
 
 from rackwright.acceptance import report
 from rackwright.acceptance.checks import CHECKS
-from rackwright.acceptance.checks.bandwidth import read_trial
+from rackwright.acceptance.checks.bandwidth import read_measurement
 from rackwright.acceptance.checks.check import Status
 from rackwright.acceptance.checks.codes import REMEDIES
 from rackwright.acceptance.checks.pairs import next_pairs
@@ -184,7 +184,7 @@ def search(plan, slow, flaky=()):
         bad = {*slow, *(() if trials else flaky)}
         for pair in pairs:
             entry = {"pair": pair, "outputs": [iperf(9.4), iperf(2 if bad & set(pair) else 9.4)]}
-            trials.append(read_trial(entry))
+            trials.append(read_measurement(entry))
             for host in pair:
                 evidence[f"bandwidth-management/{host}"]["trials"].append(entry)
     results = [CHECKS["bandwidth-management"].run(plan, evidence, host) for host in hosts]

@@ -10,7 +10,6 @@ from rackwright.site.cables import End
 from rackwright.site.rates import LinkRate
 
 CAPTURES = ROOT.parent / "shared/captures/ibnetdiscover"
-real = pytest.mark.skipif(not CAPTURES.is_dir(), reason="the captures of real hardware are not beside this checkout")
 DUAL_PORT = """\
 Switch 8 "S-0000000000000a00" # "MF0;core:IS5022/U1" enhanced port 0 lid 1 lmc 0
 [1] "H-0000000000000b00"[1](b01) # "files HCA-1" lid 2 4xSDR
@@ -107,7 +106,7 @@ def test_a_site_is_not_written_over(tmp_path, capsys, adopt, net):
     assert (tmp_path / "found/cables.csv").read_text() == "edited"
 
 
-@real
+@pytest.mark.captures
 @pytest.mark.parametrize(
     ("file", "says"), [("isolated-hca-no-links.txt", "sees only itself"), ("ports-format-edr.txt", "cut short")]
 )
@@ -116,13 +115,13 @@ def test_a_real_dump_that_shows_no_whole_fabric_is_refused_with_its_cause(tmp_pa
     assert (status, says in str(answer), (tmp_path / "found").exists()) == (2, True, False)
 
 
-@real
+@pytest.mark.captures
 def test_the_real_edr_dump_imports_with_its_oddities_listed(adopt):
     to_do = str(adopt((CAPTURES / "edr-mixed-smp-timeout-loopback-cables.txt").read_text())["to_do"])
     assert (to_do.count("cabled to its own"), "Connection timed out" in to_do) == (3, True)
 
 
-@real
+@pytest.mark.captures
 @pytest.mark.parametrize("kind", ["H", "S"])
 def test_the_real_ndr_dump_imports_and_a_swap_is_its_one_finding(adopt, audit, kind):
     text = (CAPTURES / "ndr-dgx-40-switches.txt").read_text()

@@ -1,5 +1,5 @@
 import pytest
-from sites import CAPTURES, cli_json, with_captures
+from sites import CAPTURES, cli_json
 
 from rackwright.node.readers import READERS
 
@@ -53,7 +53,7 @@ def test_an_error_or_a_cut_is_reported(tool, text, says):
     assert says in READERS[tool](text).errors[0]
 
 
-@with_captures
+@pytest.mark.captures
 @pytest.mark.parametrize(
     ("file", "status", "infiniband", "ethernet"),
     [
@@ -68,7 +68,7 @@ def test_real_ibstat_output(capsys, file, status, infiniband, ethernet):
     assert (found, answer["infiniband_ports_active"], answer["ethernet_ports_active"]) == (status, infiniband, ethernet)
 
 
-@with_captures
+@pytest.mark.captures
 @pytest.mark.parametrize(
     ("file", "counter", "values"),
     [

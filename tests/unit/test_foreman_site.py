@@ -199,7 +199,7 @@ def test_dgx_os_keeps_its_makers_steps_as_text_and_takes_our_disks(tmp_path):
         objects(tmp_path, SITE + DGX, dgx=vendors + "late-commands: [CHANGE_ME]")
 
 
-@pytest.mark.skipif(not APIDOC.exists(), reason="the captures of real programs are not here")
+@pytest.mark.captures
 def test_the_stand_in_accepts_only_the_real_apis_routes_and_parameters():
     def holds(ours, real, where):
         known = {param["name"]: param for param in real}

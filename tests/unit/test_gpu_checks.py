@@ -3,7 +3,7 @@ import re
 import pytest
 from evidence import SITE, as_older, healthy, put
 from gpu_evidence import FALSE_ALARMS, FAULTS, QUERY, G, diagnosis, nvlink, on_gpu_1, query, said, samples
-from sites import CAPTURES, SMALL, cli_json, edited, plan_of, with_captures
+from sites import CAPTURES, SMALL, cli_json, edited, plan_of
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import Status
@@ -152,7 +152,7 @@ VERDICTS = {
 }
 
 
-@with_captures
+@pytest.mark.captures
 @pytest.mark.parametrize("folder", VERDICTS)
 def test_each_capture_gets_its_verdict(capsys, tmp_path, folder):
     tool, faulty = VERDICTS[folder]
@@ -172,7 +172,7 @@ def with_profile(tmp_path, gpus):
     return plan_of(tmp_path, edited("profiles:", profile, "dgx-h100", "card", text=SITE))
 
 
-@with_captures
+@pytest.mark.captures
 @pytest.mark.parametrize(
     ("tool", "file", "gpus", "check", "code"),
     [

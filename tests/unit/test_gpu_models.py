@@ -3,7 +3,7 @@
 import pytest
 from evidence import SITE, healthy
 from gpu_evidence import G, lspci, nvlink, query, said, sound, xid
-from sites import CAPTURES, edited, plan_of, with_captures
+from sites import CAPTURES, edited, plan_of
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import Status
@@ -83,7 +83,7 @@ def test_a_profiles_name_means_a_product_if_all_its_words_hold(described, produc
     assert is_meant(described, product, mib) is meant
 
 
-@with_captures
+@pytest.mark.captures
 def test_real_gpus_have_their_models_memory_and_power():
     for file in (CAPTURES / "nvidia-smi-xml").iterdir():
         for gpu in READERS["nvidia-smi"](file.read_text()).figures["gpus"]:

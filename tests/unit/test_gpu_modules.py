@@ -8,7 +8,7 @@ from ansible_collections.rackwright.cluster.plugins.module_utils import gpus, nv
 from ansible_collections.rackwright.cluster.plugins.modules import preflight
 from evidence import SITE, healthy
 from gpu_evidence import query, said
-from sites import CAPTURES, plan_of, with_captures
+from sites import CAPTURES, plan_of
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.lab import home
@@ -177,7 +177,7 @@ class TestStandIn:
         reading = READERS["nvlink"](self.run("nvidia-smi", "nvlink", "-s"))
         assert (reading.errors, reading.figures["gpus"][3]["links_active"]) == ([], 0)
 
-    @with_captures
+    @pytest.mark.captures
     def test_it_prints_nothing_that_the_real_tools_do_not(self):
         def paths(element, path=""):
             return {path}.union(*(paths(child, f"{path}/{child.tag}") for child in element))

@@ -145,7 +145,7 @@ PLANES = ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
-    ("members", "wanted", "founder", "lead"),
+    ("members", "wanted", "first", "lead"),
     [
         ({"a": False, "b": False, "c": False, "g": False}, "abcg", "a", "a"),
         ({"a": False, "b": True, "c": True}, "abc", "", "b"),
@@ -156,7 +156,7 @@ PLANES = ["a", "b", "c"]
 )
 def test_a_cluster_is_founded_only_if_no_control_plane_has_one(members, wanted, founder, lead):
     joining = [name for name in members if not members[name]]
-    assert run(members, PLANES, [], list(wanted)) == {"founder": founder, "lead": lead, "joining": joining}
+    assert run(members, PLANES, [], list(wanted)) == {"first": founder, "lead": lead, "joining": joining}
 
 
 @pytest.mark.parametrize(("absent", "wanted"), [([], "abc"), (["c"], "ab")])

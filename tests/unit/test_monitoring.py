@@ -175,9 +175,9 @@ def test_a_validation_clears_a_node_only_if_it_ran_all_its_checks(tmp_path):
     evidence = healthy(plan)
     evidence["kubernetes"]["nodes"]["gpu02"]["cordoned_for"] = "gpu.xid"
     results = judge(plan, evidence)
-    owed = [(result.check, result.part) for result in results]
-    assert cleared(evidence, owed, [result for result in results if result.part != "gpu01"]) == ["gpu02"]
-    assert cleared(evidence, owed, [result for result in results if result.check != "gpu-xids"]) == []
+    required = [(result.check, result.part) for result in results]
+    assert cleared(evidence, required, [result for result in results if result.part != "gpu01"]) == ["gpu02"]
+    assert cleared(evidence, required, [result for result in results if result.check != "gpu-xids"]) == []
 
 
 def test_the_probe_names_a_stopped_unit_and_one_that_does_not_answer(tmp_path, monkeypatch):

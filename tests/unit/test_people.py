@@ -32,8 +32,8 @@ def site(tmp_path):
 def credentials(plan):
     """Of red-dev, in the team red."""
     person = roster.member(plan, "red-dev")
-    (seat,) = (seat for seat in people.seats(plan, [person]) if seat.person and seat.team == "red")
-    return {seat.token("key"), person.s3_secret("key"), person.access_key, person.account}
+    (tenant,) = (tenant for tenant in people.tenants(plan, [person]) if tenant.person and tenant.team == "red")
+    return {tenant.token("key"), person.s3_secret("key"), person.access_key, person.account}
 
 
 def converged(plan, found=None):
@@ -88,14 +88,14 @@ def test_a_record_that_cannot_be_read_is_named_and_kept(site, tmp_path, content)
 def test_a_person_has_a_seat_and_the_buckets_of_each_team(site):
     plan = site("a.b_c: {uid: 2001, teams: [red, blue, red]}\n  idle: {uid: 2002}")
     everyone = roster.everyone(plan)
-    seats = {seat.namespace: (seat.uid, people.groups(plan, seat)) for seat in people.seats(plan, everyone)}
-    assert seats == {
+    tenants = {tenant.namespace: (tenant.uid, people.groups(plan, tenant)) for tenant in people.tenants(plan, everyone)}
+    assert tenants == {
         "team-red": (3001, [3001]),
         "team-blue": (3002, [3002]),
         "user-2001-blue": (2001, [3002, 2001, 3001]),
         "user-2001-red": (2001, [3001, 2001, 3002]),
     }
-    assert len({seat.token("key") for seat in people.seats(plan, everyone)}) == 4
+    assert len({tenant.token("key") for tenant in people.tenants(plan, everyone)}) == 4
     assert people.s3_users(plan, everyone) == [
         {"name": "a.b_c.0", "writes": ["data", "team-blue", "team-red"], "reads": []}
     ]

@@ -12,12 +12,12 @@ MEMBERS = ["a", "b", "c"]
 FLAGS = ("has_databases", "adopted", "standby", "in_etcd")
 
 
-def founder(**servers):
+def first_primary(**servers):
     found = {
         name: {"installed": True, "version": "17", **{flag: flag in flags for flag in FLAGS}}
         for name, flags in servers.items()
     }
-    return patroni.founder(found, MEMBERS, "a")
+    return patroni.first_primary(found, MEMBERS, "a")
 
 
 @pytest.mark.parametrize(
@@ -33,18 +33,18 @@ def founder(**servers):
     ],
 )
 def test_a_cluster_is_founded_on_the_newest_data_and_only_if_no_other_can_exist(servers, chosen):
-    assert founder(**servers) == chosen
+    assert first_primary(**servers) == chosen
 
 
 def test_two_standbys_are_not_guessed_between():
     with pytest.raises(AnsibleFilterError, match="on a and c, and it is not known which is newest"):
-        founder(a="has_databases adopted standby", b="", c="has_databases adopted standby")
+        first_primary(a="has_databases adopted standby", b="", c="has_databases adopted standby")
 
 
 def test_different_major_versions_are_refused():
     found = {"a": {"installed": True, "version": "16"}, "b": {"installed": True, "version": "17"}}
     with pytest.raises(AnsibleFilterError, match="a has 16, b has 17"):
-        patroni.founder(found, MEMBERS, "a")
+        patroni.first_primary(found, MEMBERS, "a")
 
 
 def test_settings_that_meet_a_conflict_are_sent_again(monkeypatch):

@@ -34,7 +34,7 @@ class Machine:
         for name, value in {"SYS": root, "RUN": root, "SETTINGS": root / "settings.json", "_BOOT_WAIT_S": 0}.items():
             monkeypatch.setattr(renaming, name, value)
         monkeypatch.setattr(renaming.subprocess, "run", self.run)
-        monkeypatch.setattr(module.pending, "settle", lambda work, name, reason: setattr(self, "reason", reason))
+        monkeypatch.setattr(module.pending, "ensure", lambda work, name, reason: setattr(self, "reason", reason))
 
     def run(self, command, check):
         if command[:3] == ["rdma", "dev", "set"]:

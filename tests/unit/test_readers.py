@@ -63,7 +63,7 @@ def test_read_takes_what_powershell_saved_and_refuses_a_missing_file(tmp_path, c
     assert cli_json(capsys, "read", "fio", tmp_path / "absent")[0] == 2
 
 
-@pytest.mark.skipif(not CAPTURES.is_dir(), reason="the captures of real hardware are not beside this checkout")
+@pytest.mark.captures
 @pytest.mark.parametrize(
     ("file", "status", "jobs", "direction", "kibytes_s"),
     [

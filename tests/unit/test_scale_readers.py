@@ -1,7 +1,7 @@
 import pytest
 from evidence import SITE, healthy, judge, put
 from scale_world import World, lab_plan
-from sites import CAPTURES, SHEET, plan_of, with_captures
+from sites import CAPTURES, SHEET, plan_of
 from storage_evidence import health, on, said, state
 
 from rackwright.acceptance import report
@@ -41,7 +41,7 @@ KEY_VALUES = {
 }
 
 
-@with_captures
+@pytest.mark.captures
 def test_every_capture_is_read():
     assert {path.stem for path in CAPTURES.glob("gpfs/*")} == set(KEY_VALUES)
     for name, values in KEY_VALUES.items():
@@ -50,7 +50,7 @@ def test_every_capture_is_read():
         assert {(table, row, key): reading.figures[table][row][key] for table, row, key in values} == values
 
 
-@with_captures
+@pytest.mark.captures
 def test_the_stand_ins_print_the_real_headers(tmp_path):
     plan = lab_plan(tmp_path / "site")
     world = World(plan)

@@ -61,7 +61,7 @@ def test_a_reused_process_id_is_not_the_holder(store, run):
     assert lock.holder(store) is None
 
 
-def test_the_keeper_renews_the_lease_and_then_frees_it(store, run, monkeypatch):
+def test_the_renewer_renews_the_lease_and_then_frees_it(store, run, monkeypatch):
     monkeypatch.setattr(lease_renewer, "RENEW_SECONDS", 0.01)
     lock.take(store, run)
     first = lock.holder(store).expires
@@ -73,7 +73,7 @@ def test_the_keeper_renews_the_lease_and_then_frees_it(store, run, monkeypatch):
     assert json.loads(store.read(lock.KEY))["lease"] is None
 
 
-def test_the_keeper_stops_a_run_that_lost_the_lock(store, run, monkeypatch):
+def test_the_renewer_stops_a_run_that_lost_the_lock(store, run, monkeypatch):
     monkeypatch.setattr(lease_renewer, "RENEW_SECONDS", 0.01)
     lock.take(store, Process.of(os.getpid()))
     lease_renewer.keep(store, run)

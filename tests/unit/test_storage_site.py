@@ -132,14 +132,14 @@ def test_scale_changes_its_version_only_while_it_is_stopped(tmp_path, monkeypatc
 
 
 def test_folders_follow_no_link_and_wait_for_their_fileset(tmp_path):
-    def settle(*paths, create=True):
+    def ensure(*paths, create=True):
         work, owner = Work(check_mode=False), {"uid": os.getuid(), "gid": os.getgid(), "mode": "0750"}
-        folders.settle(work, str(tmp_path), [{"path": p, "create": create or "/" in p, **owner} for p in paths])
+        folders.ensure(work, str(tmp_path), [{"path": p, "create": create or "/" in p, **owner} for p in paths])
         return len(work.diffs), work.warnings
 
-    assert settle("homes", "homes/a", create=False) == (0, [f"{tmp_path}/homes does not exist yet"])
-    assert (settle("team/in"), settle("team/in")) == ((1, []), (0, []))
+    assert ensure("homes", "homes/a", create=False) == (0, [f"{tmp_path}/homes does not exist yet"])
+    assert (ensure("team/in"), ensure("team/in")) == ((1, []), (0, []))
     (tmp_path / "team/link").symlink_to(tmp_path / "team")
     for path in ("team/link", "team/link/below", "../out"):
         with pytest.raises(RefusalError):
-            settle(path)
+            ensure(path)

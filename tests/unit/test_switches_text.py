@@ -93,7 +93,7 @@ def test_the_stand_in_refuses_and_asks():
     refuses("interface ib 1/3/2 module-type qsfp", "cannot take")
 
 
-@pytest.mark.skipif(not CAPTURES.is_dir(), reason="../shared/captures is absent")
+@pytest.mark.captures
 def test_the_reader_and_the_stand_in_agree_with_a_real_switch():
     real, ours = (CAPTURES / "show-running-config.txt").read_text(), show(Memory(ports=40), "running-config")
     name = re.search(r"^hostname (\S+)", real, re.MULTILINE)[1]

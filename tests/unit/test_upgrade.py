@@ -19,7 +19,7 @@ def plan(tmp_path):
 def surveys(names=(*PLANES, *GPUS), **found):
     """Of each node: reboot, a unit, or what is unfinished."""
     result = {
-        name: {"pending": [], "awaited": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}}
+        name: {"pending": [], "deferred": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}}
         for name in names
     }
     for name, what in found.items():
@@ -40,19 +40,19 @@ def test_nothing_pending_is_nothing_to_do(plan):
     assert (turns(ordered), ordered["restarting"], ordered["drained"]) == ({}, [], [])
 
 
-def test_awaited_packages_outlast_a_reboot_by_hand(plan):
+def test_deferred_packages_outlast_a_reboot_by_hand(plan):
     found = surveys()
-    found["gpu02"]["awaited"].append("kernel")
+    found["gpu02"]["deferred"].append("kernel")
     assert turns(order(plan, found)) == {"gpu02": "first"}
 
 
 def test_one_worker_is_the_canary_and_servers_come_last(plan):
     ordered = order(plan, surveys(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
     assert turns(ordered) == {"gpu02": "first", "gpu04": "workers", "mgmt02": "servers"}
-    witnesses = {(witness["host"], witness["service"]) for witness in ordered["nodes"]["mgmt02"]["witnesses"]}
+    peers = {(peer["host"], peer["service"]) for peer in ordered["nodes"]["mgmt02"]["quorum_peers"]}
     services = ("kubernetes", "scale", "minio.service", "postgresql")
     both = {(host, service) for host in ("mgmt01", "mgmt03") for service in services}
-    assert witnesses == both | {("mgmt01", OPENSM)}
+    assert peers == both | {("mgmt01", OPENSM)}
 
 
 def test_a_node_that_failed_comes_first_and_is_not_rebooted_again(plan):

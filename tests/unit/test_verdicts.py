@@ -17,7 +17,7 @@ def plan(tmp_path_factory):
 
 def verdict(plan, evidence, level="standard", chosen=lambda check, part: True):
     results = [
-        CHECKS[check].run(plan, evidence, part) for check, part in coverage.owed(plan, level) if chosen(check, part)
+        CHECKS[check].run(plan, evidence, part) for check, part in coverage.required(plan, level) if chosen(check, part)
     ]
     built = report.build(results, evidence, coverage.of_run(plan, level, results, evidence))
     assert built["ok"] is (built["verdict"] != "rejected")
@@ -90,7 +90,7 @@ def test_older_evidence_is_judged_by_what_it_has(plan):
 def test_a_partial_run_on_one_node_returns_it_from_its_cordon(plan):
     evidence = collected(plan, nodes=["gpu02"])
     evidence["kubernetes"]["nodes"]["gpu02"]["cordoned_for"] = "gpu.xid"
-    owed = coverage.owed(plan, "standard")
-    results = [CHECKS[check].run(plan, evidence, part) for check, part in owed if part == "gpu02"]
+    required = coverage.required(plan, "standard")
+    results = [CHECKS[check].run(plan, evidence, part) for check, part in required if part == "gpu02"]
     built = report.build(results, evidence, coverage.of_run(plan, "standard", results, evidence))
-    assert (built["verdict"], built["ok"], cleared(evidence, owed, results)) == ("partial", True, ["gpu02"])
+    assert (built["verdict"], built["ok"], cleared(evidence, required, results)) == ("partial", True, ["gpu02"])

@@ -41,8 +41,8 @@
     users: "{{ base_users }}"
     sudoers: "{{ lookup('rackwright.cluster.template', 'base/sudoers.j2') }}"
 
-# Limits are on trial too: PAM refuses a login whose limits it cannot set.
-- name: Harden SSH and set limits, on trial
+# Limits need commit-confirm too: PAM refuses a login whose limits it cannot set.
+- name: Harden SSH and set limits, with commit-confirm
   rackwright.cluster.config:
     name: ssh
     files:
@@ -52,7 +52,7 @@
         content: "{{ lookup('rackwright.cluster.template', 'base/limits.conf.j2') }}"
     verify: [/usr/sbin/sshd, -t]
     command: [systemctl, try-reload-or-restart, ssh.service]
-    trial_seconds: "{{ base_trial_seconds }}"
+    confirm_seconds: "{{ base_trial_seconds }}"
   register: base_ssh
 
 - name: Log in afresh to keep the SSH change, which the node otherwise undoes
@@ -61,4 +61,4 @@
   vars:
     confirm_name: ssh
     confirm_seconds: "{{ base_trial_seconds }}"
-  when: base_ssh.on_trial
+  when: base_ssh.needs_confirm

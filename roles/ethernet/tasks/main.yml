@@ -3,7 +3,7 @@
   rackwright.cluster.packages:
     present: "{{ ethernet_packages }}"
 
-- name: Configure the links, on trial
+- name: Configure the links, with commit-confirm
   rackwright.cluster.config:
     name: ethernet
     files:
@@ -16,7 +16,7 @@
     set_aside: [/etc/netplan/*.yaml]
     verify: [netplan, generate]
     command: [/usr/bin/python3, -c, "{{ lookup('ansible.builtin.file', 'netplan_apply.py') }}"]
-    trial_seconds: "{{ ethernet_trial_seconds }}"
+    confirm_seconds: "{{ ethernet_trial_seconds }}"
   register: ethernet_links
 
 - name: Log in afresh to keep the new links, which the node otherwise undoes
@@ -25,4 +25,4 @@
   vars:
     confirm_name: ethernet
     confirm_seconds: "{{ ethernet_trial_seconds }}"
-  when: ethernet_links.on_trial
+  when: ethernet_links.needs_confirm

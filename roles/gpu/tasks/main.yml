@@ -10,7 +10,11 @@
 - name: Set the package source, and what each boot does
   rackwright.cluster.config:
     name: gpu
-    files:
+    files: >-
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/gpus', 'ansible_collections.rackwright.cluster.plugins.module_utils.gpus')
+         + gpu_files }}
+  vars:
+    gpu_files:
       - path: "{{ gpu_key_file }}"
         content: "{{ gpu_repository.key | default('') }}"
       - path: /etc/apt/sources.list.d/rackwright-nvidia.sources
@@ -19,8 +23,6 @@
         content: "{{ lookup('rackwright.cluster.template', 'gpu/modules-load.conf.j2') }}"
       - path: /etc/rackwright/gpus.json
         content: "{{ gpu_settings | to_nice_json }}\n"
-      - path: /usr/local/lib/rackwright/gpus.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/gpus.py') }}\n"
       - path: /etc/systemd/system/rackwright-gpus.service
         content: "{{ lookup('rackwright.cluster.template', 'gpu/gpus.service.j2') }}"
 

@@ -27,15 +27,17 @@
 - name: Have each boot do the same
   rackwright.cluster.config:
     name: hcas
-    files:
-      - path: /etc/rackwright/hcas.json
-        content: "{{ {'host': infiniband_host, 'ports': infiniband_ports} | to_nice_json }}\n"
-      - path: /usr/local/lib/rackwright/hcas.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/hcas.py') }}\n"
-      - path: /etc/systemd/system/rackwright-hcas.service
-        content: "{{ lookup('rackwright.cluster.template', 'infiniband/hcas.service.j2') }}"
+    files: >-
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/hcas', 'ansible_collections.rackwright.cluster.plugins.module_utils.hcas')
+         + infiniband_files }}
     service: rackwright-hcas.service
     on_change: restart
+  vars:
+    infiniband_files:
+      - path: /etc/rackwright/hcas.json
+        content: "{{ {'host': infiniband_host, 'ports': infiniband_ports} | to_nice_json }}\n"
+      - path: /etc/systemd/system/rackwright-hcas.service
+        content: "{{ lookup('rackwright.cluster.template', 'infiniband/hcas.service.j2') }}"
 
 - name: Set up IPoIB
   rackwright.cluster.config:

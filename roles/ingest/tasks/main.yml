@@ -16,16 +16,18 @@
 - name: Set the timer
   rackwright.cluster.config:
     name: ingest
-    files:
+    files: >-
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/ingest', 'ansible_collections.rackwright.cluster.plugins.module_utils.ingest')
+         + ingest_files }}
+    command: [systemctl, daemon-reload]
+    service: rackwright-ingest.timer
+    on_change: restart
+  vars:
+    ingest_files:
       - path: /etc/rackwright/ingest.json
         mode: "0600"
         secret_content: "{{ ingest_settings | to_nice_json }}\n"
-      - path: /usr/local/lib/rackwright/ingest.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/ingest.py') }}\n"
       - path: /etc/systemd/system/rackwright-ingest.service
         content: "{{ lookup('rackwright.cluster.template', 'ingest/ingest.service.j2') }}"
       - path: /etc/systemd/system/rackwright-ingest.timer
         content: "{{ lookup('rackwright.cluster.template', 'ingest/ingest.timer.j2') }}"
-    command: [systemctl, daemon-reload]
-    service: rackwright-ingest.timer
-    on_change: restart

@@ -26,7 +26,7 @@ argument_specs:
       kubernetes_labels: {type: dict, default: {}, description: This node's labels.}
       kubernetes_reserved_gib: {type: int, default: 8, description: Memory that pods cannot have.}
       kubernetes_kubelet_settings: {type: dict, default: {}, description: Of KubeletConfiguration. A key's first dot goes one level down.}
-      kubernetes_proxy_settings: {type: dict, default: {}, description: The same of KubeProxyConfiguration. They are read only at the founding.}
+      kubernetes_proxy_settings: {type: dict, default: {}, description: The same of KubeProxyConfiguration. They are read only when the cluster is made.}
       kubernetes_api_server_args: {type: dict, default: {}, description: Further options of kube-apiserver. Their names have no leading dashes.}
       kubernetes_api_server_volumes: {type: list, elements: dict, default: [], description: Folders to mount in it as kubeadm's extraVolumes lists them.}
       kubernetes_api_server_files: {type: list, elements: dict, default: [], description: Files for the control planes as the module config takes them.}

@@ -14,12 +14,12 @@
     cluster: "{{ kubernetes_cluster }}"
     issuers: "{{ kubernetes_issuers }}"
     secrets: "{{ kubernetes_secrets }}"
-  when: inventory_hostname == kubernetes_run.founder
+  when: inventory_hostname == kubernetes_run.first
 
 - name: Forget what the nodes were before, and let the token in for an hour  # noqa: run-once[task]
   rackwright.cluster.kubernetes_nodes:
-    invited: "{{ kubernetes_run.joining | reject('eq', kubernetes_run.founder) }}"
-    held: "{{ [] if kubernetes_run.founder else kubernetes_run.joining | reject('in', kubernetes_control_planes) }}"
+    joining: "{{ kubernetes_run.joining | reject('eq', kubernetes_run.first) }}"
+    held: "{{ [] if kubernetes_run.first else kubernetes_run.joining | reject('in', kubernetes_control_planes) }}"
     token: "{{ kubernetes_token }}"
   run_once: true
   delegate_to: "{{ kubernetes_run.lead }}"
@@ -36,7 +36,7 @@
     secrets: "{{ kubernetes_secrets }}"
     token: "{{ kubernetes_token }}"
   throttle: 1
-  when: kubernetes_is_control_plane and inventory_hostname in kubernetes_run.joining and inventory_hostname != kubernetes_run.founder
+  when: kubernetes_is_control_plane and inventory_hostname in kubernetes_run.joining and inventory_hostname != kubernetes_run.first
 
 - name: Join the workers
   rackwright.cluster.kubeadm:

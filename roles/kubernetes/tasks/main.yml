@@ -6,7 +6,7 @@
   ansible.builtin.import_tasks: control_plane.yml
   when: kubernetes_is_control_plane
 
-- name: Decide who founds, who invites and who joins  # noqa: run-once[task]
+- name: Decide which node makes the cluster, and which nodes join  # noqa: run-once[task]
   ansible.builtin.set_fact:
     kubernetes_run: >-
       {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, ['kubernetes_state', 'member'])))

@@ -3,7 +3,7 @@
   rackwright.cluster.packages:
     present: "{{ kubernetes_node_packages + (kubernetes_control_packages if kubernetes_is_control_plane else []) }}"
 
-- name: Fence the pods in
+- name: Set up the pod firewall
   rackwright.cluster.config:
     name: fences
     files:

@@ -18,14 +18,14 @@
     command: [sh, -c, systemctl daemon-reload && systemctl try-restart rackwright-etcd]
   throttle: 1
 
-- name: Found the etcd cluster
+- name: Start a new etcd cluster
   rackwright.cluster.etcd_member: &postgresql_member
     name: "{{ inventory_hostname }}"
     members: "{{ postgresql_members }}"
     port: "{{ postgresql_etcd_port }}"
     peer_port: "{{ postgresql_etcd_peer_port }}"
-    founds: "{{ inventory_hostname == postgresql_founder }}"
-  when: inventory_hostname == postgresql_founder
+    is_first: "{{ inventory_hostname == postgresql_first_primary }}"
+  when: inventory_hostname == postgresql_first_primary
 
 - name: Keep the members running
   ansible.builtin.systemd_service:
@@ -37,4 +37,4 @@
 - name: Join the etcd cluster, which takes one new member at a time
   rackwright.cluster.etcd_member: *postgresql_member
   throttle: 1
-  when: inventory_hostname != postgresql_founder and not postgresql_found.in_etcd
+  when: inventory_hostname != postgresql_first_primary and not postgresql_found.in_etcd

@@ -35,18 +35,18 @@
     step: survey
   register: postgresql_found
 
-- name: Choose the server that founds the cluster, if there is no cluster yet  # noqa: run-once[task]
+- name: Choose the first primary, if there is no cluster yet  # noqa: run-once[task]
   ansible.builtin.set_fact:
-    postgresql_founder: >-
+    postgresql_first_primary: >-
       {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'postgresql_found')))
          | rackwright.cluster.postgresql_first_primary(postgresql_members | list, postgresql_first) }}
   run_once: true
 
 # This comes before etcd, so a cluster never exists without a server whose data is kept.
-- name: Hand the founder's data to Patroni
+- name: Hand the first primary's data to Patroni
   rackwright.cluster.postgresql_data:
     step: keep
-  when: inventory_hostname == postgresql_founder
+  when: inventory_hostname == postgresql_first_primary
 
 - name: Start etcd, in which Patroni elects the primary
   ansible.builtin.import_tasks: etcd.yml
@@ -54,7 +54,7 @@
 - name: Make room for a copy of the primary's data
   rackwright.cluster.postgresql_data:
     step: clear
-  when: inventory_hostname != postgresql_founder and not postgresql_found.adopted
+  when: inventory_hostname != postgresql_first_primary and not postgresql_found.adopted
 
 - name: Configure Patroni, and start it
   rackwright.cluster.config:

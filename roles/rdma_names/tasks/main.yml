@@ -9,14 +9,16 @@
 - name: Have each adapter named when the kernel adds it
   rackwright.cluster.config:
     name: rdma-names-service
-    files:
+    files: >-
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/rdma-names', 'ansible_collections.rackwright.cluster.plugins.module_utils.renaming')
+         + rdma_names_files }}
+    service: rackwright-rdma-names.service
+    on_change: restart
+  vars:
+    rdma_names_files:
       - path: /etc/rackwright/rdma-names.json
         content: "{{ rdma_names_found.settings | to_nice_json }}\n"
-      - path: /usr/local/lib/rackwright/rdma_names.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/renaming.py') }}\n"
       - path: /etc/systemd/system/rackwright-rdma-names.service
         content: "{{ lookup('rackwright.cluster.template', 'rdma_names/names.service.j2') }}"
       - path: /etc/udev/rules.d/59-rackwright-rdma-names.rules
         content: "{{ lookup('rackwright.cluster.template', 'rdma_names/names.rules.j2') }}"
-    service: rackwright-rdma-names.service
-    on_change: restart

@@ -13,19 +13,21 @@
 - name: Have each boot do the same, keep ARP to each rail, and lift the memlock limit
   rackwright.cluster.config:
     name: roce
-    files:
+    files: >-
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/roce', 'ansible_collections.rackwright.cluster.plugins.module_utils.rails')
+         + roce_files }}
+    service: rackwright-roce.service
+    on_change: reload
+  vars:
+    roce_files:
       - path: /etc/rackwright/roce.json
         content: "{{ roce_settings | to_nice_json }}\n"
-      - path: /usr/local/lib/rackwright/roce.py
-        content: "{{ lookup('ansible.builtin.file', role_path ~ '/../../plugins/module_utils/rails.py') }}\n"
       - path: /etc/systemd/system/rackwright-roce.service
         content: "{{ lookup('rackwright.cluster.template', 'roce/roce.service.j2') }}"
       - path: /etc/sysctl.d/90-rackwright-roce.conf
         content: "{{ lookup('rackwright.cluster.template', 'roce/sysctl.conf.j2') }}"
       - path: /etc/security/limits.d/91-rackwright-roce.conf
         content: "{{ lookup('rackwright.cluster.template', 'roce/limits.conf.j2') }}"
-    service: rackwright-roce.service
-    on_change: reload
 
 - name: Give each rail its address, MTU and routing table
   rackwright.cluster.config:

@@ -46,7 +46,7 @@ def is_current() -> bool:
     return home.has_machines() or (_APPLIED.exists() and _APPLIED.read_text() == _situation())
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, wires: dict[str, Wire]) -> None:
         _APPLIED.unlink(missing_ok=True)
         self.wires, self.net, self.situation = wires, as_built(), ""

@@ -61,9 +61,9 @@ def _serve_containers() -> None:
     switches.serve()
     out_of_band.serve()
     threading.Thread(target=timeouts.watch, args=["ibsim"], daemon=True).start()
-    keeper = fabric.Keeper({name: fault.wire for name, fault in fabric_faults.FAULTS.items() if fault.wire})
+    supervisor = fabric.Supervisor({name: fault.wire for name, fault in fabric_faults.FAULTS.items() if fault.wire})
     _READY.touch()
-    keeper.run()
+    supervisor.run()
 
 
 def _serve_machines() -> None:

@@ -10,7 +10,7 @@ from rackwright.state import hostkeys
 from rackwright.state.store import open_store
 
 
-def welcome(plan: Plan, host: Node, replaces: bool, apply: bool) -> str:
+def prepare_node(plan: Plan, host: Node, replaces: bool, apply: bool) -> str:
     """Return what changes. A server that is in already, or is being installed, is left as it is."""
     url, address = plan.cluster.state_url, str(host.addresses["management"])
     known, shown = hostkeys.recorded(url, address), hostkeys.scan("ed25519", [address]).get(address)
@@ -35,7 +35,7 @@ def welcome(plan: Plan, host: Node, replaces: bool, apply: bool) -> str:
     return "the host key that it shows is recorded" if shown else "its keys are forgotten, and it is to be installed"
 
 
-def leavers(plan: Plan, names: list[str]) -> list[Node]:
+def retiring_nodes(plan: Plan, names: list[str]) -> list[Node]:
     described = {node.name: node for node in plan.site.nodes}
     for name in names:
         if name not in described:

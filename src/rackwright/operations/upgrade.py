@@ -9,7 +9,7 @@ from rackwright.plan.core import Plan
 from rackwright.plan.storage_variables import quorum_nodes
 
 Survey = dict[str, Any]
-"""A node's ``pending`` changes, ``awaited`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
+"""A node's ``pending`` changes, ``deferred`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
 MINIO = "minio.service"
 
 
@@ -41,9 +41,11 @@ def quorums(plan: Plan) -> Iterator[Quorum]:
         yield Quorum(f"the subnet manager of {fabric}", f"rackwright-opensm@{fabric}.service", hosts, len(hosts) - 1)
 
 
-def _witnesses(node: str, shared: list[Quorum], in_service: set[str], outage: Collection[str]) -> list[dict[str, str]]:
+def _quorum_peers(
+    node: str, shared: list[Quorum], in_service: set[str], outage: Collection[str]
+) -> list[dict[str, str]]:
     """What must be serving elsewhere before the node goes down."""
-    witnesses = []
+    peers = []
     for quorum in (quorum for quorum in shared if node in quorum.members):
         absent = [name for name in quorum.members if name not in in_service]
         if not quorum.slack and node not in outage:
@@ -54,8 +56,8 @@ def _witnesses(node: str, shared: list[Quorum], in_service: set[str], outage: Co
         if 0 < quorum.slack <= len(absent):
             raise UsageError(f"{quorum.title} cannot do without {node} while {', '.join(absent)} is out of service.")
         others = [name for name in quorum.members if name not in (node, *absent)] if quorum.slack else []
-        witnesses += [{"host": name, "service": quorum.service} for name in others]
-    return witnesses
+        peers += [{"host": name, "service": quorum.service} for name in others]
+    return peers
 
 
 def _refuse_half_restarts(units: set[str], shared: list[Quorum], in_service: set[str], run: Collection[str]) -> None:
@@ -87,7 +89,7 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     tried = {plan.hosts[name].profile for name, found in surveys.items() if "reboot" in found["unfinished"]}
     for name, found in surveys.items():
         is_pending = any(entry["action"] == "reboot" for entry in found["pending"])
-        reboots = bool(reboot or is_pending or found["awaited"] or found["kubernetes"]["next"])
+        reboots = bool(reboot or is_pending or found["deferred"] or found["kubernetes"]["next"])
         if "reboot" in found["unfinished"]:
             turn = "first"
         elif not reboots:
@@ -101,7 +103,7 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
             "turn": turn,
             "reboot": reboots,
             "units": [entry["unit"] for entry in found["pending"] if entry["unit"]],
-            "witnesses": _witnesses(name, shared, in_service, outage) if reboots else [],
+            "quorum_peers": _quorum_peers(name, shared, in_service, outage) if reboots else [],
         }
     units = {unit for node in nodes.values() for unit in node["units"]}
     _refuse_half_restarts(units, shared, in_service, surveys)

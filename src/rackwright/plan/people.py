@@ -35,7 +35,7 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Seat:
+class Tenant:
     """A namespace, in which all runs as one owner: a person in one of their teams, or the team itself."""
 
     team: str
@@ -73,16 +73,16 @@ def described(plan: Plan) -> list[Person]:
     return [Person(name, u.uid, u.uid, tuple(sorted(set(u.teams)))) for name, u in plan.cluster.users.items()]
 
 
-def seats(plan: Plan, people: Iterable[Person]) -> list[Seat]:
+def tenants(plan: Plan, people: Iterable[Person]) -> list[Tenant]:
     teams = plan.cluster.teams
-    personal = [Seat(team, teams[team].gid, person) for person in people for team in person.teams]
-    return [*(Seat(name, team.gid) for name, team in teams.items()), *personal]
+    personal = [Tenant(team, teams[team].gid, person) for person in people for team in person.teams]
+    return [*(Tenant(name, team.gid) for name, team in teams.items()), *personal]
 
 
-def groups(plan: Plan, seat: Seat) -> list[int]:
+def groups(plan: Plan, tenant: Tenant) -> list[int]:
     """Those that its pods may have."""
-    own = [seat.person.gid, *(plan.cluster.teams[team].gid for team in seat.person.teams)] if seat.person else []
-    return list(dict.fromkeys([seat.team_gid, *own]))
+    own = [tenant.person.gid, *(plan.cluster.teams[team].gid for team in tenant.person.teams)] if tenant.person else []
+    return list(dict.fromkeys([tenant.team_gid, *own]))
 
 
 def homes(plan: Plan, people: Iterable[Person]) -> list[Variables]:

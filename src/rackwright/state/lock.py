@@ -1,4 +1,4 @@
-"""The site's lock: a lease that a keeper process renews for as long as the run lives."""
+"""The site's lock: a lease that a process of its own renews for as long as the run lives."""
 
 import getpass
 import json

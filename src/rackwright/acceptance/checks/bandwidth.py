@@ -5,20 +5,20 @@ from functools import partial
 from typing import Any
 
 from rackwright.acceptance.checks.check import Check, Evidence, Result, against, failed, found, too_few
-from rackwright.acceptance.checks.pairs import Trial, cleared
+from rackwright.acceptance.checks.pairs import Measurement, cleared
 from rackwright.node.readers import iperf3
 from rackwright.plan import Plan
 
 
-def read_trial(entry: dict[str, Any]) -> Trial:
+def read_measurement(entry: dict[str, Any]) -> Measurement:
     """``entry`` has the pair, and iperf3's output for each direction or an error."""
     pair = (entry["pair"][0], entry["pair"][1])
     readings = [iperf3.read(text) for text in entry.get("outputs", [])]
     if errors := [entry["error"]] if "error" in entry else [error for r in readings for error in r.errors]:
-        return Trial(pair, 0, errors[0])
+        return Measurement(pair, 0, errors[0])
     if len(readings) != 2:
-        return Trial(pair, 0, "iperf3 did not run in both directions")
-    return Trial(pair, min(reading.figures["rate_gbits_s"] for reading in readings))
+        return Measurement(pair, 0, "iperf3 did not run in both directions")
+    return Measurement(pair, min(reading.figures["rate_gbits_s"] for reading in readings))
 
 
 def members(network: str, plan: Plan) -> list[str]:
@@ -28,23 +28,25 @@ def members(network: str, plan: Plan) -> list[str]:
 
 def judge(network: str, plan: Plan, evidence: Evidence, host: str) -> Result:
     found(evidence, f"facts/{host}")
-    trials = [read_trial(entry) for entry in found(evidence, f"bandwidth-{network}/{host}")["trials"]]
-    if not trials:
+    measurements = [read_measurement(entry) for entry in found(evidence, f"bandwidth-{network}/{host}")["trials"]]
+    if not measurements:
         raise too_few(evidence, f"no other node on the {network} network could be measured against")
-    result = _verdict(network, plan, evidence, host, trials)
-    return replace(result, pairs=tuple((*trial.pair, trial.rate) for trial in trials))
+    result = _verdict(network, plan, evidence, host, measurements)
+    return replace(result, pairs=tuple((*measurement.pair, measurement.rate) for measurement in measurements))
 
 
-def _verdict(network: str, plan: Plan, evidence: Evidence, host: str, trials: list[Trial]) -> Result:
+def _verdict(network: str, plan: Plan, evidence: Evidence, host: str, measurements: list[Measurement]) -> Result:
     target = plan.targets.get(f"ethernet_{network}")
     floor = target.value if target else 0
-    best = max(trials, key=lambda trial: trial.rate)
-    partners = sorted({trial.partner(host) for trial in trials})
-    if host in cleared(trials, floor):
+    best = max(measurements, key=lambda measurement: measurement.rate)
+    partners = sorted({measurement.partner(host) for measurement in measurements})
+    if host in cleared(measurements, floor):
         return against(target, f"the {network} link carries", best.rate, "gbits_s", "ethernet.slow")
 
     theirs = [
-        read_trial(entry) for name in partners for entry in found(evidence, f"bandwidth-{network}/{name}")["trials"]
+        read_measurement(entry)
+        for name in partners
+        for entry in found(evidence, f"bandwidth-{network}/{name}")["trials"]
     ]
     singled_out = bool(cleared(theirs, floor) & set(partners))
     if best.error:

@@ -226,9 +226,9 @@ class Check:
         else:
             result = self._judged(plan, evidence, part)
         # A node lists the layers and checks that something only stands in for.
-        witnesses = [f"facts/{part}"] if part in plan.hosts else [key for key in evidence if key.startswith("facts/")]
+        sources = [f"facts/{part}"] if part in plan.hosts else [key for key in evidence if key.startswith("facts/")]
         names = {*self.layers, self.name}
-        stand_in = any(names.intersection(evidence.get(key, {}).get("stand_ins") or ()) for key in witnesses)
+        stand_in = any(names.intersection(evidence.get(key, {}).get("stand_ins") or ()) for key in sources)
         return replace(result, check=self.name, part=part, evidence="stand-in" if stand_in else "measured")
 
 

@@ -15,7 +15,7 @@ from rackwright.acceptance.checks.check import (
     found,
     too_few,
 )
-from rackwright.acceptance.checks.pairs import Trial, among_peers, cleared
+from rackwright.acceptance.checks.pairs import Measurement, among_peers, cleared
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.target import Target
 
@@ -60,20 +60,24 @@ def require_own_pairs(entries: list[dict[str, Any]], names: Iterable[str], host:
             raise CannotCheckError(f"the evidence of {' with '.join(entry['pair'])} has no output of {absent[0]}")
 
 
-def floor_of(plan: Plan, trials: list[Trial], target: Target | None) -> Target | None:
-    return among_peers((trial.rate for trial in trials), plan.cluster.targets.under_peers, target, "gbytes_s")
+def floor_of(plan: Plan, measurements: list[Measurement], target: Target | None) -> Target | None:
+    return among_peers(
+        (measurement.rate for measurement in measurements), plan.cluster.targets.under_peers, target, "gbytes_s"
+    )
 
 
-def blame(evidence: Evidence, host: str, trials: list[Trial], floor: Target | None, family: str, what: str) -> Result:
+def blame(
+    evidence: Evidence, host: str, measurements: list[Measurement], floor: Target | None, family: str, what: str
+) -> Result:
     """One node's result, from all its fleet's pairs."""
-    own = [trial for trial in trials if host in trial.pair]
+    own = [measurement for measurement in measurements if host in measurement.pair]
     if not own:
         raise too_few(evidence, "there is no healthy node to measure it against")
     best, healthy = (
-        max(own, key=lambda trial: (not trial.error, trial.rate)),
-        cleared(trials, floor.value if floor else 0),
+        max(own, key=lambda measurement: (not measurement.error, measurement.rate)),
+        cleared(measurements, floor.value if floor else 0),
     )
-    tried = f"tried with {', '.join(sorted({trial.partner(host) for trial in own}))}"
+    tried = f"tried with {', '.join(sorted({measurement.partner(host) for measurement in own}))}"
     if best.error:
         result = failed(best.code or f"{family}.failed", f"{tried}: {best.error}")
     else:
@@ -81,7 +85,7 @@ def blame(evidence: Evidence, host: str, trials: list[Trial], floor: Target | No
     if result.code and not healthy:  # It is one finding, and no node's.
         code = f"{family}.all_slow" if result.code == f"{family}.slow" else result.code
         result = replace(result, code=code, causes=(replace(result, code=code, part="every pair of nodes"),))
-    return replace(result, pairs=tuple((*trial.pair, trial.rate) for trial in own))
+    return replace(result, pairs=tuple((*measurement.pair, measurement.rate) for measurement in own))
 
 
 def together(evidence: Evidence, step: str, part: str) -> dict[str, Any]:

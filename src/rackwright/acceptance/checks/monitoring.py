@@ -14,10 +14,10 @@ def _units(kind: str, code: str, healthy: str, plan: Plan, evidence: Evidence, h
 
 
 def cleared(
-    evidence: Evidence, owed: Collection[tuple[str, str]], results: Collection[Result], mark: str = "cordoned_for"
+    evidence: Evidence, required: Collection[tuple[str, str]], results: Collection[Result], mark: str = "cordoned_for"
 ) -> list[str]:
-    """Of a run that passed: the nodes with this mark, if none of their owed (check, part) was left out."""
-    left_out = {part for _, part in set(owed) - {(result.check, result.part) for result in results}}
+    """Of a run that passed: the nodes with this mark, if none of their required (check, part) was left out."""
+    left_out = {part for _, part in set(required) - {(result.check, result.part) for result in results}}
     nodes = evidence.get("kubernetes", {}).get("nodes", {})
     judged = {result.part for result in results} - left_out
     return sorted(name for name, node in nodes.items() if node.get(mark) and name in judged)

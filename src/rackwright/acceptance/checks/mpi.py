@@ -6,7 +6,7 @@ from typing import Any
 
 from rackwright.acceptance.checks import jobs
 from rackwright.acceptance.checks.check import Evidence, Result, Status, failed, left_out, once, within
-from rackwright.acceptance.checks.pairs import Trial
+from rackwright.acceptance.checks.pairs import Measurement
 from rackwright.fabric.audit import listing
 from rackwright.node.readers import osu
 from rackwright.plan import Plan
@@ -27,32 +27,34 @@ def read_rows(output: str, column: str, last: int) -> dict[int, float] | str:
     return rows
 
 
-def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
+def read_measurement(plan: Plan, entry: dict[str, Any]) -> Measurement:
     pair, outputs = (entry["pair"][0], entry["pair"][1]), entry["outputs"]
     figures = []
     for name in _RUNS:
         column, size = ("latency_us", SMALL) if name == "latency" else ("bandwidth_gbytes_s", LARGE)
         if isinstance(rows := read_rows(outputs[name], column, size), str):
-            return Trial(pair, 0, rows, "mpi.failed")
+            return Measurement(pair, 0, rows, "mpi.failed")
         figures.append(rows[size])
     late = within(plan.targets["mpi_latency"], "a small message takes", figures[2], "mpi.latency")
-    return Trial(pair, min(figures[:2]), late.message if late.code else None, late.code)
+    return Measurement(pair, min(figures[:2]), late.message if late.code else None, late.code)
 
 
 _whole = once(lambda _, entries: jobs.whole_pairs(entries, _RUNS))
-_trials = once(lambda plan, entries: [read_trial(plan, entry) for entry in entries])
+_measurements = once(lambda plan, entries: [read_measurement(plan, entry) for entry in entries])
 
 
 def pairs(plan: Plan, evidence: Evidence, host: str) -> Result:
     entries = jobs.entry_of(plan, evidence, "osu", host)["pairs"]
     jobs.require_own_pairs(entries, _RUNS, host)
     entries = _whole(plan, entries)
-    trials = _trials(plan, entries)
-    floor = jobs.floor_of(plan, trials, plan.targets.get(f"mpi_{plan.hosts[host].profile}"))
-    result = jobs.blame(evidence, host, trials, floor, "mpi", "osu_bw reaches")
+    measurements = _measurements(plan, entries)
+    floor = jobs.floor_of(plan, measurements, plan.targets.get(f"mpi_{plan.hosts[host].profile}"))
+    result = jobs.blame(evidence, host, measurements, floor, "mpi", "osu_bw reaches")
     if not result.measured:
         return result
-    good = [(t.rate, e["outputs"]) for t, e in zip(trials, entries, strict=True) if host in t.pair and not t.error]
+    good = [
+        (t.rate, e["outputs"]) for t, e in zip(measurements, entries, strict=True) if host in t.pair and not t.error
+    ]
     outputs = max(good, key=lambda run: run[0])[1]
     latency = read_rows(outputs["latency"], "latency_us", SMALL)
     sweeps = [read_rows(outputs[way], "bandwidth_gbytes_s", LARGE) for way in ("there", "back")]

@@ -16,7 +16,7 @@ from rackwright.acceptance.checks.check import (
     not_applicable,
     once,
 )
-from rackwright.acceptance.checks.pairs import Trial, among_peers
+from rackwright.acceptance.checks.pairs import Measurement, among_peers
 from rackwright.node.readers import nccl
 from rackwright.plan import Plan
 from rackwright.plan.job_targets import for_collective, for_ring
@@ -97,22 +97,24 @@ def inside(plan: Plan, alone: dict[str, list[dict[str, str]]]) -> dict[str, Resu
     return damaged | {host: next((r for r in each if r.code), each[0]) for host, each in results.items()}
 
 
-def read_trial(plan: Plan, entry: dict[str, Any]) -> Trial:
+def read_measurement(plan: Plan, entry: dict[str, Any]) -> Measurement:
     """The all-reduce gives its rate. The others only have to reach their floors."""
     first, second = entry["pair"]
     runs = {name: read_run(entry["outputs"][name], 2, jobs.gpus_of(plan, first)) for name in COLLECTIVES}
     rate = runs["all_reduce"].rate
     for name, run in runs.items():
         if run.code:
-            return Trial((first, second), rate, f"{name}: {run.error}", run.code)
+            return Measurement((first, second), rate, f"{name}: {run.error}", run.code)
         if name != "all_reduce" and (target := _target(plan, first, name)) and run.rate < target.value:
             slow = against(target, f"{name} reaches", run.rate, "gbytes_s", "nccl.slow")
-            return Trial((first, second), rate, slow.message, slow.code)
-    return Trial((first, second), rate)
+            return Measurement((first, second), rate, slow.message, slow.code)
+    return Measurement((first, second), rate)
 
 
 _inside = once(inside)
-_trials = once(lambda plan, entries: [read_trial(plan, entry) for entry in jobs.whole_pairs(entries, COLLECTIVES)])
+_measurements = once(
+    lambda plan, entries: [read_measurement(plan, entry) for entry in jobs.whole_pairs(entries, COLLECTIVES)]
+)
 
 
 def node(plan: Plan, evidence: Evidence, host: str) -> Result:
@@ -124,11 +126,11 @@ def node(plan: Plan, evidence: Evidence, host: str) -> Result:
 def pairs(plan: Plan, evidence: Evidence, host: str) -> Result:
     entries = jobs.entry_of(plan, evidence, "nccl", host)["pairs"]
     jobs.require_own_pairs(entries, COLLECTIVES, host)
-    trials = _trials(plan, entries)
+    measurements = _measurements(plan, entries)
     if node(plan, evidence, host).code:
         return left_out("it has to pass by itself first")
-    floor = jobs.floor_of(plan, trials, _target(plan, host, "all_reduce"))
-    return jobs.blame(evidence, host, trials, floor, "nccl", "all_reduce reaches")
+    floor = jobs.floor_of(plan, measurements, _target(plan, host, "all_reduce"))
+    return jobs.blame(evidence, host, measurements, floor, "nccl", "all_reduce reaches")
 
 
 def everywhere(plan: Plan, evidence: Evidence, part: str) -> Result:

@@ -13,7 +13,7 @@ from rackwright.plan.target import Target
 
 
 @dataclass(frozen=True)
-class Trial:
+class Measurement:
     pair: tuple[str, str]
     rate: float
     """The slower direction, or 0 if the test failed."""
@@ -38,24 +38,29 @@ def among_peers(rates: Iterable[float], tolerance: float, target: Target | None,
     return target if target and target.value >= floor else Target(floor, unit, source)
 
 
-def cleared(trials: Iterable[Trial], floor: float) -> set[str]:
-    return {host for trial in trials if not trial.error and trial.rate >= floor for host in trial.pair}
+def cleared(measurements: Iterable[Measurement], floor: float) -> set[str]:
+    return {
+        host
+        for measurement in measurements
+        if not measurement.error and measurement.rate >= floor
+        for host in measurement.pair
+    }
 
 
-def next_pairs(hosts: list[str], trials: list[Trial], floor: float) -> list[tuple[str, str]]:
+def next_pairs(hosts: list[str], measurements: list[Measurement], floor: float) -> list[tuple[str, str]]:
     """The disjoint pairs to measure next. None are left when every node is cleared or blamed."""
-    healthy = cleared(trials, floor)
+    healthy = cleared(measurements, floor)
     if not healthy:
         # Neighbours first, since they share a switch. If all of those are slow, other pairings.
         for order in (hosts, hosts[1:] + hosts[:1], hosts[::2] + hosts[1::2]):
             pairs = list(zip(order[::2], order[1::2], strict=False))
-            if not {frozenset(pair) for pair in pairs} <= {frozenset(trial.pair) for trial in trials}:
+            if not {frozenset(pair) for pair in pairs} <= {frozenset(measurement.pair) for measurement in measurements}:
                 return pairs
         return []
     partners = defaultdict(list)
-    for trial in trials:
-        for host in trial.pair:
-            partners[host].append(trial.partner(host))
+    for measurement in measurements:
+        for host in measurement.pair:
+            partners[host].append(measurement.partner(host))
     suspects = [h for h in hosts if h not in healthy and (len(partners[h]) < 2 or healthy.isdisjoint(partners[h]))]
     pairs, free = [], [host for host in hosts if host in healthy]
     place = {host: index for index, host in enumerate(hosts)}

@@ -3,8 +3,8 @@
 from math import ceil
 from typing import Any
 
-from rackwright.acceptance.checks.bandwidth import members, read_trial
-from rackwright.acceptance.checks.pairs import Trial, next_pairs
+from rackwright.acceptance.checks.bandwidth import members, read_measurement
+from rackwright.acceptance.checks.pairs import Measurement, next_pairs
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.remote import in_parallel
 
@@ -31,10 +31,10 @@ def collect(network: str, collector: Collector) -> dict[str, Any]:
 
     found = {host: collector.load_obstacle(host, "iperf3") or {"trials": []} for host in members(network, plan)}
     hosts = [host for host, entry in found.items() if "trials" in entry]
-    trials: list[Trial] = []
-    while pairs := next_pairs(hosts, trials, target.value if target else 0):
+    measurements: list[Measurement] = []
+    while pairs := next_pairs(hosts, measurements, target.value if target else 0):
         for pair, entry in in_parallel(measure, pairs, workers=None).items():
-            trials.append(read_trial(entry))
+            measurements.append(read_measurement(entry))
             for host in pair:
                 found[host]["trials"].append(entry)
     return {f"bandwidth-{network}/{host}": entry for host, entry in found.items()}

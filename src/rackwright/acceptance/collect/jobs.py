@@ -7,7 +7,7 @@ from typing import Any
 
 from rackwright.acceptance.checks import mpi, nccl
 from rackwright.acceptance.checks.jobs import floor_of, gpus_of
-from rackwright.acceptance.checks.pairs import Trial, cleared, next_pairs
+from rackwright.acceptance.checks.pairs import Measurement, cleared, next_pairs
 from rackwright.acceptance.collect import job_pods
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.job_pods import Group
@@ -71,20 +71,25 @@ def _point_to_point(collector: Collector, pairs: Sequence[Group]) -> Outputs:
 
 
 def _search(
-    collector: Collector, hosts: list[str], target: str, measure: Measure, read: Callable[..., Trial], whole: Measure
+    collector: Collector,
+    hosts: list[str],
+    target: str,
+    measure: Measure,
+    read: Callable[..., Measurement],
+    whole: Measure,
 ) -> dict[str, Any]:
     """The pairs, and then one run on all the nodes that they cleared."""
     plan, entries = collector.plan, []
-    trials: list[Trial] = []
+    measurements: list[Measurement] = []
     floor = 0.0
     for _ in range(MOST_ROUNDS):
-        if not (pairs := next_pairs(hosts, trials, floor)):
+        if not (pairs := next_pairs(hosts, measurements, floor)):
             break
         entries += [{"pair": pair, "outputs": outputs} for pair, outputs in measure(pairs).items()]
-        trials = [read(plan, entry) for entry in entries]
-        least = floor_of(plan, trials, plan.targets.get(target))
+        measurements = [read(plan, entry) for entry in entries]
+        least = floor_of(plan, measurements, plan.targets.get(target))
         floor = least.value if least else 0
-    passing = cleared(trials, floor)
+    passing = cleared(measurements, floor)
     healthy = tuple(host for host in hosts if host in passing)
     collector.blamed.update(set(hosts) - passing if passing else ())
     is_run = len(healthy) > 1 and not collector.scope.nodes
@@ -100,14 +105,14 @@ def _nccl(collector: Collector, profile: str, hosts: list[str]) -> dict[str, Any
         suspects = [host for host, result in nccl.inside(collector.plan, alone).items() if result.code]
     collector.blamed.update(suspects)
     healthy = [host for host in hosts if host not in suspects]
-    return {"alone": alone, **_search(collector, healthy, f"nccl_{profile}", measure, nccl.read_trial, measure)}
+    return {"alone": alone, **_search(collector, healthy, f"nccl_{profile}", measure, nccl.read_measurement, measure)}
 
 
 def _osu(collector: Collector, profile: str, hosts: list[str]) -> dict[str, Any]:
     def whole(groups: Sequence[Group]) -> Outputs:
         return _by_group({"all_reduce": _small(collector, groups, "osu_allreduce")}, groups)
 
-    return _search(collector, hosts, f"mpi_{profile}", partial(_point_to_point, collector), mpi.read_trial, whole)
+    return _search(collector, hosts, f"mpi_{profile}", partial(_point_to_point, collector), mpi.read_measurement, whole)
 
 
 def _scaling(collector: Collector, _: str, running: list[str]) -> dict[str, Any]:

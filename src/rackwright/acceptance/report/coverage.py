@@ -23,7 +23,7 @@ def describe(entry: Omission) -> str:
     return f"{what}: {entry['reason']}" if what else str(entry["reason"])
 
 
-def owed(plan: Plan, level: str) -> list[tuple[str, str]]:
+def required(plan: Plan, level: str) -> list[tuple[str, str]]:
     """Each check and part that a run on the whole site judges."""
     return [(name, part) for name, check in CHECKS.items() if runs(check, level) for part in check.parts(plan)]
 
@@ -39,7 +39,7 @@ def _unselected(plan: Plan, level: str, results: Sequence[Result]) -> list[Omiss
     """Whole checks first, then whole parts, and then what remains."""
     judged = {(result.check, result.part) for result in results}
     checks, parts = {check for check, _ in judged}, {part for _, part in judged}
-    missing = [(check, part) for check, part in owed(plan, level) if (check, part) not in judged and part != SITE]
+    missing = [(check, part) for check, part in required(plan, level) if (check, part) not in judged and part != SITE]
     some = [(check, part) for check, part in missing if check in checks and part in parts]
     entries = [
         omission("not selected", checks=(check for check, _ in missing if check not in checks)),

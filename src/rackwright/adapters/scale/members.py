@@ -56,19 +56,19 @@ def _move_quorum(changes: Changes, voters: list[str], wanted: list[str], active:
 
     New ones come before active ones leave, as far as Scale's limit on their number allows.
     """
-    comers, leavers = [n for n in wanted if n not in voters and n in active], [n for n in voters if n not in wanted]
-    down_leavers, active_leavers = [n for n in leavers if n not in active], [n for n in leavers if n in active]
-    room = _MOST_QUORUM_NODES - len(voters) + len(down_leavers)
-    swaps = [name for pair in zip_longest(active_leavers, comers[room:]) for name in pair if name]
-    for name in down_leavers + comers[:room] + swaps:
-        after = [*voters, name] if name in comers else [voter for voter in voters if voter != name]
+    coming, going = [n for n in wanted if n not in voters and n in active], [n for n in voters if n not in wanted]
+    going_down, going_active = [n for n in going if n not in active], [n for n in going if n in active]
+    room = _MOST_QUORUM_NODES - len(voters) + len(going_down)
+    swaps = [name for pair in zip_longest(going_active, coming[room:]) for name in pair if name]
+    for name in going_down + coming[:room] + swaps:
+        after = [*voters, name] if name in coming else [voter for voter in voters if voter != name]
         if not (_has_quorum(voters, active) and _has_quorum(after, active)):
             down = ", ".join(voter for voter in {*voters, *after} if voter not in active) or "none"
             raise ScaleError(
-                f"taking {name} {'into' if name in comers else 'out of'} the quorum nodes would lose quorum, and "
+                f"taking {name} {'into' if name in coming else 'out of'} the quorum nodes would lose quorum, and "
                 f"unmount every node. Quorum nodes that are not active: {down}. Start them, or add others first."
             )
-        roles = ("--quorum", "--manager") if name in comers else ("--nonquorum", "--client")
+        roles = ("--quorum", "--manager") if name in coming else ("--nonquorum", "--client")
         changes.add("mmchnode", *roles, "-N", name)
         voters = after
 
@@ -137,8 +137,8 @@ def differences(
         changes.warnings.append(
             f"Retired, and still in Storage Scale. Run playbooks/retire.yml -e retire_nodes={staying}"
         )
-    if leavers := [node.daemon_name for node in retired if node.host in leaving]:
-        if still_up := [name for name in leavers if name in active]:
+    if going := [node.daemon_name for node in retired if node.host in leaving]:
+        if still_up := [name for name in going if name in active]:
             changes.add("mmshutdown", "-N", _names(still_up))
-        changes.add("mmdelnode", "-N", _names(leavers))
+        changes.add("mmdelnode", "-N", _names(going))
     return changes

@@ -98,10 +98,10 @@ def converge(
         wanted = differences(state, settings)
         now, outcome.pending = divide([reopening(state.ports, shut), *wanted] if shut else wanted, disrupt)
         erases = any(change.impact is Impact.ERASES for change in now)
-        # After a change, saving is part of it. It shows as a change of its own only if it was owed already.
-        owed = [SAVE] if state.unsaved and not erases else []
-        if check or not now + owed:
-            outcome.changes += now + owed
+        # After a change, saving is part of it. It shows as a change of its own only if it was due already.
+        unsaved = [SAVE] if state.unsaved and not erases else []
+        if check or not now + unsaved:
+            outcome.changes += now + unsaved
             return
         outcome.backup = records.back_up(f"{running}\n")
         if touched := shut.union(*(change.ports for change in now)):
@@ -112,7 +112,7 @@ def converge(
             _apply(session, change)
         if not erases:
             _verify(session, settings, now)
-            outcome.changes += owed
+            outcome.changes += unsaved
             _apply(session, SAVE)
         if touched:
             records.note_shut_ports(frozenset())

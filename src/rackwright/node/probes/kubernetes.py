@@ -60,7 +60,7 @@ def _echo_pods(namespace: str, hosts: list[str]) -> dict[str, dict[str, Any]]:
 
 def nodes() -> dict[str, Any]:
     def described(node: dict[str, Any]) -> dict[str, Any]:
-        offered = node["status"].get("allocatable", {})  # A node that is invited has none until it joins.
+        offered = node["status"].get("allocatable", {})  # A node that has not joined yet has none until it joins.
         return {
             "ready": holds(node, "Ready"),
             "reason": _condition(node, "Ready").get("message", ""),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from rackwright.base.files import write_atomically
+
 Sample = tuple[str, dict[str, str], float]
 """A name without the prefix, the labels and the value."""
 
@@ -15,6 +17,4 @@ def _label(name: str, value: str) -> str:
 
 def write(file: Path, samples: Iterable[Sample]) -> None:
     series = {f"rackwright_{name}{{{','.join(map(_label, tags, tags.values()))}}}": n for name, tags, n in samples}
-    draft = file.with_suffix(".draft")
-    draft.write_text("".join(f"{name} {value:.17g}\n" for name, value in sorted(series.items())))
-    draft.replace(file)
+    write_atomically(file, "".join(f"{name} {value:.17g}\n" for name, value in sorted(series.items())).encode())

@@ -41,7 +41,7 @@ def _differences(old: Any, new: Any, place: str = "") -> Iterator[str]:
         yield f"{place}: {shown[0] or 'none'} -> {shown[1] or 'none'}"
 
 
-def _arrivals(what: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+def _added_and_removed(what: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
     for word, these, those in (("added", new, old), ("removed", old, new)):
         if names := [name for name in these if name not in those]:
             yield f"{what} {word} ({len(names)}): {_some(names)}"
@@ -74,9 +74,9 @@ def between(old: Plan, new: Plan) -> Iterator[str]:
         for difference in _differences(host_json(old, old.hosts[name]), host_json(new, new.hosts[name])):
             yield f"{name}: {difference}"
     before, after = _variables(old), _variables(new)
-    yield from _arrivals("hosts in service", before, after)
-    yield from _arrivals("switches", old.wiring.switches, new.wiring.switches)
-    yield from _arrivals("cables", _cables(old), _cables(new))
+    yield from _added_and_removed("hosts in service", before, after)
+    yield from _added_and_removed("switches", old.wiring.switches, new.wiring.switches)
+    yield from _added_and_removed("cables", _cables(old), _cables(new))
     yield from (f"the target {line}" for line in _differences(_targets(old), _targets(new)))
     touched: dict[str, list[str]] = defaultdict(list)
     for host in (host for host in after if host in before):

@@ -1,12 +1,11 @@
 """The nodes' packages: those that the roles install, with all that they depend on, as one flat repository."""
 
-import runpy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
+from ansible_collections.rackwright.cluster.plugins.module_utils import gpfs, nvidia
 
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.base.paths import content_root
@@ -39,13 +38,7 @@ def role_packages() -> list[str]:
     return sorted(packages)
 
 
-def _names(vendor: str) -> dict[str, Any]:
-    """The functions by which the nodes' own modules name a vendor's packages."""
-    return runpy.run_path(str(content_root() / f"plugins/module_utils/{vendor}.py"))
-
-
 def _gpu_requests(plan: Plan, system: str) -> Iterator[Request]:
-    nvidia = _names("nvidia")
     advice = (
         "" if plan.cluster.gpu.repository else "Name NVIDIA's repository in --sources. DGX OS keeps its own driver."
     )
@@ -55,10 +48,10 @@ def _gpu_requests(plan: Plan, system: str) -> Iterator[Request]:
             continue
         params = {name.removeprefix("gpu_"): value for name, value in variables.items()}
         version = params["version"] = params["driver_version"]
-        driver = [f"{name}={version}-*" for name in nvidia["driver_packages"](params, system)]
-        driver += [name for name in nvidia["companions"](params, system, "") if not name.startswith("linux-headers-")]
+        driver = [f"{name}={version}-*" for name in nvidia.driver_packages(params, system)]
+        driver += [name for name in nvidia.companions(params, system, "") if not name.startswith("linux-headers-")]
         yield Request(f"NVIDIA's driver {version} for the group {group}", tuple(driver), advice)
-        if tools := nvidia["tool_packages"](params, ()):
+        if tools := nvidia.tool_packages(params, ()):
             yield Request(f"NVIDIA's tools for the group {group}", tuple(tools), advice)
 
 
@@ -73,15 +66,14 @@ def requests(plan: Plan) -> list[Request]:
         advice = "Name its repository in --sources."
         found += [Request(f"the kernel's {p}", (f"linux-{p}-{versions.kernel.lower()}",), advice) for p in parts]
     if cluster.infiniband.driver == "doca-ofed" and plan.managed("infiniband"):
-        ofed = _names("nvidia")["at_version"]("doca-ofed", versions.ofed) if versions.ofed else "doca-ofed"
+        ofed = nvidia.at_version("doca-ofed", versions.ofed) if versions.ofed else "doca-ofed"
         found.append(Request("DOCA-OFED", (ofed,), "Name its repository in --sources."))
     if cluster.storage.scale and plan.managed("storage"):
-        gpfs = _names("gpfs")
-        version = gpfs["package_version"](versions.scale or "")
-        exact = (f"{name}={version}" for name in gpfs["exact_packages"](cluster.storage.scale.edition))
+        version = gpfs.package_version(versions.scale or "")
+        exact = (f"{name}={version}" for name in gpfs.exact_packages(cluster.storage.scale.edition))
         advice = "It is an entitled download from IBM. Name a repository of its packages in --sources."
-        found.append(Request("Storage Scale's prerequisites", gpfs["PREREQUISITES"]))
-        found.append(Request(f"Storage Scale {versions.scale}", (*exact, gpfs["GSKIT"]), advice))
+        found.append(Request("Storage Scale's prerequisites", gpfs.PREREQUISITES))
+        found.append(Request(f"Storage Scale {versions.scale}", (*exact, gpfs.GSKIT), advice))
     return found
 
 
@@ -116,7 +108,7 @@ def part(plan: Plan, sources: Sequence[Path] = (), also: Sequence[str] = ()) -> 
 
     def fill(folder: Path) -> dict[str, str]:
         lacking = {}
-        with apt.private(texts, pins=_names("nvidia")["pin"](driver) if driver else "") as private:
+        with apt.private(texts, pins=nvidia.pin(driver) if driver else "") as private:
             for request in (*wanted, *(Request(f"--package {name}", (name,)) for name in also)):
                 try:
                     private.gather(folder, request.packages)

@@ -11,22 +11,22 @@ from rackwright.base.errors import RackwrightError
 from rackwright.operations.deploy import access
 from rackwright.operations.deploy.access import Document
 from rackwright.plan import Plan, door, people
-from rackwright.plan.people import Person, Seat
+from rackwright.plan.people import Person, Tenant
 from rackwright.site.access import Oidc
 from rackwright.state import pki, secrets, trust
 from rackwright.state.vault import Vault
 
 
-def _token(plan: Plan, authority: str, seat: Seat, account: str) -> str:
+def _token(plan: Plan, authority: str, tenant: Tenant, account: str) -> str:
     """Unlike a certificate, it ends with its service account."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "admin").write_text(json.dumps(access.expiring_kubeconfig(plan, authority, hours=0.1)))
         kubectl = [str(Path(sys.prefix, "bin/kubectl")), f"--kubeconfig={folder}/admin", f"--cache-dir={folder}"]
-        options = [f"--namespace={seat.namespace}", f"--duration={24 * plan.cluster.access.kubeconfig_days}h"]
+        options = [f"--namespace={tenant.namespace}", f"--duration={24 * plan.cluster.access.kubeconfig_days}h"]
         command = [*kubectl, "create", "token", account, *options, "--request-timeout=30s"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        remedy = f". Run site.yml and `rackwright pulumi` for {seat.owner} first." * ("not found" in done.stderr)
+        remedy = f". Run site.yml and `rackwright pulumi` for {tenant.owner} first." * ("not found" in done.stderr)
         raise RackwrightError(f"Kubernetes gave no token: {done.stderr.strip()}{remedy}")
     return done.stdout.strip()
 
@@ -45,24 +45,24 @@ def of(plan: Plan, person: Person) -> Document:
     names = ["ca_certificate", "kubernetes_ca", secrets.PEOPLE, *[secrets.DOOR] * settings.own_certificate]
     found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
     key, authority = found[secrets.PEOPLE], found["kubernetes_ca"]
-    seats = {f"{site}-{seat.team}": seat for seat in people.seats(plan, [person]) if seat.person}
+    tenants = {f"{site}-{tenant.team}": tenant for tenant in people.tenants(plan, [person]) if tenant.person}
     ends = datetime.now(timezone.utc) + timedelta(days=settings.kubeconfig_days)
 
-    def user(seat: Seat) -> Document:
+    def user(tenant: Tenant) -> Document:
         if settings.oidc:
             return _through_provider(plan, settings.oidc)
-        return {"token": _token(plan, authority, seat, person.account)}
+        return {"token": _token(plan, authority, tenant, person.account)}
 
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": site, "cluster": access.server(plan, authority)}],
-        "users": [{"name": name, "user": user(seat)} for name, seat in seats.items()],
+        "users": [{"name": name, "user": user(tenant)} for name, tenant in tenants.items()],
         "contexts": [
-            {"name": name, "context": {"cluster": site, "user": name, "namespace": seat.namespace}}
-            for name, seat in seats.items()
+            {"name": name, "context": {"cluster": site, "user": name, "namespace": tenant.namespace}}
+            for name, tenant in tenants.items()
         ],
-        "current-context": next(iter(seats)),
+        "current-context": next(iter(tenants)),
     }
     trusted = found["ca_certificate"]
     if settings.own_certificate:
@@ -78,7 +78,8 @@ def of(plan: Plan, person: Person) -> Document:
         "urls": door.urls(plan),
         "s3": s3_key if people.with_s3_keys(plan, [person]) else None,
         "teams": {
-            seat.team: {"gid": seat.team_gid, "token": seat.token(key), "context": name} for name, seat in seats.items()
+            tenant.team: {"gid": tenant.team_gid, "token": tenant.token(key), "context": name}
+            for name, tenant in tenants.items()
         },
         "kubeconfig": kubeconfig,
     }

@@ -35,8 +35,8 @@ def world(tmp_path, monkeypatch):
     return make
 
 
-def welcome(plan, replaces, apply=True):
-    return enrol.welcome(plan, plan.hosts["gpu03"], replaces, apply)
+def prepare_node(plan, replaces, apply=True):
+    return enrol.prepare_node(plan, plan.hosts["gpu03"], replaces, apply)
 
 
 def state(plan):
@@ -59,15 +59,15 @@ def state(plan):
 def test_the_state_follows_the_server_once(world, known, shown, replaces, after):
     plan = world(known, shown)
     before = state(plan)
-    assert (bool(welcome(plan, replaces, apply=False)), state(plan)) == (after != before, before)
-    welcome(plan, replaces)
-    assert (state(plan), welcome(plan, replaces)) == (after, "")
+    assert (bool(prepare_node(plan, replaces, apply=False)), state(plan)) == (after != before, before)
+    prepare_node(plan, replaces)
+    assert (state(plan), prepare_node(plan, replaces)) == (after, "")
 
 
 def test_an_installers_own_host_key_is_not_recorded(world):
     plan = world(None, NEW)
     install.write_record(plan.cluster.state_url, "gpu03", "booted")
-    assert (welcome(plan, replaces=True), state(plan)) == ("", (None, "booted", True))
+    assert (prepare_node(plan, replaces=True), state(plan)) == ("", (None, "booted", True))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_an_installers_own_host_key_is_not_recorded(world):
 def test_a_refusal_forgets_nothing(world, shown, replaces, says):
     plan = world(OLD, shown, foreman=False)
     with pytest.raises(UsageError, match=says):
-        welcome(plan, replaces)
+        prepare_node(plan, replaces)
     assert state(plan) == (OLD, None, True)
 
 
@@ -86,9 +86,9 @@ def test_a_refusal_forgets_nothing(world, shown, replaces, says):
 )
 def test_only_a_retired_gpu_node_leaves(world, name, says):
     plan = world(OLD, OLD)
-    assert [node.name for node in enrol.leavers(plan, ["gpu04"])] == ["gpu04"]
+    assert [node.name for node in enrol.retiring_nodes(plan, ["gpu04"])] == ["gpu04"]
     with pytest.raises(UsageError, match=says):
-        enrol.leavers(plan, ["gpu04", name])
+        enrol.retiring_nodes(plan, ["gpu04", name])
 
 
 GUIDS = {"a mlx5_0": "0xa", "b mlx5_0": "0xb"}

@@ -12,18 +12,18 @@
     - name: Check the names, and record or forget keys  # noqa: run-once[task]
       rackwright.cluster.named_nodes:
         site: "{{ rackwright_site }}"
-        step: "{{ arrive_step }}"
-        nodes: "{{ arrive_nodes }}"
-        level: "{{ arrive_level }}"
+        step: "{{ enrol_step }}"
+        nodes: "{{ enrol_nodes }}"
+        level: "{{ enrol_level }}"
         in_run: "{{ ansible_play_hosts }}"
-      register: arrive_named
+      register: enrol_named
       run_once: true
 
     - name: Note the nodes
       ansible.builtin.group_by:
-        key: arrive_hosts
+        key: enrol_hosts
       changed_when: false
-      when: inventory_hostname in arrive_named.names
+      when: inventory_hostname in enrol_named.names
 
 - name: Install them
   ansible.builtin.import_playbook: ../provision.yml
@@ -36,10 +36,10 @@
 - name: Partitions
   ansible.builtin.import_playbook: partitions.yml
   vars:
-    partitions_nodes: "{{ arrive_named.names }}"
+    partitions_nodes: "{{ enrol_named.names }}"
 
 - name: Accept them
-  hosts: arrive_hosts
+  hosts: enrol_hosts
   gather_facts: false
   become: true
   tasks:
@@ -49,21 +49,21 @@
         nodes: "{{ ansible_play_hosts }}"
         cause: arrival
         state: cordoned
-      delegate_to: "{{ arrive_named.lead or inventory_hostname }}"
+      delegate_to: "{{ enrol_named.lead or inventory_hostname }}"
       run_once: true
-      when: arrive_named.lead != ''
+      when: enrol_named.lead != ''
 
     - name: Validate
       ansible.builtin.import_tasks: ../tasks/validate_nodes.yml
       vars:
         upgrade_validated: "{{ ansible_play_hosts }}"
-        upgrade_level: "{{ arrive_level }}"
+        upgrade_level: "{{ enrol_level }}"
 
     - name: Let jobs on  # noqa: run-once[task]
       rackwright.cluster.drain:
         nodes: "{{ ansible_play_hosts }}"
         cause: arrival
         state: released
-      delegate_to: "{{ arrive_named.lead or inventory_hostname }}"
+      delegate_to: "{{ enrol_named.lead or inventory_hostname }}"
       run_once: true
-      when: arrive_named.lead != ''
+      when: enrol_named.lead != ''

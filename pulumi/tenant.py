@@ -18,7 +18,7 @@ from site_part import NO_WAIT, RBAC, RESTRICTED, Component, Fields, Site
 
 from rackwright.node.pods.isolation import TEAM
 from rackwright.plan import door, kubernetes, people
-from rackwright.plan.people import Seat
+from rackwright.plan.people import Tenant
 
 WORKFLOWS = "workflows"
 """A pod that runs a workflow submits its tasks as this account."""
@@ -26,57 +26,61 @@ TASKS = "rwmeta-tasks"
 """The Service by which the pods of a task find each other."""
 
 
-def _accounts(site: Site, seat: Seat) -> list[str]:
-    return [WORKFLOWS, *([seat.person.account] if seat.person and not site.plan.cluster.access.oidc else [])]
+def _accounts(site: Site, tenant: Tenant) -> list[str]:
+    return [WORKFLOWS, *([tenant.person.account] if tenant.person and not site.plan.cluster.access.oidc else [])]
 
 
-def subjects(site: Site, seat: Seat) -> list[Fields]:
-    found = [{"kind": "ServiceAccount", "name": name, "namespace": seat.namespace} for name in _accounts(site, seat)]
-    if not seat.person:
-        found.append({"api_group": RBAC, "kind": "Group", "name": f"team:{seat.team}"})
+def subjects(site: Site, tenant: Tenant) -> list[Fields]:
+    found = [
+        {"kind": "ServiceAccount", "name": name, "namespace": tenant.namespace} for name in _accounts(site, tenant)
+    ]
+    if not tenant.person:
+        found.append({"api_group": RBAC, "kind": "Group", "name": f"team:{tenant.team}"})
     elif site.plan.cluster.access.oidc:
-        found.append({"api_group": RBAC, "kind": "User", "name": kubernetes.OIDC_PREFIX + seat.owner})
+        found.append({"api_group": RBAC, "kind": "User", "name": kubernetes.OIDC_PREFIX + tenant.owner})
     return found
 
 
-def furnish(owner: Component, site: Site, seat: Seat, queue: Any, ownership: Ownership) -> None:
+def provision(owner: Component, site: Site, tenant: Tenant, queue: Any, ownership: Ownership) -> None:
     """A person's goes when they leave, with its jobs. No file goes with it."""
-    cluster, lasts = site.plan.cluster, not seat.person
+    cluster, lasts = site.plan.cluster, not tenant.person
     assert cluster.storage.shared
     mount = PurePosixPath(cluster.storage.shared.mount)
-    folders = {"team": cluster.team_folder(seat.team), "datasets": cluster.datasets_folder()}
-    folders |= {"home": f"{cluster.homes_folder()}/{seat.owner}"} if seat.person else {}
+    folders = {"team": cluster.team_folder(tenant.team), "datasets": cluster.datasets_folder()}
+    folders |= {"home": f"{cluster.homes_folder()}/{tenant.owner}"} if tenant.person else {}
     # They come before the namespace, and so go after it, when no claim holds them any more.
-    volumes = [volume(owner, seat.namespace, n, mount / path, n == "datasets", lasts) for n, path in folders.items()]
-    notes = {OWNER: seat.owner, UID: str(seat.uid), GROUPS: ",".join(map(str, people.groups(site.plan, seat)))}
-    labels = RESTRICTED | QUEUED | {TEAM: seat.team}
-    namespace = owner.add(Namespace, seat.namespace, labels=labels, annotations=notes, after=volumes, holds_data=lasts)
+    volumes = [volume(owner, tenant.namespace, n, mount / path, n == "datasets", lasts) for n, path in folders.items()]
+    notes = {OWNER: tenant.owner, UID: str(tenant.uid), GROUPS: ",".join(map(str, people.groups(site.plan, tenant)))}
+    labels = RESTRICTED | QUEUED | {TEAM: tenant.team}
+    namespace = owner.add(
+        Namespace, tenant.namespace, labels=labels, annotations=notes, after=volumes, holds_data=lasts
+    )
     for name in folders:
         claim(owner, namespace, name, read_only=name == "datasets", protected=lasts)
-    isolate_team(owner, site, namespace, seat.team)
+    isolate_team(owner, site, namespace, tenant.team)
     send_to(queue, owner, namespace)
-    _grant(owner, site, seat, namespace, ownership)
+    _grant(owner, site, tenant, namespace, ownership)
 
-    owner.add(ConfigMap, "site", namespace, data=_variables(site, seat))
+    owner.add(ConfigMap, "site", namespace, data=_variables(site, tenant))
     owner.add(ConfigMap, "site-ca", namespace, data={"ca.crt": site.ca_certificate})
-    if key := site.s3_key_of(seat):
+    if key := site.s3_key_of(tenant):
         owner.add(Secret, "s3", namespace, string_data=key)
-    tokens = dict.fromkeys(("RWMETA_TOKEN", "MLFLOW_TRACKING_TOKEN"), site.token(seat))
+    tokens = dict.fromkeys(("RWMETA_TOKEN", "MLFLOW_TRACKING_TOKEN"), site.token(tenant))
     owner.add(Secret, "tokens", namespace, string_data=tokens)
     spec = {"cluster_ip": "None", "selector": {"app.kubernetes.io/name": TASKS}, "publish_not_ready_addresses": True}
     owner.add(Service, TASKS, namespace, annotations=NO_WAIT, spec=spec)
 
 
-def _variables(site: Site, seat: Seat) -> dict[str, str]:
+def _variables(site: Site, tenant: Tenant) -> dict[str, str]:
     has_rdma = all(host.hardware.ports("compute") for host in kubernetes.members(site.plan) if host.role == "gpu")
     variables = site.s3_environment() | {
-        "S3_BUCKET": f"team-{seat.team}",
+        "S3_BUCKET": f"team-{tenant.team}",
         "MLFLOW_TRACKING_URI": TRACKING_URI,
         "MLFLOW_TRACKING_SERVER_CERT_PATH": "/etc/site/ca.crt",
         "INFERENCE_URL": door.urls(site.plan).get("inference", ""),
-        "USER": seat.owner,
-        "OWNER_UID": str(seat.uid),
-        "OWNER_GID": str(seat.team_gid),
+        "USER": tenant.owner,
+        "OWNER_UID": str(tenant.uid),
+        "OWNER_GID": str(tenant.team_gid),
         "RWMETA_URL": METADATA_URL,
         "RWMETA_CA_FILE": "/etc/site/ca.crt",
         "RWMETA_IMAGE": site.images["pytorch"],
@@ -88,8 +92,8 @@ def _variables(site: Site, seat: Seat) -> dict[str, str]:
     return variables | kubernetes.job_environment(site.plan)
 
 
-def _grant(owner: Component, site: Site, seat: Seat, namespace: Any, ownership: Ownership) -> None:
-    for name in _accounts(site, seat):
+def _grant(owner: Component, site: Site, tenant: Tenant, namespace: Any, ownership: Ownership) -> None:
+    for name in _accounts(site, tenant):
         owner.add(ServiceAccount, name, namespace)
     closed = {"services.nodeports": "0", "services.loadbalancers": "0"}
     classes = ["system-cluster-critical", "system-node-critical"]
@@ -102,4 +106,4 @@ def _grant(owner: Component, site: Site, seat: Seat, namespace: Any, ownership: 
         *ownership.parts,
     ]
     role = {"api_group": RBAC, "kind": "ClusterRole", "name": MEMBER}
-    owner.add(RoleBinding, "owner", namespace, role_ref=role, subjects=subjects(site, seat), after=bounds)
+    owner.add(RoleBinding, "owner", namespace, role_ref=role, subjects=subjects(site, tenant), after=bounds)

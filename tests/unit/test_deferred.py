@@ -3,8 +3,7 @@
 from subprocess import CompletedProcess
 
 import pytest
-from ansible_collections.rackwright.cluster.plugins.module_utils import apt, pending
-from ansible_collections.rackwright.cluster.plugins.module_utils import deferred as awaited
+from ansible_collections.rackwright.cluster.plugins.module_utils import apt, deferred, pending
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
 from ansible_collections.rackwright.cluster.plugins.modules import packages
 
@@ -30,14 +29,16 @@ def test_a_newer_kernel_is_in_the_way_of_an_older_one():
         (100, "", "apt cannot supply it: E: no such version"),
     ],
 )
-def test_only_what_apt_can_install_is_awaited(tmp_path, monkeypatch, status, steps, warning):
+def test_only_what_apt_can_install_is_deferred(tmp_path, monkeypatch, status, steps, warning):
     written = {}
-    monkeypatch.setattr(awaited, "run", lambda *_, **__: CompletedProcess([], status, steps, "E: no such version"))
-    monkeypatch.setattr(awaited.files, "write", written.__setitem__)
-    monkeypatch.setattr(awaited, "FOLDER", tmp_path)
+    monkeypatch.setattr(deferred, "run", lambda *_, **__: CompletedProcess([], status, steps, "E: no such version"))
+    monkeypatch.setattr(deferred.files, "write", written.__setitem__)
+    monkeypatch.setattr(deferred, "FOLDER", tmp_path)
     monkeypatch.setattr(pending, "FOLDER", tmp_path / "pending")
     monkeypatch.setattr(apt, "prepare", lambda: None)
     monkeypatch.setattr(apt, "installed", lambda: dict.fromkeys(("doca-ofed", "nvidia-driver"), apt.Package("1", True)))
-    awaited.settle(work := Work(False), "ofed", awaited.Awaited("OFED 2", ["doca-ofed=2"], ["doca-*"], [], []))
+    deferred.ensure(
+        work := Work(False), "ofed", deferred.DeferredUpgrade("OFED 2", ["doca-ofed=2"], ["doca-*"], [], [])
+    )
     assert (len(written), len(pending.outstanding())) == ((0, 0) if warning else (1, 1))
     assert (warning or "OFED 2 awaits the rolling upgrade") in work.warnings[0]
