@@ -53,7 +53,8 @@ def build(root: Path) -> None:
 
 def renew_stand_ins(host: Node) -> None:
     """Reinstall the stand-ins that a node got from another revision of the lab. Their versions are the vendors'."""
-    build, mark = (home.MIRROR / "stand-ins").resolve().name, "/var/lib/lab-stand-ins"
+    build = "-".join((home.MIRROR / name).resolve().name for name in ("apt", "stand-ins"))
+    mark = "/var/lib/lab-stand-ins"
     programs = sorted(Path(__file__).with_name("rootfs").glob("usr/local/sbin/*"))  # Those of the node image.
     script = "".join(
         f"printf %s {shlex.quote(file.read_text())} | install /dev/stdin /usr/local/sbin/{file.name}\n"
@@ -61,6 +62,8 @@ def renew_stand_ins(host: Node) -> None:
     )
     script += f"""
         test "$(cat {mark} 2>/dev/null)" != {build} || exit 0
+        # This build may be older than the one before, and apt would then keep that one's index.
+        rm -f /var/lib/apt/lists/*_Packages* /var/lib/apt/lists/*Release
         names=$(dpkg-query -Wf '${{db:Status-Status}} ${{Package}}=${{Version}} ${{Description}}\\n' |
           awk '$1 != "config-files" && /{DESCRIPTION}/ {{print $2}}')
         if [ -n "$names" ]; then
