@@ -19,8 +19,9 @@ options:
     required: true
 """
 EXAMPLES = """
-- name: Run the site's hook
-  ansible.builtin.import_playbook: "{{ lookup('rackwright.cluster.hook', 'pre') or 'no_hook.yml' }}"
+- name: Show which playbook runs before a converge
+  ansible.builtin.debug:
+    msg: "{{ lookup('rackwright.cluster.hook', 'pre') }}"
 """
 
 

@@ -27,8 +27,10 @@ EXAMPLES = """
 """
 
 ARGUMENTS = {"fabric": {"type": "str", "required": True}, "nodes": {"type": "list", "elements": "str", "default": []}}
-RUNNING, WRITTEN = "/run/rackwright-opensm-", Path("/etc/opensm")
-_LISTS, _OTHERS = ("partitions.conf", "compute-nodes.conf"), ("opensm.conf", "roots.conf")
+RUNNING = "/run/rackwright-opensm-"
+WRITTEN = Path("/etc/opensm")
+_LISTS = ("partitions.conf", "compute-nodes.conf")
+_OTHERS = ("opensm.conf", "roots.conf")
 
 
 def _places(text: str) -> set[tuple[str, str, str]]:

@@ -12,7 +12,7 @@ from rackwright.acceptance.collect.remote import PROBES, probe_command
 from rackwright.base import node_code
 
 TASKS = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
-SERVICES = re.findall(r"'rackwright.cluster.node_code', '[^']+', '([^']+)'", TASKS)
+SERVICES = re.findall(r"'rackwright.cluster.node_code', '[^']+',\s+'([^']+)'", TASKS)
 # The training run needs PyTorch, and runs in a pod.
 EVERY_PROBE = [
     f"rackwright.node.probes.{path.stem}" for path in sorted(PROBES.glob("[a-z]*.py")) if path.stem != "train"

@@ -14,7 +14,8 @@
     name: backups
     files: >-
       {{ backups_files
-         + lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/backups', 'ansible_collections.rackwright.cluster.plugins.module_utils.daily_backups') }}
+         + lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/backups',
+                  'ansible_collections.rackwright.cluster.plugins.module_utils.daily_backups') }}
     command: [systemctl, daemon-reload]
     service: rackwright-backup.timer
     on_change: restart

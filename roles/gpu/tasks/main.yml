@@ -11,7 +11,8 @@
   rackwright.cluster.config:
     name: gpu
     files: >-
-      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/gpus', 'ansible_collections.rackwright.cluster.plugins.module_utils.gpus')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/gpus',
+                'ansible_collections.rackwright.cluster.plugins.module_utils.gpus')
          + gpu_files }}
   vars:
     gpu_files:

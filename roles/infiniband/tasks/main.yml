@@ -28,7 +28,8 @@
   rackwright.cluster.config:
     name: hcas
     files: >-
-      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/hcas', 'ansible_collections.rackwright.cluster.plugins.module_utils.hcas')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/hcas',
+                'ansible_collections.rackwright.cluster.plugins.module_utils.hcas')
          + infiniband_files }}
     service: rackwright-hcas.service
     on_change: restart

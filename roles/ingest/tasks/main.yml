@@ -17,7 +17,8 @@
   rackwright.cluster.config:
     name: ingest
     files: >-
-      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/ingest', 'ansible_collections.rackwright.cluster.plugins.module_utils.ingest')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/ingest',
+                'ansible_collections.rackwright.cluster.plugins.module_utils.ingest')
          + ingest_files }}
     command: [systemctl, daemon-reload]
     service: rackwright-ingest.timer

@@ -20,4 +20,5 @@ argument_specs:
         no_log: true
         description: The certificate and key in PEM of a CA that signs only for the members. They log in to each other by it.
       postgresql_conda_mirror: {type: str, default: "", description: Where the controller fetches etcd. By default conda-forge.}
-      postgresql_packages: {type: list, elements: str, default: [openssl, patroni, postgresql, python3-etcd, python3-psycopg2], description: Packages to install.}
+      postgresql_packages:
+        {type: list, elements: str, default: [openssl, patroni, postgresql, python3-etcd, python3-psycopg2], description: Packages to install.}

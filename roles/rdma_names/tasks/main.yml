@@ -10,7 +10,8 @@
   rackwright.cluster.config:
     name: rdma-names-service
     files: >-
-      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/rdma-names', 'ansible_collections.rackwright.cluster.plugins.module_utils.renaming')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/rdma-names',
+                'ansible_collections.rackwright.cluster.plugins.module_utils.renaming')
          + rdma_names_files }}
     service: rackwright-rdma-names.service
     on_change: restart

@@ -14,7 +14,8 @@
   rackwright.cluster.config:
     name: roce
     files: >-
-      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/roce', 'ansible_collections.rackwright.cluster.plugins.module_utils.rails')
+      {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/roce',
+                'ansible_collections.rackwright.cluster.plugins.module_utils.rails')
          + roce_files }}
     service: rackwright-roce.service
     on_change: reload
