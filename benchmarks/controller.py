@@ -2,7 +2,7 @@
 
     scripts/rackwright exec -- python benchmarks/controller.py
 
-The real site.yml runs on a site from `rackwright init`. A stand-in answers in place of SSH and the nodes, so the figures
+The real site.yml runs on a site from `rackwright init`. A stand-in answers for SSH and the nodes, so the figures
 leave out the CPU time of ssh. The last line converges a few nodes of a large site, to show what the site's size costs.
 """
 

@@ -91,7 +91,8 @@ def test_a_lab_of_the_last_release_converges_with_all_that_users_stored(tmp_path
     run("git", "checkout", "--quiet", RELEASED, cwd=old)
     for checkout, step in ((old, "make"), (ROOT, "check")):
         run("scripts/rwmeta", "--help", cwd=checkout, env=PLAIN)  # The lab has no way out for its install.
-        run("scripts/rackwright", "lab", "up", cwd=checkout, env=PLAIN, check=False)
+        said = run("scripts/rackwright", "lab", "up", cwd=checkout, env=PLAIN, check=False).stdout
+        assert "==> Validation" in said, said[-6000:]  # Its verdict is not this test's, and depends on speed.
         run("scripts/rackwright", "lab", "exec", "--", "python", script, step, tmp_path, cwd=checkout, env=PLAIN)
 
 
