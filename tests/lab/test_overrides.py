@@ -61,10 +61,10 @@ def test_templates_add_lines_between_the_hooks(tmp_path):
 
 
 def test_rules_that_sudo_cannot_read_are_refused(tmp_path):
-    before = on("gpu01", "cat /etc/sudoers.d/rackwright")
+    before = on("gpu01", "cat /etc/sudoers.d/*")
     site = site_with(tmp_path, added("base/sudoers.j2", "this is no rule"))
     assert converge("--tags=base", "--limit=gpu01", site=site, check=False).says("syntax error")
-    assert on("gpu01", "cat /etc/sudoers.d/rackwright") == before
+    assert on("gpu01", "cat /etc/sudoers.d/*") == before
 
 
 def test_running_api_servers_get_an_audit_log_and_lose_it_again(tmp_path):

@@ -154,9 +154,9 @@ PLANES = ["a", "b", "c"]
         ({"g": False}, "g", "", "a"),
     ],
 )
-def test_a_cluster_is_founded_only_if_no_control_plane_has_one(members, wanted, founder, lead):
+def test_a_cluster_is_made_only_if_no_control_plane_has_one(members, wanted, first, lead):
     joining = [name for name in members if not members[name]]
-    assert run(members, PLANES, [], list(wanted)) == {"first": founder, "lead": lead, "joining": joining}
+    assert run(members, PLANES, [], list(wanted)) == {"first": first, "lead": lead, "joining": joining}
 
 
 @pytest.mark.parametrize(("absent", "wanted"), [([], "abc"), (["c"], "ab")])
