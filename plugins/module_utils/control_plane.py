@@ -27,6 +27,10 @@ def wait(condition: Callable[[], object], complaint: str) -> None:
         raise RefusalError(f"{complaint} after {_TIMEOUT_S} s. See `journalctl -u kubelet`, and run this again.")
 
 
-def wait_until_ready() -> None:
+def is_ready() -> bool:
     ready = ["kubectl", *given.OWN_API, "--request-timeout=5s", "get", "--raw=/readyz"]
-    wait(lambda: not run(ready, check=False).returncode, "The API server is not ready")
+    return not run(ready, check=False).returncode
+
+
+def wait_until_ready() -> None:
+    wait(is_ready, "The API server is not ready")

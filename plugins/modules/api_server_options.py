@@ -3,12 +3,14 @@
 
 import json
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..module_utils import files
 from ..module_utils import kubeadm_files as given
-from ..module_utils.control_plane import MANIFESTS, processes, wait, wait_until_ready
+from ..module_utils.control_plane import MANIFESTS, is_ready, processes, wait, wait_until_ready
 from ..module_utils.kubectl import kubectl
 from ..module_utils.node import RefusalError, Work, main, run
 
@@ -46,6 +48,7 @@ APPLIED = given.OURS / "api-server.json"
 """What this module last applied here, so that it can take out what is no longer wanted."""
 WORKING = given.OURS / "kube-apiserver.yaml.working"
 """The old manifest, until the API server is ready with the new one."""
+POD_LOGS = Path("/var/log/pods")
 _VERIFY_KUBELETS = {"kubelet-certificate-authority": str(given.PKI / "ca.crt")}
 _CONFIG_MAP = ("--namespace=kube-system", "configmap/kubeadm-config")
 Lists = dict[str, list[given.Document]]
@@ -85,6 +88,15 @@ def _put_back() -> None:
     WORKING.unlink()
 
 
+def refuse_crash_loop(since: float) -> None:
+    """Fail if a pod that began after this time has exited twice. The kubelet numbers the logs by restart."""
+    for third in POD_LOGS.glob("kube-system_kube-apiserver-*/kube-apiserver/2.log"):
+        with suppress(FileNotFoundError):  # The kubelet removes old logs.
+            if (second := third.with_name("1.log")).stat().st_mtime > since:
+                last = second.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise RefusalError(f"It keeps exiting, and last said: {last}")
+
+
 def _restart_with(documents: list[given.Document]) -> None:
     old, running = files.read(MANIFEST), set(processes(("kube-apiserver",)))
     files.write(WORKING, old)
@@ -94,11 +106,16 @@ def _restart_with(documents: list[given.Document]) -> None:
             run(["kubeadm", "init", "phase", "control-plane", "apiserver", "--config", config])
         if files.read(MANIFEST) != old:
             wait(lambda: running.isdisjoint(processes(("kube-apiserver",))), "The old API server still runs")
-            wait_until_ready()
+            started = time.time()
+
+            def is_up() -> bool:
+                refuse_crash_loop(started)
+                return is_ready()
+
+            wait(is_up, "The API server is not ready")
     except RefusalError as error:
         _put_back()
-        cause = "Its own log is in /var/log/pods/kube-system_kube-apiserver-*."
-        raise RefusalError(f"The API server has its old options back. {error} {cause}") from error
+        raise RefusalError(f"The API server has its old options back. {error}") from error
     WORKING.unlink()
 
 

@@ -84,7 +84,9 @@ def test_running_api_servers_get_an_audit_log_and_lose_it_again(tmp_path):
 def test_an_option_that_stops_an_api_server_is_taken_back(tmp_path):
     before = on("mgmt03", f"cat {MANIFEST}")
     site = site_with(tmp_path, {"host_vars/mgmt03.yml": "kubernetes_api_server_args: {no-such-option: 1}"})
-    assert converge("--tags=kubernetes", "--limit=mgmt03", site=site, check=False).says("has its old options back")
+    refused = converge("--tags=kubernetes", "--limit=mgmt03", site=site, check=False)
+    assert refused.says("has its old options back")
+    assert refused.says("unknown flag: --no-such-option")
     assert (on("mgmt03", f"cat {MANIFEST}"), "no-such-option" in stored_config()) == (before, False)
     assert kubectl("--server=https://10.77.0.13:6443", "get", "--raw=/readyz").stdout == "ok"
 
