@@ -2,7 +2,7 @@
 
     scripts/rackwright exec -- python benchmarks/controller.py
 
-The real site.yml runs on a site from `rackwright init`. A stand-in answers for SSH and the nodes, so the figures
+The real site.yml runs on a site with a full sheet. A stand-in answers for SSH and the nodes, so the figures
 leave out the CPU time of ssh. The last line converges a few nodes of a large site, to show what the site's size costs.
 """
 
@@ -16,10 +16,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support import large_site
+
 from rackwright.base.paths import content_root
 from rackwright.plan import make_plan
 from rackwright.site import load_site
-from rackwright.site.starter import starter
 from rackwright.state import pki
 from rackwright.state.vault import Vault
 from rackwright.toolchain import downloads
@@ -44,8 +45,9 @@ def _write_answers(site: Path, folder: Path, vault: Vault) -> None:
 
 
 def make_site(folder: Path, nodes: int) -> Path:
-    (site := folder / "site").mkdir(parents=True)
-    text = re.sub(r"state_url: .*", f"state_url: {folder}/state", starter("benchmark", "dgx-h100", nodes))
+    folder.mkdir()
+    site = large_site.make_site(folder / "site", nodes)
+    text = re.sub(r"state_url: .*", f"state_url: {folder}/state", (site / "cluster.yml").read_text())
     (site / "cluster.yml").write_text(text.replace("layers: {", "layers: {subnet_manager: external, "))
     (folder / "password").write_text("benchmark")
     password = f"--vault-password-file={folder}/password"

@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from support.large_site import make_site
+
 from rackwright.base.paths import content_root
-from rackwright.site import load_site
-from rackwright.site.starter import starter
 
 RUNS = 5
 SMALL, LARGE, HUGE = 102, 1024, 8160
@@ -27,17 +27,6 @@ COMMANDS: dict[str, tuple[list[str], float, float | None]] = {
     "plan": ([*LAUNCHER, "plan"], 2, 300),
     "ansible-inventory --list": (["ansible-inventory", "--list", "-i"], 10, None),
 }
-
-
-def make_site(folder: Path, nodes: int) -> Path:
-    folder.mkdir()
-    (folder / "cluster.yml").write_text(starter("benchmark", "dgx-h100", nodes))
-    rows = [
-        f"{node.name},{0x020000000000 + index:012X},{node.addresses['bmc']},{node.rack},S{index}"
-        for index, node in enumerate(load_site(folder).nodes)
-    ]
-    (folder / "nodes.csv").write_text("\n".join(["name,mac,bmc_address,rack,serial", *rows]))
-    return folder
 
 
 def measure(command: list[str]) -> tuple[float, float]:
