@@ -11,9 +11,9 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 from ansible.template import trust_as_template
 
-from rackwright.operations.site_cache import plan_of
+from rackwright.plan import make_plan
 from rackwright.plan.inventory import make_inventory
-from rackwright.site import InvalidSiteError, overrides
+from rackwright.site import InvalidSiteError, load_site, overrides
 from rackwright.site.load import DESCRIPTION
 from rackwright.state.hostkeys import known_hosts_file, ssh_arguments
 
@@ -55,10 +55,10 @@ class InventoryModule(BaseInventoryPlugin):
         if Path(path).name != DESCRIPTION:
             return
         try:
-            plan = plan_of(str(Path(path).parent.resolve()))
+            site = load_site(path)
         except InvalidSiteError as error:
             raise AnsibleParserError(f"the site has problems:\n{error}") from None
-        site, derived = plan.site, make_inventory(plan)
+        derived = make_inventory(make_plan(site))
         for group, hosts in derived.groups.items():
             inventory.add_group(group)
             for host in hosts:

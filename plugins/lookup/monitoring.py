@@ -7,8 +7,8 @@ from ansible.plugins.lookup import LookupBase
 
 from rackwright.base.errors import RackwrightError
 from rackwright.operations.monitoring import alerts, scrapes
-from rackwright.operations.site_cache import plan_of
-from rackwright.plan import monitoring
+from rackwright.plan import make_plan, monitoring
+from rackwright.site import load_site
 from rackwright.state import secrets, vault
 
 DOCUMENTATION = """
@@ -32,14 +32,13 @@ EXAMPLES = """
 
 class LookupModule(LookupBase):
     def _of_site(self, term: str, folder: str) -> Any:
-        plan = plan_of(folder)
+        site = load_site(folder)
+        plan = make_plan(site)
         if term in ("targets", "labels"):
             return monitoring.targets(plan) if term == "targets" else monitoring.labels(plan)
         if not monitoring.watches_minio(plan):
             return {}
-        found = secrets.find(
-            [monitoring.S3_SECRET, "ca_certificate"], plan.site.secrets_path, vault.reader(self._loader)
-        )
+        found = secrets.find([monitoring.S3_SECRET, "ca_certificate"], site.secrets_path, vault.reader(self._loader))
         token = scrapes.minio_token(monitoring.S3_USER, found[monitoring.S3_SECRET])
         return {"token": token, "ca_certificate": found["ca_certificate"]}
 

@@ -10,9 +10,9 @@ from rackwright.adapters.foreman.site_files import locate
 from rackwright.adapters.images import catalogue
 from rackwright.base.cache import cached
 from rackwright.base.errors import RackwrightError
-from rackwright.operations.site_cache import plan_of
-from rackwright.plan import monitoring
+from rackwright.plan import make_plan, monitoring
 from rackwright.plan.inventory import hosts_file
+from rackwright.site import load_site
 from rackwright.state import backups, pki, secrets, vault
 from rackwright.state.store import open_store
 
@@ -37,8 +37,8 @@ EXAMPLES = """
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], **_: Any) -> list[Any]:
-        plan = plan_of(self._templar.template(variables["rackwright_site"]))
-        site = plan.site
+        site = load_site(self._templar.template(variables["rackwright_site"]))
+        plan = make_plan(site)
 
         def find(names: list[str]) -> dict[str, str]:
             return secrets.find(names, site.secrets_path, vault.reader(self._loader))

@@ -8,9 +8,8 @@ from ansible.plugins.lookup import LookupBase
 
 from rackwright.adapters.scale import site_files
 from rackwright.base.errors import RackwrightError
-from rackwright.operations.site_cache import plan_of
-from rackwright.plan import storage_variables
-from rackwright.site import InvalidSiteError
+from rackwright.plan import make_plan, storage_variables
+from rackwright.site import InvalidSiteError, load_site
 from rackwright.state import pki, secrets, vault
 
 DOCUMENTATION = """
@@ -32,7 +31,7 @@ EXAMPLES = """
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], **_: Any) -> list[Any]:
-        plan = plan_of(self._templar.template(variables["rackwright_site"]))
+        plan = make_plan(load_site(self._templar.template(variables["rackwright_site"])))
 
         def find(names: dict[str, str]) -> dict[str, str]:
             found = secrets.find(list(names.values()), plan.site.secrets_path, vault.reader(self._loader))

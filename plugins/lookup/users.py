@@ -7,10 +7,9 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from rackwright.base.errors import RackwrightError
-from rackwright.operations.site_cache import plan_of
-from rackwright.plan import people
+from rackwright.plan import make_plan, people
 from rackwright.plan.storage_variables import keeps_homes
-from rackwright.site import InvalidSiteError
+from rackwright.site import InvalidSiteError, load_site
 from rackwright.state import secrets, trust, vault
 from rackwright.state.people import everyone
 
@@ -35,7 +34,7 @@ EXAMPLES = """
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], **_: Any) -> list[Any]:
-        plan = plan_of(self._templar.template(variables["rackwright_site"]))
+        plan = make_plan(load_site(self._templar.template(variables["rackwright_site"])))
         directory, is_own = plan.cluster.access.directory, plan.cluster.access.own_certificate
 
         def secret(name: str) -> str:

@@ -8,8 +8,6 @@ from ansible import context
 from ansible.plugins.loader import vars_loader
 from ansible.plugins.vars import BaseVarsPlugin
 
-from rackwright.operations.site_cache import plan_of
-
 DOCUMENTATION = """
 name: site
 short_description: The site's own variable files, when the inventory is a copy of the site's
@@ -42,6 +40,5 @@ class VarsModule(BaseVarsPlugin):
         site = _site(entities[0]) if entities else None
         if not (site and _is_copy(path, site)):
             return {}
-        plan_of(site)  # This is the main process, and no inventory plugin has read the site.
         found: dict[str, Any] = vars_loader.get("ansible.builtin.host_group_vars").get_vars(loader, site, entities)
         return found
