@@ -19,15 +19,6 @@ ROOT = Path(__file__).resolve().parents[1]
 PROBES = ROOT / "src/rackwright/node/probes"
 sys.path.append(str(ROOT / "src"))
 
-from rackwright.base import node_code  # noqa: E402
-
-# The probes import a helper of the Ansible modules, and this machine need not have Ansible.
-LAID_OUT = tempfile.TemporaryDirectory()
-for path, text in node_code.files("ansible_collections.rackwright.cluster.plugins.module_utils.gpus").items():
-    Path(LAID_OUT.name, path).parent.mkdir(exist_ok=True, parents=True)
-    Path(LAID_OUT.name, path).write_text(text)
-sys.path.insert(0, LAID_OUT.name)
-
 from ansible_collections.rackwright.cluster.plugins.module_utils import gpus as gpu_state  # noqa: E402
 
 from rackwright.node.probes import gpu_samples, gpus  # noqa: E402

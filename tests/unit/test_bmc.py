@@ -25,7 +25,7 @@ class Bench(Board):
 
     file = property(lambda self: self.folder / "board.json")
 
-    def healthy(self):
+    def built_state(self):
         return {"password": SITES}
 
     def is_on(self):

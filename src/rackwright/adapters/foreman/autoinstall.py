@@ -118,8 +118,10 @@ def password_hash(cluster: Cluster, password: str) -> str:
     return bcrypt.hashpw(password.encode(), b"$2b$10$" + salt + b".").decode()
 
 
-def settings(cluster: Cluster, release: str, keys: list[str], hashed_password: str, vendors: Settings) -> Settings:
-    """All but the partition table. ``vendors`` are the settings that a vendor ships, which ours override."""
+def settings(
+    cluster: Cluster, release: str, keys: list[str], hashed_password: str, vendor_settings: Settings
+) -> Settings:
+    """Return all settings but the partition table. Ours override those that the vendor ships."""
     account: Settings = {
         "name": cluster.ssh_user,
         "shell": "/bin/bash",
@@ -135,7 +137,7 @@ def settings(cluster: Cluster, release: str, keys: list[str], hashed_password: s
         "ssh": {"install-server": True, "allow-pw": False},
         "user-data": {"hostname": "@@name@@", "ssh_pwauth": False, "users": [{**account, "ssh_authorized_keys": keys}]},
         "late-commands": [
-            *vendors.get("late-commands", []),
+            *vendor_settings.get("late-commands", []),
             _CHOOSE_SERIAL_PORT,
             # Under the ethernet layer's own names, so that it needs no takeover.
             "rm -f /target/etc/netplan/*.yaml",
@@ -153,11 +155,11 @@ def settings(cluster: Cluster, release: str, keys: list[str], hashed_password: s
         ],
     }
     if cluster.mirror.apt:
-        ours["apt"] = vendors.get("apt", {}) | _apt(cluster, release)
-    if (kernel := cluster.versions.kernel) and not vendors:
+        ours["apt"] = vendor_settings.get("apt", {}) | _apt(cluster, release)
+    if (kernel := cluster.versions.kernel) and not vendor_settings:
         ours |= {"kernel": {"package": f"linux-image-{kernel}"}, "packages": [f"linux-modules-extra-{kernel}"]}
     left_out = ("identity", "interactive-sections", "storage", "early-commands")
-    return {key: value for key, value in vendors.items() if key not in left_out} | ours
+    return {key: value for key, value in vendor_settings.items() if key not in left_out} | ours
 
 
 def user_data(chosen: Settings) -> str:

@@ -67,8 +67,14 @@ def site_objects(site: Site, console_password: str) -> dict[str, list[Entry]]:
     templates = {"PXEGrub2": autoinstall.ubuntu_menu(), "user_data": user_data}
     add("Ubuntu", foreman.medium.rstrip("/"), templates, [n for n in servers if not (dgx and n in dgx.groups)], [])
     if dgx:
-        vendors, medium = site_files.vendor_settings(site, dgx.autoinstall), dgx.medium.rstrip("/")
-        answers = autoinstall.dgx_answers(autoinstall.settings(cluster, release, keys, hashed, vendors))
+        vendor_settings, medium = site_files.vendor_settings(site, dgx.autoinstall), dgx.medium.rstrip("/")
+        answers = autoinstall.dgx_answers(autoinstall.settings(cluster, release, keys, hashed, vendor_settings))
         templates = {"PXEGrub2": autoinstall.dgx_menu(medium), "provision": answers}
-        add("DGX OS", medium, templates, [n for n in servers if n in dgx.groups], vendors.get("early-commands", []))
+        add(
+            "DGX OS",
+            medium,
+            templates,
+            [n for n in servers if n in dgx.groups],
+            vendor_settings.get("early-commands", []),
+        )
     return objects

@@ -22,13 +22,13 @@ class Board:
     def file(self) -> Path:
         return home.HOME / "bmcs" / f"{self.name}.json"
 
-    def healthy(self) -> dict[str, Any]:
+    def built_state(self) -> dict[str, Any]:
         """Its state in a cluster that is built."""
         return {"address": str(home.host(self.name).addresses["bmc"]), "password": home.password(BMC)}
 
     def state(self) -> dict[str, Any]:
         changes = json.loads(self.file.read_text()) if self.file.exists() else {}
-        return {"boot": "None", "expired": False, "firmware": FIRMWARE, **self.healthy(), **changes}
+        return {"boot": "None", "expired": False, "firmware": FIRMWARE, **self.built_state(), **changes}
 
     def change(self, **changes: object) -> None:
         with exclusively(self.file.with_suffix(".lock")):
@@ -55,7 +55,7 @@ class Board:
 
     def reset(self, to_factory: bool) -> None:
         """A factory BMC has no address, and takes its delivered password only to change it."""
-        self.take_address(None if to_factory else self.healthy()["address"])
+        self.take_address(None if to_factory else self.built_state()["address"])
         self.change(password=home.password(DELIVERED if to_factory else BMC), expired=to_factory, boot="None")
 
 
