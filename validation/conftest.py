@@ -11,11 +11,11 @@ from typing import Any
 
 import pytest
 
-from rackwright.acceptance import report
+from rackwright.acceptance import levels, report
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import SITE, Evidence, Result, Status
 from rackwright.acceptance.checks.monitoring import cleared
-from rackwright.acceptance.collect import collect, folder, kubernetes, levels, monitoring
+from rackwright.acceptance.collect import collect, folder, kubernetes, monitoring
 from rackwright.acceptance.collect.scope import Scope, parse_nodes
 from rackwright.acceptance.report import changes, coverage, page
 from rackwright.base.errors import RackwrightError

@@ -6,8 +6,8 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from rackwright.acceptance.collect.levels import LEVELS
 from rackwright.acceptance.collect.scope import parse_names, parse_nodes
+from rackwright.acceptance.levels import LEVELS
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.operations import enrol
 from rackwright.plan import Plan, make_plan

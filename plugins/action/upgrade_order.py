@@ -5,8 +5,8 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.acceptance.collect.levels import LEVELS
 from rackwright.acceptance.collect.scope import parse_nodes
+from rackwright.acceptance.levels import LEVELS
 from rackwright.base.errors import RackwrightError
 from rackwright.operations import upgrade
 from rackwright.plan import make_plan

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.parsing.vault import VaultSecretsContext
 from ansible.plugins.action import ActionBase
 
-from rackwright.acceptance.collect.levels import LEVELS
+from rackwright.acceptance.levels import LEVELS
 from rackwright.base.paths import content_root
 from rackwright.operations.automation.templates import SCOPES
 

@@ -26,6 +26,7 @@ description:
 EXAMPLES = """
 # In ansible.cfg, under [inventory]:
 #   enable_plugins = rackwright.cluster.site
+#   ignore_patterns = ^(?!cluster[.]yml$)
 # Then:
 #   ansible-inventory -i inventory/mine --graph
 """
@@ -46,9 +47,8 @@ class InventoryModule(BaseInventoryPlugin):
     NAME = "rackwright.cluster.site"
 
     def verify_file(self, path: str) -> bool:
-        # Ansible offers every file in and below an inventory folder. Only cluster.yml is an inventory.
-        above = [folder for folder in Path(path).parents if folder.name in (overrides.HOOKS, overrides.TEMPLATES)]
-        return Path(path).is_file() and any(entry.with_name(DESCRIPTION).is_file() for entry in (Path(path), *above))
+        # Ansible offers every file of an inventory folder. The sheet and the secrets are no inventories.
+        return Path(path).is_file() and Path(path).with_name(DESCRIPTION).is_file()
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
@@ -73,7 +73,8 @@ class InventoryModule(BaseInventoryPlugin):
         # AWX turns the setting off in the environment. Ansible would then put its own option before ours, and win.
         derived.group_variables["all"]["ansible_ssh_host_key_checking"] = True
         derived.group_variables["all"]["rackwright_site"] = str(site.folder)
-        derived.group_variables["all"]["rackwright_templates"] = str(site.folder / overrides.TEMPLATES)
+        if (templates := site.folder / overrides.TEMPLATES).is_dir():
+            derived.group_variables["all"]["rackwright_templates"] = str(templates)
         derived.group_variables["layer_switches"] |= {
             "ansible_python_interpreter": sys.executable,
             "switches_known_hosts": str(known_hosts_file(site.cluster.state_url)),

@@ -30,7 +30,7 @@ def site_with(folder, files):
 
 
 def added(name, line):
-    return {f"templates/{name}": f"{{% include '{name.replace('/', '/templates/')}' %}}\n\n{line}\n"}
+    return {f"templates/{name}": f"{{% include '{name.replace('/', '/templates/')}' %}}\n{line}\n"}
 
 
 def stored_config():

@@ -70,14 +70,24 @@ def test_every_template_is_rendered_so_that_a_site_can_replace_it():
 
 
 def test_host_vars_and_templates_override_and_a_template_can_add(site):
-    addition = "\ufeff{% include 'base/templates/hosts.j2' %}\r\n\r\n192.0.2.50 for-{{ inventory_hostname }}\r\n"
+    addition = "\ufeff{% include 'base/templates/hosts.j2' %}\r\n192.0.2.50 for-{{ inventory_hostname }}\r\n"
     put(site, {"host_vars/gpu02.yml": "base_hosts: [192.0.2.7 own]", "templates/base/hosts.j2": addition})
-    put(site, {"templates/base/limits.conf.j2": "{{ 6 * 7 }}", "templates/base/apt.conf.j2": ""})
+    put(site, {"templates/shared.j2": "{{ 6 * 7 }}", "files/motd": "", "hooks/roles/own/tasks/cluster.yml": ""})
+    (site / "templates/postgresql").mkdir()
+    put(site, {"templates/base/limits.conf.j2": "{% include 'shared.j2' %}", "templates/base/apt.conf.j2": "\r\n"})
     first, second = rendered(site, "base/hosts.j2", "base/limits.conf.j2", "base/apt.conf.j2")
     assert re.search(r" gpu04\b", first[0])
     assert first[0].endswith("\n192.0.2.50 for-gpu01\n")
     assert second[0].endswith("\n192.0.2.7 own\n192.0.2.50 for-gpu02\n")
-    assert first[1:] == ["42", ""]
+    assert (first[1:], overrides.unused(site)) == (["42", ""], [])
+
+
+def test_a_host_can_have_another_folder_of_templates_which_must_exist(site):
+    put(site, {"host_vars/gpu02.yml": "rackwright_templates: '{{ rackwright_site }}/own'"})
+    assert "/own, which is not the full path of a folder" in " ".join(rendered(site, "base/hosts.j2").split())
+    put(site, {"own/base/hosts.j2": "own\n"})
+    first, second = rendered(site, "base/hosts.j2")
+    assert ("gpu04" in first[0], second) == (True, ["own\n"])
 
 
 @pytest.mark.parametrize(("text", "cause"), [("{{ nothing }}", "'nothing' is undefined"), ("{% if %}", "Syntax error")])
@@ -91,12 +101,13 @@ def test_a_mistake_in_a_template_names_the_file(site, text, cause):
 def test_misnamed_templates_and_hooks_are_named(site):
     put(site, dict.fromkeys(("templates/base/hosts.j2", "templates/base/.hosts.j2.swp", "hooks/post.yml"), ""))
     assert overrides.unused(site) == []
-    put(site, dict.fromkeys(("templates/base/hosts", "hooks/pre.yaml"), ""))
-    template, hook = overrides.unused(site)
+    put(site, dict.fromkeys(("templates/base/hosts", "hooks/pre-install.yaml", "Hooks/pre.yml"), ""))
+    template, hook, folder = overrides.unused(site)
     assert (
         "templates/base/hosts replaces no role's template, and is not used. Did you mean 'base/hosts.j2'?" in template
     )
-    assert "hooks/pre.yaml is not run" in hook
+    assert "hooks/pre-install.yaml is not run" in hook
+    assert "Hooks is not read" in folder
 
 
 def test_hooks_run_inside_the_lock_and_around_the_layers(site):

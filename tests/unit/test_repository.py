@@ -1,6 +1,7 @@
 """Rules that hold for the whole project."""
 
 import re
+import subprocess
 import sys
 
 import pytest
@@ -87,3 +88,9 @@ def test_every_playbook_and_command_in_the_manual_exists():
     typed = re.findall(r"(?:^ *|`|scripts/)rackwright ([a-z]+ [a-z]*)", text, re.MULTILINE)
     assert len(typed) > 30
     assert [words for words in typed if not words.startswith(known)] == []
+
+
+def test_the_command_starts_with_only_the_packages_that_pip_installs_for_it():
+    extras = "ansible apypie bcrypt boto3 botocore cryptography jinja2 jwt netmiko pulumi pytest requests testinfra"
+    script = f"import sys; sys.modules.update(dict.fromkeys({extras.split()})); import rackwright.cli.main"
+    subprocess.run([sys.executable, "-c", script], check=True)

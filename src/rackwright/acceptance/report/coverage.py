@@ -6,7 +6,7 @@ from typing import Any
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import SITE, Evidence, Result, is_older
-from rackwright.acceptance.collect.levels import LEVELS, runs
+from rackwright.acceptance.levels import LEVELS, runs
 from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
 

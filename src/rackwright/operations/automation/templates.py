@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rackwright.acceptance.collect.levels import LEVELS
+from rackwright.acceptance.levels import LEVELS
 
 Record = dict[str, Any]
 SCOPES = ("all", "hosts")
