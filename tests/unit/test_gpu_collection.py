@@ -10,7 +10,8 @@ import pytest
 from evidence import SITE
 from sites import SMALL, plan_of
 
-from rackwright.acceptance.collect import gpus, levels, steps_for
+from rackwright.acceptance import levels
+from rackwright.acceptance.collect import gpus, steps_for
 from rackwright.base.paths import PACKAGE
 from rackwright.plan import make_plan
 
