@@ -89,11 +89,12 @@ def _put_back() -> None:
 
 
 def refuse_crash_loop(since: float) -> None:
-    """Fail if a pod that began after this time has exited twice. The kubelet numbers the logs by restart."""
-    for third in POD_LOGS.glob("kube-system_kube-apiserver-*/kube-apiserver/2.log"):
+    """Fail if a pod that began after this time has exited three times. The kubelet numbers the logs by restart."""
+    for log in POD_LOGS.glob("kube-system_kube-apiserver-*/kube-apiserver/[2-9].log"):
         with suppress(FileNotFoundError):  # The kubelet removes old logs.
-            if (second := third.with_name("1.log")).stat().st_mtime > since:
-                last = second.read_text(errors="replace").strip().rpartition("\n")[2]
+            is_new = log.stat().st_size and log.stat().st_mtime > since
+            if is_new and not processes(("kube-apiserver",)):
+                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise RefusalError(f"It keeps exiting, and last said: {last}")
 
 
