@@ -86,9 +86,10 @@ def test_a_damaged_copy_is_never_published_and_batches_follow_each_other(put):
     (home.SHARED / "rclone").write_text(damaging)
     (home.SHARED / "rclone").chmod(0o755)
     edit = "s=json.load(open('/etc/rackwright/ingest.json')); s.update(rclone='/shared/rclone', batch='1M')"
-    program = f"import json, ingest; {edit}; print('status', ingest.ingest(s))"
+    load = "import json; from ansible_collections.rackwright.cluster.plugins.module_utils import ingest"
+    program = f"{load}; {edit}; print('status', ingest.ingest(s))"
     try:
-        said = on("mgmt01", f'cd /usr/local/lib/rackwright; python3 -Bc "{program}"')
+        said = on("mgmt01", f'cd /usr/local/lib/rackwright/ingest; python3 -Bc "{program}"')
     finally:
         (home.SHARED / "rclone").unlink()
     assert said.count("files arrived") > 1
