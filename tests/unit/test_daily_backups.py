@@ -10,7 +10,7 @@ from sites import SHEET, edited, plan_of
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import Status
-from rackwright.plan.core import LAYERS
+from rackwright.site.layers import LAYERS
 
 PARTS, HOUR, NOW = ["kubernetes", "mlflow", "metadata"], 3600, 10**9
 

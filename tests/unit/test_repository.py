@@ -13,7 +13,7 @@ from rackwright.acceptance.checks.codes import manual_page
 from rackwright.base import node_code
 from rackwright.cli import reference
 from rackwright.lab.faults import FAULTS, MACHINE_FAULTS
-from rackwright.plan.core import LAYERS
+from rackwright.site.layers import LAYERS
 
 ROLES = sorted((ROOT / "roles").iterdir())
 

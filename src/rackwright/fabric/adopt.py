@@ -13,7 +13,8 @@ from rackwright.fabric.labels import adapter_label, port_name, switch_label
 from rackwright.node.readers.ibnetdiscover import Port, Topology
 from rackwright.site.cables import End
 from rackwright.site.fields import NAME
-from rackwright.site.model import FORMAT, Layers
+from rackwright.site.layers import LAYERS
+from rackwright.site.model import FORMAT
 from rackwright.site.rates import LANE_GBITS_S, LinkRate
 from rackwright.site.starter import SCHEMA_FILE
 
@@ -158,7 +159,7 @@ def adopt(found: Topology, name: str) -> Adoption:
         "name": name,
         "domain": f"{name}.example.com",
         "state_url": f"~/.local/state/rackwright/{name}",
-        "layers": {layer: "external" for layer in Layers.model_fields if layer != "monitoring"},
+        "layers": {layer: "external" for layer in LAYERS if layer != "monitoring"},
         "networks": {
             "management": {"cidr": str(IPv4Network((_PLACEHOLDER, 32 - min(max(8, addresses.bit_length()), 17))))}
         },

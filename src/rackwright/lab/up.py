@@ -15,7 +15,7 @@ from rackwright.lab import access, fabric, home, host_packages, hub, ibsim, imag
 from rackwright.lab.machines import up as machines
 from rackwright.lab.playbook import ENDS_WITH_US, IN_LAB, Stages
 from rackwright.lab.stand_ins.scale import ess
-from rackwright.plan.core import LAYERS
+from rackwright.site.layers import LAYERS
 
 _WHEN_IDLE = [*ENDS_WITH_US, "nice", "-n19", sys.executable, "-m"]
 _WARM_S = 5

@@ -1,4 +1,4 @@
-"""The plan itself, and which hosts each layer covers."""
+"""The plan: all that follows from a site."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +10,10 @@ from rackwright.plan.target import Target
 from rackwright.plan.targets import derive_targets
 from rackwright.plan.wiring import Wiring
 from rackwright.site import Site
-from rackwright.site.model import Cluster, Layers
+from rackwright.site.layers import HOSTS
+from rackwright.site.model import Cluster
 from rackwright.site.roster import Node
 
-LAYERS = tuple(Layers.model_fields)
 DATABASES = ("mlflow", "metadata")
 
 
@@ -79,42 +79,18 @@ class Plan:
     def serves_s3(self, host: Node) -> bool:
         return self.s3 is not None and host.name in self.s3.servers
 
+    def serves_databases(self, host: Node) -> bool:
+        return any(host is node for node in self.database_nodes)
+
+    def is_on_fabric(self, host: Node) -> bool:
+        return host.name in self.wiring.hosts if self.wiring.cables else bool(host.hardware.fabric_ports())
+
+    def manages_subnet(self, host: Node) -> bool:
+        return any(manager.host == host.name for managers in self.managers.values() for manager in managers)
+
     def covers(self, layer: str, host: Node) -> bool:
         """Whether the layer has anything to build or to validate on a host in service."""
-        if self.mode(layer) == "off":
-            return False
-        if layer == "minio":
-            return self.serves_s3(host)
-        if layer == "scratch":
-            # An S3 server's drives stay MinIO's even when that layer is off.
-            return bool(host.hardware.data_disks) and not self.serves_s3(host)
-        if layer == "switches":
-            return False
-        if layer == "infiniband":
-            return host.name in self.wiring.hosts if self.wiring.cables else bool(host.hardware.fabric_ports())
-        if layer == "roce":
-            return bool(host.rails)
-        if layer == "subnet_manager":
-            return any(manager.host == host.name for managers in self.managers.values() for manager in managers)
-        if layer == "bmc":
-            return "bmc" in host.addresses
-        if layer == "gpu":
-            return host.hardware.gpus is not None
-        if layer == "storage":
-            return self.cluster.storage.shared is not None
-        if layer == "ingest":
-            return host.role == "management" and bool(self.cluster.ingested())
-        if layer == "postgresql":
-            return any(host is node for node in self.database_nodes)
-        if layer == "backups":
-            return host.role == "management" and bool(self.backup_parts)
-        if layer == "registry":
-            return self.cluster.kubernetes is not None and host.role == "management"
-        if layer == "door":
-            return self.has_door and host.role == "management"
-        if layer == "kubernetes":
-            return self.cluster.kubernetes is not None
-        return True
+        return self.mode(layer) != "off" and HOSTS[layer].include(self, host)
 
     def managed(self, layer: str) -> list[Node]:
         """The hosts on which a converge builds the layer."""

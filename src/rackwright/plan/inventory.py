@@ -19,12 +19,13 @@ from rackwright.plan import (
     roce,
     storage_variables,
 )
-from rackwright.plan.core import LAYERS, Plan
+from rackwright.plan.core import Plan
 from rackwright.plan.ethernet import connections
 from rackwright.plan.export import host_json
 from rackwright.plan.names import fqdn
 from rackwright.plan.requests import dns_records
 from rackwright.plan.s3 import PORT, S3Service
+from rackwright.site.layers import LAYERS
 
 Variables = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from rackwright.site import fields as f
 from rackwright.site.acceptance import Targets, Validation
@@ -14,6 +14,7 @@ from rackwright.site.gpu import GpuStack
 from rackwright.site.hardware import EthernetName, Profile, shipped_names, shipped_profile
 from rackwright.site.infiniband import InfiniBand
 from rackwright.site.kubernetes import Kubernetes, Sha256
+from rackwright.site.layers import Layers, Takeover
 from rackwright.site.monitoring import Monitoring
 from rackwright.site.provisioning import Bmcs, Foreman
 from rackwright.site.roce import Roce
@@ -25,62 +26,6 @@ NetworkName = Literal["management", "bmc", "data", "ipoib", "pods", "services"]
 NodeState = Literal["active", "maintenance", "spare", "retired"]
 Role = Literal["management", "gpu", "storage"]
 OperatingSystem = Literal["ubuntu-22.04", "ubuntu-24.04", "debian-12", "debian-13"]
-
-# A YAML 1.1 tool that rewrites the file turns `off` into `false`.
-_OFF = BeforeValidator(lambda value: "off" if str(value).lower() == "false" else value)
-Mode = Annotated[AnyCase[Literal["managed", "external", "off"]], _OFF, f.editors_allow({"const": False})]
-Takeover = Literal[
-    "ethernet",
-    "infiniband",
-    "subnet_manager",
-    "gpu",
-    "minio",
-    "storage",
-    "foreman",
-    "postgresql",
-    "registry",
-    "kubernetes",
-    "directory",
-    "monitoring",
-]
-
-
-class Layers(Section):
-    """A managed layer is built and validated, an external one only validated, and one that is off neither."""
-
-    bmc: Mode = "off"
-    """The BMCs' passwords, which playbooks/bmc.yml sets and site.yml does not, and their firmware."""
-    base: Mode = "managed"
-    ethernet: Mode = "managed"
-    infiniband: Mode = "managed"
-    """The hosts' adapters. When this is off, the fabric is not audited."""
-    subnet_manager: Mode = "managed"
-    """With UFM, or a switch's own manager, this is external."""
-    switches: Mode = "managed"
-    """The InfiniBand switches that have an address."""
-    roce: Mode = "managed"
-    """The hosts' RoCE rails, for a site that has a roce section."""
-    gpu: Mode = "external"
-    """The NVIDIA stack. It is built only for a site that asks for it."""
-    scratch: Mode = "managed"
-    ca: Mode = "managed"
-    minio: Mode = "managed"
-    storage: Mode = "external"
-    """The shared file system. Only Storage Scale can be managed."""
-    ingest: Mode = "managed"
-    """The copies from S3 to the shared file system, for a site that has storage.ingest."""
-    benchmarks: Mode = "managed"
-    """fio, iperf3 and perftest. When this is off, validation puts no load on the cluster."""
-    postgresql: Mode = "managed"
-    """This and the next three are for a site that has a kubernetes section."""
-    registry: Mode = "managed"
-    kubernetes: Mode = "managed"
-    door: Mode = "managed"
-    """The ingress proxy, for a site whose Kubernetes is managed."""
-    backups: Mode = "managed"
-    """The daily backups of a managed Kubernetes and PostgreSQL. External ones are not validated."""
-    monitoring: Annotated[AnyCase[Literal["managed", "off"]], _OFF, f.editors_allow({"const": False})] = "off"
-    """Prometheus, Alertmanager and the nodes' exporters. A site with monitoring of its own leaves this off."""
 
 
 class Network(Section):
