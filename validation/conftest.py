@@ -15,9 +15,11 @@ from rackwright.acceptance import levels, report
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import SITE, Evidence, Result, Status
 from rackwright.acceptance.checks.monitoring import cleared
-from rackwright.acceptance.collect import collect, folder, kubernetes, monitoring
+from rackwright.acceptance.collect import collect, folder
 from rackwright.acceptance.collect.scope import Scope, parse_nodes
 from rackwright.acceptance.report import changes, coverage, page
+from rackwright.adapters.remote import Remote
+from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
 from rackwright.site import InvalidSiteError, Site, load_site
@@ -168,13 +170,13 @@ def _return_nodes(run: Run) -> None:
     required = coverage.required(run.plan, run.level)
     if nodes := cleared(run.evidence, required, run.results):
         try:
-            monitoring.mark_validated(run.plan, nodes)
+            scheduler_of(run.plan, Remote(run.plan.site)).mark_validated(nodes)
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
     if run.level != "quick" and (nodes := cleared(run.evidence, required, run.results, "arriving")):
         try:
-            kubernetes.admit(run.plan, nodes)
+            scheduler_of(run.plan, Remote(run.plan.site)).admit(nodes)
             run.summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"New, and still cordoned: {', '.join(nodes)}: {error}")

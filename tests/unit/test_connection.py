@@ -4,7 +4,7 @@ import os
 
 from sites import ROOT, edited, write_site
 
-from rackwright.acceptance.collect.remote import Remote
+from rackwright.adapters.remote import Remote
 from rackwright.site import load_site
 
 FILES = {

@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -16,7 +17,7 @@ from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import Status
 from rackwright.acceptance.checks.jobs import fleets
 from rackwright.acceptance.checks.nccl import everywhere, read_run
-from rackwright.acceptance.collect import collector, job_pods, jobs
+from rackwright.acceptance.collect import collector, jobs
 from rackwright.acceptance.collect.scope import ALL, Scope, parse_nodes
 from rackwright.acceptance.collect.shared_read import batches
 from rackwright.base.errors import RackwrightError, UsageError
@@ -58,13 +59,14 @@ def measure(monkeypatch):
                 return nccl(named[1], len(group), share, **env)
             return osu_bw(48 * share) if "osu_bw" in command else osu_latency()
 
-        def run(_, commands):
+        def run(commands):
             runs["rounds"] += 1
             busy = [host for command in commands.values() for host in set(re.findall(r"at-(\w+):", command))]
             assert len(busy) == len(set(busy)), "a node is in two jobs at once"
             return {host: answer(command, list(commands)) for host, command in commands.items()}
 
-        monkeypatch.setattr(job_pods, "run", run)
+        addresses = {host: f"at-{host}" for host in hosts}
+        gathering.launcher = SimpleNamespace(addresses=addresses, remote_shell="rsh", run=run)
         for step in ("nccl", "osu", "scaling"):
             gathering.gathered |= jobs.collect(step, gathering)
         evidence = gathering.gathered | {"manifest": {"site": "x", "collected": "today"}}

@@ -8,7 +8,7 @@ import sys
 import pytest
 from sites import ROOT
 
-from rackwright.acceptance.collect.remote import PROBES, probe_command
+from rackwright.adapters.remote import PROBES, probe_command
 from rackwright.base import node_code
 
 TASKS = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))

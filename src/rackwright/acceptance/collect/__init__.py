@@ -31,6 +31,7 @@ from rackwright.acceptance.collect import (
 )
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.scope import ALL, Scope
+from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan
 from rackwright.site import Site
@@ -44,7 +45,8 @@ def _authority(collector: Collector) -> dict[str, Any]:
 def _resting(collector: Collector) -> dict[str, Any]:
     running = {host: facts.get("gpu_processes") for host, facts in collector.facts.items()}
     busy = {host: f"the process {pids[0]} on a GPU" for host, pids in running.items() if pids}
-    busy |= kubernetes.jobs(collector)
+    scheduler = scheduler_of(collector.plan, collector.remote, collector.control_planes.hosts)
+    busy |= {host: job for host, job in scheduler.busy().items() if host in collector.facts}
     lost = {host for host in collector.facts if collector.obstacle(host)}
     return {"resting": {"hosts": collector.scope.resting(collector.plan, busy, lost), "busy": busy}}
 

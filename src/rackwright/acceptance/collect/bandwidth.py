@@ -6,7 +6,7 @@ from typing import Any
 from rackwright.acceptance.checks.bandwidth import members, read_measurement
 from rackwright.acceptance.checks.pairs import Measurement, next_pairs
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 
 # Before 3.16, one iperf3 process uses one core, which does not fill a fast link.
 _GBITS_S_A_PROCESS = 12.5

@@ -3,9 +3,9 @@
 from typing import Any
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
 from rackwright.adapters.bmc.access import Access
 from rackwright.adapters.bmc.base import BmcError, Login
+from rackwright.adapters.remote import in_parallel
 from rackwright.state import secrets
 from rackwright.state.store import open_store
 

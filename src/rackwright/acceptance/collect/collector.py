@@ -4,9 +4,12 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
-from rackwright.acceptance.collect.remote import Remote, in_parallel
 from rackwright.acceptance.collect.scope import Scope
-from rackwright.plan import Plan
+from rackwright.adapters.control_planes import ControlPlanes
+from rackwright.adapters.launcher import Launcher
+from rackwright.adapters.launcher.pods import Pods
+from rackwright.adapters.remote import Remote, in_parallel
+from rackwright.plan import Plan, kubernetes
 from rackwright.plan.fabric_variables import adapter_ports
 from rackwright.plan.s3 import PORT
 from rackwright.site import Site
@@ -38,6 +41,19 @@ class Collector:
             return self.remote.probe(host, "facts", 90, **names, s3_server=server, adapters=adapters[host])
 
         return in_parallel(probe, [host.name for host in self.plan.in_service()])
+
+    @property
+    def control_planes(self) -> ControlPlanes:
+        """The control planes whose API the step ``services`` found ready."""
+
+        def is_ready(host: str) -> bool:
+            return (self.gathered.get(f"services/{host}", {}).get("kubernetes") or {}).get("failure", "") is None
+
+        return ControlPlanes(self.remote, [h.name for h in kubernetes.control_planes(self.plan) if is_ready(h.name)])
+
+    @cached_property
+    def launcher(self) -> Launcher:
+        return Pods(self.plan, self.control_planes)
 
     def obstacle(self, host: str) -> dict[str, Any] | None:
         """Why a host cannot take part in a step, as that step's evidence."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from rackwright.acceptance.checks.cabling import topology
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 from rackwright.fabric.identify import Identities
 from rackwright.site.cables import End
 

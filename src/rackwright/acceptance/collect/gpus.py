@@ -11,7 +11,7 @@ from rackwright.acceptance.checks.gpu_load import SAMPLES
 from rackwright.acceptance.checks.gpu_node import gpu_hosts
 from rackwright.acceptance.collect import job_pods
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import WORKERS, in_parallel
+from rackwright.adapters.remote import WORKERS, in_parallel
 
 _DIAG_LIMITS_S = {1: 300, 2: 1200, 3: 3600, 4: 4 * 3600}
 _SAMPLING_LIMIT_S, _LAST_SAMPLE_S = 48 * 3600, 90

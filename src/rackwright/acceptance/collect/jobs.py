@@ -10,8 +10,9 @@ from rackwright.acceptance.checks.jobs import floor_of, gpus_of
 from rackwright.acceptance.checks.pairs import Measurement, cleared, next_pairs
 from rackwright.acceptance.collect import job_pods
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.job_pods import Group
-from rackwright.acceptance.collect.remote import PROBES
+from rackwright.adapters.launcher import Group
+from rackwright.adapters.launcher.mpi import launch
+from rackwright.adapters.remote import PROBES
 
 Outputs = dict[Group, dict[str, str]]
 Measure = Callable[[Sequence[Group]], Outputs]
@@ -28,7 +29,7 @@ def run_nccl(
     iterations = max(5, 2 * collector.plan.cluster.validation.seconds)
     program = [f"{collective}_perf_mpi", "-b", "2M", "-e", "8G", "-f", "4", "-g", "1", "-c", "1", "-n", str(iterations)]
     each = gpus_of(collector.plan, groups[0][0])
-    return job_pods.launch(collector, groups, "openmpi", each, {**_NCCL_LOG, **env}, program)
+    return launch(collector.launcher, groups, "openmpi", each, {**_NCCL_LOG, **env}, program)
 
 
 def run_osu(
@@ -37,10 +38,9 @@ def run_osu(
     """OSU counts iterations. There are as many as fill a quarter of the time on hardware that meets its target."""
     settings = collector.plan.cluster.validation
     iterations = max(2, round(settings.seconds / 4 / seconds_each))
+    window = ["-W", str(_WINDOW)] if program == "osu_bw" else []
     words = [program, "-m", sizes, "-i", str(iterations), "-x", str(max(1, iterations // 10))]
-    return job_pods.launch(
-        collector, groups, settings.mpi, 1, env, words + ["-W", str(_WINDOW)] * (program == "osu_bw")
-    )
+    return launch(collector.launcher, groups, settings.mpi, 1, env, words + window)
 
 
 def mpi_bytes_s(collector: Collector, host: str) -> float:
@@ -121,7 +121,7 @@ def _scaling(collector: Collector, _: str, running: list[str]) -> dict[str, Any]
         return {"all": None}
     each = gpus_of(collector.plan, hosts[0]) if settings.training_device == "gpu" else 1
     world = f"WORLD_SIZE={each * len(hosts)} LOCAL_WORLD_SIZE={each} OMP_NUM_THREADS=1 USER=nobody"
-    world += f" MASTER_ADDR={job_pods.address(collector, hosts[0])} MASTER_PORT=29500"
+    world += f" MASTER_ADDR={collector.launcher.addresses[hosts[0]]} MASTER_PORT=29500"
     script = (PROBES / "train.py").read_text()
     program = shlex.join(["python", "-c", script, settings.training_device, str(2 * settings.seconds)])
     ranks = " ".join(map(str, range(each)))
@@ -129,7 +129,7 @@ def _scaling(collector: Collector, _: str, running: list[str]) -> dict[str, Any]
         host: f"for n in {ranks}; do {world} LOCAL_RANK=$n RANK=$(({node * each} + n)) {program} & done; wait"
         for node, host in enumerate(hosts)
     }
-    outputs = job_pods.run(collector, commands)
+    outputs = collector.launcher.run(commands)
     return {"all": {"hosts": hosts, "outputs": outputs, "first_to_end": next(iter(outputs))}}
 
 

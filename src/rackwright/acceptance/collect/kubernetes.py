@@ -2,18 +2,15 @@
 
 import json
 import secrets
-from collections.abc import Collection, Iterable
-from contextlib import suppress
 from typing import Any
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import PROBES, Remote, in_parallel
 from rackwright.adapters.images import catalogue
+from rackwright.adapters.remote import PROBES, in_parallel
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, door, kubernetes
 from rackwright.plan.kubernetes import CLIENTS, ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER
 from rackwright.plan.names import fqdn
-from rackwright.site.roster import Node
 from rackwright.state import pki, trust
 from rackwright.state.secrets import DOOR
 
@@ -42,37 +39,8 @@ def services(collector: Collector) -> dict[str, Any]:
     return {f"services/{host}": answer for host, answer in in_parallel(probe, managers).items()}
 
 
-def ask(collector: Collector, probe: str, action: str, limit_s: float, /, **arguments: Any) -> dict[str, Any]:
-    for host in kubernetes.control_planes(collector.plan):
-        if (collector.gathered.get(f"services/{host.name}", {}).get("kubernetes") or {}).get("failure", "") is None:
-            return collector.remote.probe(host.name, probe, round(limit_s), action=action, **arguments)
-    raise RackwrightError("no control plane's API is ready")
-
-
 def nodes(collector: Collector) -> dict[str, Any]:
-    return {"kubernetes": ask(collector, "kubernetes", "nodes", 90)}
-
-
-def tell(plan: Plan, servers: Iterable[Node], action: str, hosts: Collection[str]) -> None:
-    """Have the first of these control planes that can do it act on the hosts."""
-    remote, answer = Remote(plan.site), {"error": "no management node is in service"}
-    for server in servers:
-        if "error" not in (answer := remote.probe(server.name, "kubernetes", 90, action=action, hosts=sorted(hosts))):
-            return
-    raise RackwrightError(answer["error"])
-
-
-def admit(plan: Plan, hosts: Collection[str]) -> None:
-    """Uncordon nodes that joined cordoned."""
-    tell(plan, (host for host in plan.in_service() if host.role == "management"), "admit", hosts)
-
-
-def jobs(collector: Collector) -> dict[str, str]:
-    """A pod with a GPU on each node that has one. While the API is down, only the nodes themselves can tell."""
-    with suppress(RackwrightError):
-        hosts = ask(collector, "job_pods", "busy", 90, namespace=VALIDATION).get("hosts", {})
-        return {host: f"the pod {pod}" for host, pod in hosts.items() if host in collector.facts}
-    return {}
+    return {"kubernetes": collector.control_planes.ask("kubernetes", "nodes", 90)}
 
 
 def _fenced(plan: Plan, host: str) -> dict[str, tuple[str, int]]:
@@ -88,7 +56,7 @@ def traffic(collector: Collector) -> dict[str, Any]:
     arguments = {"namespace": VALIDATION, "other": VALIDATION_OTHER, "hosts": hosts, "port": ECHO_PORT}
     arguments |= {"script": _IN_POD.read_text(), "planes": [h.name for h in kubernetes.control_planes(collector.plan)]}
     fenced = {host: _fenced(collector.plan, host) for host in hosts}
-    answer = ask(collector, "kubernetes", "traffic", 240 + len(hosts), fenced=fenced, **arguments)
+    answer = collector.control_planes.ask("kubernetes", "traffic", 240 + len(hosts), fenced=fenced, **arguments)
     return {f"pod-traffic/{host}": entry for host, entry in answer.get("hosts", {}).items()} or {"pod-traffic": answer}
 
 
@@ -134,7 +102,7 @@ def gang(collector: Collector) -> dict[str, Any]:
         "metadata": {"name": name, "namespace": VALIDATION_JOBS},
         "spec": spec,
     }
-    return {"gang": ask(collector, "kubernetes", "gang", 300, job=job)}
+    return {"gang": collector.control_planes.ask("kubernetes", "gang", 300, job=job)}
 
 
 def inference(collector: Collector) -> dict[str, Any]:
@@ -143,4 +111,4 @@ def inference(collector: Collector) -> dict[str, Any]:
     load |= {"answers": ANSWERS, "extra_s": EXTRA_S}
     arguments = {"namespace": VALIDATION, "host": _healthy(collector, "management")[0], "script": _IN_POD.read_text()}
     limit_s = 180 + (seconds + EXTRA_S) * len(CLIENTS)
-    return {"inference": ask(collector, "kubernetes", "inference", limit_s, **arguments, **load)}
+    return {"inference": collector.control_planes.ask("kubernetes", "inference", limit_s, **arguments, **load)}

@@ -1,12 +1,10 @@
-"""Evidence that the cluster is watched, and the word to monitoring that a node has passed."""
+"""Evidence that the cluster is watched."""
 
-from collections.abc import Collection
 from typing import Any
 
-from rackwright.acceptance.collect import kubernetes
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
-from rackwright.plan import Plan, monitoring
+from rackwright.adapters.remote import in_parallel
+from rackwright.plan import monitoring
 
 _SERVERS = {"prometheus": "http://127.0.0.1:9090/-/ready", "prometheus-alertmanager": "http://127.0.0.1:9093/-/ready"}
 
@@ -25,8 +23,3 @@ def collect(collector: Collector) -> dict[str, Any]:
         f"monitoring/{host}": answer
         for host, answer in in_parallel(probe, [host.name for host in plan.in_service()]).items()
     }
-
-
-def mark_validated(plan: Plan, nodes: Collection[str]) -> None:
-    """The service that cordoned them returns them, once their alerts have ended."""
-    kubernetes.tell(plan, monitoring.servers(plan), "mark_validated", nodes)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rackwright.acceptance.checks.rails import figures
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 from rackwright.fabric.culprits import Search
 from rackwright.fabric.routes import Flow, Pair
 from rackwright.plan.gpu_variables import mig_layout

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 
 
 def collect(collector: Collector) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from rackwright.acceptance.checks.rails import target_of
 from rackwright.acceptance.checks.roce import healthy_ports, path_findings, rail_hosts, settings
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.perftest import Load
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 from rackwright.fabric.roce import RailSearch, rail_ends, ring
 from rackwright.fabric.routes import Flow
 from rackwright.site.cables import End

@@ -14,7 +14,7 @@ from botocore.config import Config
 from botocore.credentials import Credentials
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import common_start, in_parallel
+from rackwright.adapters.remote import common_start, in_parallel
 from rackwright.base.errors import UsageError
 from rackwright.plan.s3 import PORT, VALIDATION, S3Service
 from rackwright.state.secrets import MissingSecretError, with_access_key

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 from rackwright.adapters.scale.shell import BIN
 from rackwright.plan.storage_variables import OWNER_HOST, device, owner_host
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import common_start, in_parallel
+from rackwright.adapters.remote import common_start, in_parallel
 from rackwright.plan import Plan
 from rackwright.plan.targets import storage_supply
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rackwright.acceptance.collect.collector import Collector
-from rackwright.acceptance.collect.remote import in_parallel
+from rackwright.adapters.remote import in_parallel
 from rackwright.base.errors import RackwrightError
 from rackwright.plan.fabric_variables import switch_settings
 from rackwright.state import hostkeys, secrets

@@ -8,13 +8,12 @@ from rackwright.acceptance.checks.jobs import gpus_of
 from rackwright.acceptance.collect import gather, job_pods, jobs
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.tuning import Measure, Settings
+from rackwright.adapters.launcher import Group
 from rackwright.base.errors import RackwrightError
 
 
 @contextmanager
-def benchmark(
-    collector: Collector, library: str, say: Callable[[str], None]
-) -> Iterator[tuple[job_pods.Group, Measure]]:
+def benchmark(collector: Collector, library: str, say: Callable[[str], None]) -> Iterator[tuple[Group, Measure]]:
     def measure(settings: Settings) -> float:
         if library == "nccl":
             output = jobs.run_nccl(collector, [hosts], "all_reduce", settings)[hosts]

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from testinfra.utils.ansible_runner import AnsibleRunner
 
-from rackwright.acceptance.collect.connection import fill_in
+from rackwright.adapters.connection import fill_in
 from rackwright.base import node_code
 from rackwright.base.errors import UsageError
 from rackwright.base.paths import PACKAGE, content_root
