@@ -19,19 +19,13 @@
       register: retire_named
       run_once: true
 
-    # Each try waits for a minute.
-    - name: Wait for their jobs  # noqa: run-once[task]
-      rackwright.cluster.drain:
-        nodes: "{{ retire_named.names }}"
-        cause: retired
-        state: emptied
-      register: retire_drain
-      until: retire_drain.jobs | default([]) | length == 0
-      retries: "{{ retire_wait_minutes | default(1440) }}"
-      delay: 0
-      delegate_to: "{{ retire_named.lead or inventory_hostname }}"
-      run_once: true
-      when: retire_named.lead != ''
+    - name: Wait for their jobs
+      ansible.builtin.import_tasks: tasks/scheduler.yml
+      vars:
+        scheduler_nodes: "{{ retire_named.names }}"
+        scheduler_cause: retired
+        scheduler_state: emptied
+        scheduler_wait_minutes: "{{ retire_wait_minutes | default(1440) }}"
 
     - name: Reach them, though the inventory no longer has them
       ansible.builtin.add_host:
@@ -72,18 +66,16 @@
         that: >-
           groups.retire_hosts | map('extract', hostvars) | map(attribute='retire_left', default={'failed': true})
           | selectattr('unreachable', 'undefined') | select('failed') | list == []
-        fail_msg: A node has not left Kubernetes. Mend what its failed task says, or switch it off, and run this again.
+        fail_msg: A node has not left Kubernetes. Fix what its failed task says, or switch it off, and run this again.
         quiet: true
       run_once: true
 
-    - name: Delete them  # noqa: run-once[task]
-      rackwright.cluster.drain:
-        nodes: "{{ retire_named.names }}"
-        cause: retired
-        state: deleted
-      delegate_to: "{{ retire_named.lead or inventory_hostname }}"
-      run_once: true
-      when: retire_named.lead != ''
+    - name: Delete them
+      ansible.builtin.import_tasks: tasks/scheduler.yml
+      vars:
+        scheduler_nodes: "{{ retire_named.names }}"
+        scheduler_cause: retired
+        scheduler_state: deleted
 
 - name: Converge, and take the nodes out of Storage Scale
   ansible.builtin.import_playbook: ../site.yml

@@ -111,12 +111,12 @@ class World:
         ready = [host.name for host in plan.in_service() if not self.box(host.name).is_off]
         given, blank = variables.group_variables(plan)["layer_storage"], [h for h in ready if not self.box(h).member]
         admins = [name for name in given["scale_admins"] if name in ready]
-        lead = self.box(next((name for name in admins if name not in blank), admins[0]))
+        delegate = self.box(next((name for name in admins if name not in blank), admins[0]))
         wanted = {"cluster": variables.client_cluster(plan), "ready": ready, "blank": blank, "leaving": leaving}
-        steps = [stages.cluster(lead, wanted, apply)]
+        steps = [stages.cluster(delegate, wanted, apply)]
         steps.append(self.layout(plan, steps[0][1]["ansible_facts"]["rackwright_scale_key"], apply))
         key = steps[1][1]["ansible_facts"]["rackwright_scale_key"]
-        steps.append(stages.define(lead, {"remote": given["scale_remote"], "key": key, "mount": "/shared"}, apply))
+        steps.append(stages.define(delegate, {"remote": given["scale_remote"], "key": key, "mount": "/shared"}, apply))
         self.pending = {}
         for host in ready:
             settings = variables.hardware_variables(plan, plan.hosts[host].hardware)["scale_settings"]

@@ -44,14 +44,12 @@
   become: true
   tasks:
     # A node joins cordoned. This is for one that had joined before.
-    - name: Keep jobs off them  # noqa: run-once[task]
-      rackwright.cluster.drain:
-        nodes: "{{ ansible_play_hosts }}"
-        cause: arrival
-        state: cordoned
-      delegate_to: "{{ enrol_named.lead or inventory_hostname }}"
-      run_once: true
-      when: enrol_named.lead != ''
+    - name: Keep jobs off them
+      ansible.builtin.import_tasks: ../tasks/scheduler.yml
+      vars:
+        scheduler_nodes: "{{ ansible_play_hosts }}"
+        scheduler_cause: arrival
+        scheduler_state: cordoned
 
     - name: Validate
       ansible.builtin.import_tasks: ../tasks/validate_nodes.yml
@@ -59,11 +57,9 @@
         upgrade_validated: "{{ ansible_play_hosts }}"
         upgrade_level: "{{ enrol_level }}"
 
-    - name: Let jobs on  # noqa: run-once[task]
-      rackwright.cluster.drain:
-        nodes: "{{ ansible_play_hosts }}"
-        cause: arrival
-        state: released
-      delegate_to: "{{ enrol_named.lead or inventory_hostname }}"
-      run_once: true
-      when: enrol_named.lead != ''
+    - name: Let jobs on
+      ansible.builtin.import_tasks: ../tasks/scheduler.yml
+      vars:
+        scheduler_nodes: "{{ ansible_play_hosts }}"
+        scheduler_cause: arrival
+        scheduler_state: released

@@ -3,13 +3,11 @@
   ansible.builtin.import_tasks: validate_nodes.yml
 
 - name: Uncordon
-  rackwright.cluster.drain:
-    nodes: "{{ upgrade_nodes }}"
-    cause: "{{ upgrade_cause }}"
-    state: released
-  delegate_to: "{{ upgrade_order.lead or inventory_hostname }}"
-  run_once: true
-  when: upgrade_order.lead != ''
+  ansible.builtin.import_tasks: scheduler.yml
+  vars:
+    scheduler_nodes: "{{ upgrade_nodes }}"
+    scheduler_cause: "{{ upgrade_cause }}"
+    scheduler_state: released
 
 - name: Note that it has ended
   rackwright.cluster.upgrade_step:

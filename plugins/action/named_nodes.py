@@ -54,8 +54,6 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(f"Name the nodes: -e {given['step']}_nodes=gpu03,gpu[10-12]")
         plan = make_plan(load_site(given["site"]))
         try:
-            done = _leave(plan, given) if given["step"] == "retire" else _enrol(plan, given, not self._task.check_mode)
+            return _leave(plan, given) if given["step"] == "retire" else _enrol(plan, given, not self._task.check_mode)
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None
-        planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
-        return done | {"lead": planes[0] if planes else ""}

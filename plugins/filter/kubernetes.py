@@ -24,14 +24,14 @@ def run(members: dict[str, bool], planes: list[str], absent: list[str], wanted: 
     """
     joining = [name for name, is_member in members.items() if not is_member]
     if all(name in joining for name in planes):
-        return {"first": planes[0], "lead": planes[0], "joining": joining}
-    leads = [name for name in planes if members.get(name)] + [n for n in planes if n not in (*wanted, *absent)]
-    if not leads:
+        return {"first": planes[0], "delegate": planes[0], "joining": joining}
+    delegates = [name for name in planes if members.get(name)] + [n for n in planes if n not in (*wanted, *absent)]
+    if not delegates:
         silent = ", ".join(name for name in planes if name not in members)
         raise AnsibleFilterError(
             f"No control plane in reach is in a cluster, and {silent} may be. Bring it back, and run again."
         )
-    return {"first": "", "lead": leads[0], "joining": joining}
+    return {"first": "", "delegate": delegates[0], "joining": joining}
 
 
 class FilterModule:

@@ -49,7 +49,7 @@ minio_people: "{{ lookup('rackwright.cluster.users', 's3_users') }}"
 minio_keys: "{{ lookup('rackwright.cluster.site', 's3_keys') | combine(lookup('rackwright.cluster.users', 's3_keys')) }}"
 
 # --tags may skip the role kubernetes, which chooses the host.
-pod_isolation_control_plane: "{{ kubernetes_run.lead | default(inventory_hostname) }}"
+pod_isolation_control_plane: "{{ kubernetes_run.delegate | default(inventory_hostname) }}"
 
 postgresql_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
 postgresql_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"

@@ -145,7 +145,7 @@ PLANES = ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
-    ("members", "wanted", "first", "lead"),
+    ("members", "wanted", "first", "delegate"),
     [
         ({"a": False, "b": False, "c": False, "g": False}, "abcg", "a", "a"),
         ({"a": False, "b": True, "c": True}, "abc", "", "b"),
@@ -154,9 +154,9 @@ PLANES = ["a", "b", "c"]
         ({"g": False}, "g", "", "a"),
     ],
 )
-def test_a_cluster_is_made_only_if_no_control_plane_has_one(members, wanted, first, lead):
+def test_a_cluster_is_made_only_if_no_control_plane_has_one(members, wanted, first, delegate):
     joining = [name for name in members if not members[name]]
-    assert run(members, PLANES, [], list(wanted)) == {"first": first, "lead": lead, "joining": joining}
+    assert run(members, PLANES, [], list(wanted)) == {"first": first, "delegate": delegate, "joining": joining}
 
 
 @pytest.mark.parametrize(("absent", "wanted"), [([], "abc"), (["c"], "ab")])

@@ -22,7 +22,7 @@
     held: "{{ [] if kubernetes_run.first else kubernetes_run.joining | reject('in', kubernetes_control_planes) }}"
     token: "{{ kubernetes_token }}"
   run_once: true
-  delegate_to: "{{ kubernetes_run.lead }}"
+  delegate_to: "{{ kubernetes_run.delegate }}"
 
 # etcd takes one new member at a time.
 - name: Join the control planes

@@ -30,7 +30,7 @@
     nodes: "{{ ansible_play_hosts | map('extract', hostvars, ['kubernetes_state', 'node']) }}"
     cordoned: "{{ kubernetes_cordoned }}"
   run_once: true
-  delegate_to: "{{ kubernetes_run.lead }}"
+  delegate_to: "{{ kubernetes_run.delegate }}"
 
 - name: Make the folders that pods mount  # noqa: run-once[task]
   rackwright.cluster.folders:

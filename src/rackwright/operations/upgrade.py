@@ -118,5 +118,4 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
         "restart_only": [name for name in restarting if nodes[name]["turn"] == "none"],
         "drained": gpus if units - {MINIO} else [],
         "released": gpus if restarting else [],
-        "lead": planes[0] if planes else "",
     }
