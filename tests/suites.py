@@ -54,7 +54,9 @@ SUITES = {
     "faults": _on_containers("several faults at once, and slow rails", "faults", only="not each_fault_alone"),
     **{f"each-fault-{part + 1}": _each_fault(part) for part in range(_PARTS)},
     "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),
-    "converge": _on_containers("check mode, the lock, rollbacks and AWX", "converge", "safety", "automation"),
+    "converge": _on_containers(
+        "check mode, the lock, rollbacks and AWX", "converge", "safety", "waiting", "automation"
+    ),
     "overrides": _on_containers("a site's own variables, templates and hooks", "overrides"),
     "fabric": _on_containers("subnet managers, switches and the audit", "fabric", "ibsim"),
     "storage": _on_containers("Storage Scale, MinIO and ingest", "storage", "minio", "ingest"),

@@ -19,9 +19,9 @@
   loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
 
 - name: Wait until they serve
-  rackwright.cluster.service_health:
-    service: "{{ item }}"
-  loop: "{{ upgrade_order.nodes[inventory_hostname].units }}"
+  ansible.builtin.import_tasks: wait_for_services.yml
+  vars:
+    wait_services: "{{ upgrade_order.nodes[inventory_hostname].restarted }}"
   when: not ansible_check_mode
 
 - name: Release

@@ -1,9 +1,8 @@
 ---
 - name: See that the other control planes serve
-  rackwright.cluster.service_health:
-    service: kubernetes
-  delegate_to: "{{ item }}"
-  loop: "{{ upgrade_order.control_planes | difference([inventory_hostname]) }}"
+  ansible.builtin.import_tasks: wait_for_services.yml
+  vars:
+    wait_services: "{{ upgrade_order.nodes[inventory_hostname].other_control_planes }}"
 
 - name: Upgrade the control plane
   rackwright.cluster.kubeadm_upgrade:

@@ -10,14 +10,14 @@ from rackwright.plan.storage_variables import quorum_nodes
 
 Survey = dict[str, Any]
 """A node's ``pending`` changes, ``deferred`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
-MINIO = "minio.service"
+MINIO, PATRONI_ETCD = "minio.service", "rackwright-etcd.service"
 
 
 @dataclass(frozen=True)
 class Quorum:
     title: str
     service: str
-    """How the module service_health knows it."""
+    """How playbooks/tasks/wait_for_services.yml knows it."""
     members: list[str]
     slack: int
     """How many may be down."""
@@ -56,7 +56,8 @@ def _quorum_peers(
         if 0 < quorum.slack <= len(absent):
             raise UsageError(f"{quorum.title} cannot do without {node} while {', '.join(absent)} is out of service.")
         others = [name for name in quorum.members if name not in (node, *absent)] if quorum.slack else []
-        peers += [{"host": name, "service": quorum.service} for name in others]
+        services = [quorum.service, *([PATRONI_ETCD] if quorum.service == "postgresql" else [])]
+        peers += [{"host": name, "service": service} for name in others for service in services]
     return peers
 
 
@@ -85,6 +86,7 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     """
     shared, in_service = list(quorums(plan)), {host.name for host in plan.in_service()}
     servers = {name for quorum in shared for name in quorum.members}
+    planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
     nodes: dict[str, dict[str, Any]] = {}
     tried = {plan.hosts[name].profile for name, found in surveys.items() if "reboot" in found["unfinished"]}
     for name, found in surveys.items():
@@ -99,17 +101,19 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
         else:
             turn = "workers" if plan.hosts[name].profile in tried else "first"
             tried.add(plan.hosts[name].profile)
+        own_units = [entry["unit"] for entry in found["pending"] if entry["unit"]]
         nodes[name] = {
             "turn": turn,
             "reboot": reboots,
-            "units": [entry["unit"] for entry in found["pending"] if entry["unit"]],
+            "units": own_units,
+            "restarted": [{"host": name, "service": unit} for unit in own_units],
+            "other_control_planes": [{"host": other, "service": "kubernetes"} for other in planes if other != name],
             "quorum_peers": _quorum_peers(name, shared, in_service, outage) if reboots else [],
         }
     units = {unit for node in nodes.values() for unit in node["units"]}
     _refuse_half_restarts(units, shared, in_service, surveys)
     restarting = [name for name, found in surveys.items() if nodes[name]["units"] or "restart" in found["unfinished"]]
     gpus = [name for name in surveys if plan.hosts[name].role == "gpu"]
-    planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
     _refuse_newer_kubelets(planes, surveys)
     return {
         "nodes": nodes,
