@@ -1,4 +1,4 @@
-"""What the modules ask of apt and dpkg."""
+"""Installs, holds and simulates packages. Only this file knows the commands of apt and dpkg."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,9 @@ from .node import RefusalError, Work, run
 QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}  # needrestart would restart services.
 GET = ["apt-get", "--quiet", "--yes", "-oDPkg::Lock::Timeout=300", "-oDPkg::Options::=--force-confold"]
 INSTALL = [*GET, "install", "--no-install-recommends", "--fix-broken"]
+CHANGE = [*INSTALL, "--ignore-hold", "--allow-change-held-packages", "--allow-downgrades"]
+"""Installs even what is held, or older than what is there."""
+HOLD = ["apt-mark", "hold"]
 FINISH = ["dpkg", "--force-confold", "--configure", "--pending"]
 
 
@@ -23,6 +26,14 @@ def installed() -> dict[str, Package]:
     shown = run(["dpkg-query", "--show", "--showformat=${Package} ${Status} ${Version}\\n"]).stdout
     rows = map(str.split, shown.splitlines())
     return {row[0]: Package(row[4], row[1] == "hold") for row in rows if row[3] == "installed"}
+
+
+def is_at_least(version: str, least: str) -> bool:
+    return not run(["dpkg", "--compare-versions", version, "ge", least], check=False).returncode
+
+
+def install(request: list[str], *options: str, env: dict[str, str] = QUIET, timeout: int = 1800) -> None:
+    run([*INSTALL, *options, "--", *request], env=env, timeout=timeout)
 
 
 def prepare(env: dict[str, str] = QUIET) -> None:
@@ -47,4 +58,4 @@ def refuse_removals(request: list[str], replaces: Iterable[str] = ()) -> None:
 def hold(work: Work, packages: dict[str, Package], patterns: Iterable[str]) -> None:
     loose = sorted({name for p in patterns for name in packages if fnmatch(name, p) and not packages[name].held})
     if loose and work.change("held packages", "", "\n".join(loose)):
-        run(["apt-mark", "hold", *loose])
+        run([*HOLD, *loose])

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import backups, database
+from . import atomic, backups, database
 from . import kubeadm_files as given
 
 Entry = dict[str, Any]
@@ -51,13 +51,6 @@ def due(times: dict[str, float], is_primary: bool, now: float) -> list[str]:
     return [backups.KUBERNETES] if 0 < times.get(backups.KUBERNETES, 0) <= now - TAKEOVER_S else []
 
 
-def _write(file: Path, text: str) -> None:
-    with (draft := file.with_suffix(".draft")).open("w") as output:
-        print(text, file=output, flush=True)
-        os.fsync(output.fileno())
-    draft.replace(file)
-
-
 def add(folder: Path, name: str, part: str, settings: dict[str, Any]) -> None:
     file = folder / f"{name}.{part}.age"
     if part == backups.METADATA:
@@ -72,7 +65,7 @@ def add(folder: Path, name: str, part: str, settings: dict[str, Any]) -> None:
     joined = given.OURS / "joined.json"
     entry = {"backup": name, "name": part, "size_bytes": file.stat().st_size, "sha256": digest(file)}
     entry["kubernetes_version"] = json.loads(joined.read_text())["version"] if part == backups.KUBERNETES else ""
-    _write(file.with_suffix(".json"), json.dumps(entry))
+    atomic.write(file.with_suffix(".json"), json.dumps(entry).encode())
 
 
 def expire(folder: Path, part: str, keep: int) -> None:
@@ -100,9 +93,9 @@ def run(settings: dict[str, Any]) -> list[str]:
     if is_primary and backups.METADATA in parts:
         backups.retain("daily", names(folder, backups.METADATA))
     times = newest(folder, parts)
-    _write(NEWEST, json.dumps(times))
-    lines = (f'rackwright_backup_time_seconds{{part="{part}"}} {seconds:.0f}' for part, seconds in times.items())
-    _write(Path(settings["metrics"]), "\n".join(lines))
+    atomic.write(NEWEST, json.dumps(times).encode())
+    lines = (f'rackwright_backup_time_seconds{{part="{part}"}} {seconds:.0f}\n' for part, seconds in times.items())
+    atomic.write(Path(settings["metrics"]), "".join(lines).encode())
     return problems
 
 

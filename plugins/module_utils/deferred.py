@@ -9,7 +9,6 @@ from . import apt, files, pending
 from .node import STATE, RefusalError, Work, run
 
 FOLDER = STATE / "awaited"
-_CHANGE = [*apt.INSTALL, "--ignore-hold", "--allow-change-held-packages", "--allow-downgrades"]
 
 
 class DeferredUpgrade(NamedTuple):
@@ -29,7 +28,7 @@ def names() -> list[str]:
 
 def obstacle(request: list[str], own: list[str]) -> str | None:
     apt.prepare()
-    done = run([*_CHANGE, "--simulate", "--", *request], env=apt.QUIET, check=False)
+    done = run([*apt.CHANGE, "--simulate", "--", *request], env=apt.QUIET, check=False)
     if done.returncode:
         return f"apt cannot supply it: {(done.stdout.partition('unmet dependencies:')[2] + done.stderr).strip()[-500:]}"
     held = {name for name, package in apt.installed().items() if package.held}
@@ -58,8 +57,8 @@ def install(name: str, work: Work) -> None:
     if why := obstacle(wanted.request, wanted.held):
         raise RefusalError(f"The node cannot get {wanted.title}, because {why}.")
     pending.record(name, f"{wanted.title} is installed")
-    run([*_CHANGE, "--download-only", "--", *wanted.request], env=apt.QUIET, timeout=3600)
-    for command in (*wanted.before, [*_CHANGE, "--", *wanted.request], *wanted.after):
+    run([*apt.CHANGE, "--download-only", "--", *wanted.request], env=apt.QUIET, timeout=3600)
+    for command in (*wanted.before, [*apt.CHANGE, "--", *wanted.request], *wanted.after):
         run(command, env=apt.QUIET, timeout=3600)
     apt.hold(work, apt.installed(), wanted.held)
     path.unlink()

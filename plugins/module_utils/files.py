@@ -1,14 +1,13 @@
 """Files as values: what is there, what should be, and an atomic way from one to the other."""
 
 import grp
-import os
 import pwd
 import stat
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import atomic
 from .node import Work
 
 
@@ -44,13 +43,7 @@ def write(path: Path, file: File | None) -> None:
     uid = int(file.owner) if file.owner.isdecimal() else pwd.getpwnam(file.owner).pw_uid
     gid = int(file.group) if file.group.isdecimal() else grp.getgrnam(file.group).gr_gid
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", suffix="~", delete=False) as draft:
-        draft.write(file.content)
-        draft.flush()
-        os.fchown(draft.fileno(), uid, gid)
-        os.fchmod(draft.fileno(), file.mode)
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    atomic.write(path, file.content, file.mode, uid, gid)
 
 
 def differs(work: Work, path: Path, wanted: File | None, *, secret: bool = False) -> bool:

@@ -8,13 +8,10 @@ from pathlib import Path
 
 from . import kubeadm_files as given
 from .node import Work
+from .versions import numbers
 
 JOINED, NEXT = given.OURS / "joined.json", given.OURS / "next-version"
 BIN, PROGRAMS = Path("/usr/local/bin"), ("kubeadm", "kubelet")
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.removeprefix("v").split(".")))
 
 
 def is_one_step_up(old: str, new: str) -> bool:

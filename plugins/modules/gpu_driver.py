@@ -60,7 +60,6 @@ LINK = UNIT.parent / "multi-user.target.wants" / UNIT.name
 _KERNELS = ("linux-headers-*", "linux-image-*")
 # systemctl then ignores the packages' requests to start, stop and reload.
 _ENV = {**apt.QUIET, "SYSTEMD_OFFLINE": "1"}
-_CHANGE = [*apt.INSTALL, "--ignore-hold", "--allow-change-held-packages", "--allow-downgrades"]
 _UNIT = """\
 {heading}
 [Unit]
@@ -87,7 +86,7 @@ def _is_drivers(name: str) -> bool:
 def _dry_run(request: list[str], installed: dict[str, apt.Package]) -> list[str]:
     """Return what apt would install, and refuse if it would move something else that is held."""
     apt.prepare(_ENV)
-    done = run([*_CHANGE, "--simulate", "--", *request], env=_ENV, check=False)
+    done = run([*apt.CHANGE, "--simulate", "--", *request], env=_ENV, check=False)
     if done.returncode:
         cause = (done.stdout.partition("unmet dependencies:")[2] + done.stderr).strip()[-1500:]
         raise RefusalError(f"The node's package sources cannot supply the driver. Nothing was installed. {cause}")
@@ -103,8 +102,8 @@ def _boot_unit(heading: str, request: list[str], hold: list[str], load: list[str
     archives = sorted(map(str, STAGE.glob("*.deb")))
     steps: list[list[Any]] = [
         ["-flock", LOCK, *apt.FINISH],
-        ["flock", LOCK, *_CHANGE, *offline, "--", *archives, *(word for word in request if word.endswith("-"))],
-        *[["apt-mark", "hold", *hold]] * bool(hold),
+        ["flock", LOCK, *apt.CHANGE, *offline, "--", *archives, *(word for word in request if word.endswith("-"))],
+        *([[*apt.HOLD, *hold]] if hold else []),
         ["rm", "-r", LINK, UNIT, STAGE],
         [f"-{gpus.UNLOAD[0]}", *gpus.UNLOAD[1:]],
         ["modprobe", "--all", *load],
@@ -131,7 +130,7 @@ def _stage(work: Work, request: list[str], installed: dict[str, apt.Package], lo
     if request:
         names = _dry_run(request, installed)
         (STAGE / "partial").mkdir(parents=True)
-        run([*_CHANGE, "--download-only", f"-oDir::Cache::Archives={STAGE}", "--", *request], env=_ENV, timeout=3600)
+        run([*apt.CHANGE, "--download-only", f"-oDir::Cache::Archives={STAGE}", "--", *request], env=_ENV, timeout=3600)
         hold = [name for name in names if _is_drivers(name) or any(fnmatch(name, kernel) for kernel in _KERNELS)]
         files.write(UNIT, files.File(_boot_unit(heading, request, hold, load).encode()))
         LINK.parent.mkdir(exist_ok=True)
@@ -168,7 +167,7 @@ def _converge_driver(params: dict[str, Any], work: Work, installed: dict[str, ap
         if not work.change("driver packages", "", "\n".join(request)):
             return
         _dry_run(request, installed)
-        run([*_CHANGE, "--", *request], env=_ENV, timeout=3600)
+        run([*apt.CHANGE, "--", *request], env=_ENV, timeout=3600)
         installed = apt.installed()
     versions = {version, running.version if running else version}
     ours = [name for name in installed if _is_drivers(name) and any(_is_at(installed[name], v) for v in versions)]
@@ -183,7 +182,7 @@ def _converge_tools(params: dict[str, Any], work: Work, installed: dict[str, apt
         if core := installed.get(f"{nvidia.DCGM_4}-core"):  # A newer part would upgrade the DCGM that runs.
             missing = [f"{name}={core.version}" if name.startswith(nvidia.DCGM_4) else name for name in missing]
         apt.prepare(_ENV)
-        run([*apt.INSTALL, "--no-remove", "--", *missing], env=_ENV, timeout=3600)
+        apt.install(missing, "--no-remove", env=_ENV, timeout=3600)
     upgrade = None
     if params["dcgm"] and params["exporter"] and nvidia.DCGM_3 in installed:
         enable = ["systemctl", "enable", "nvidia-dcgm.service", "nvidia-dcgm-exporter.service"]

@@ -7,8 +7,9 @@ from fnmatch import fnmatch
 from typing import Any
 
 from ..module_utils import apt, deferred, pending
-from ..module_utils.node import RefusalError, Work, main, run
+from ..module_utils.node import RefusalError, Work, main
 from ..module_utils.nvidia import at_version
+from ..module_utils.versions import numbers
 
 DOCUMENTATION = """
 module: packages
@@ -51,10 +52,6 @@ ARGUMENTS = {
 }
 
 
-def _order(release: str) -> list[int]:
-    return [int(number) for number in re.findall("[0-9]+", release)[:4]]
-
-
 def kernel_packages(wanted: str, running: str, installed: list[str]) -> list[str]:
     """Whatever the node has for the running kernel: on Ubuntu the InfiniBand drivers are in linux-modules-extra."""
     stems = {name.removesuffix(running) for name in installed if name.startswith("linux-") and name.endswith(running)}
@@ -63,7 +60,7 @@ def kernel_packages(wanted: str, running: str, installed: list[str]) -> list[str
 
 def newer_kernels(wanted: str, installed: list[str]) -> list[str]:
     images = (name for name in installed if re.match("linux-image-(unsigned-)?[0-9]", name))
-    return [name for name in images if _order(name) > _order(wanted)]
+    return [name for name in images if numbers(name)[:4] > numbers(wanted)[:4]]
 
 
 def _await_kernel(wanted: str, hold: list[str], installed: list[str], work: Work) -> None:
@@ -90,7 +87,7 @@ def _substituted(substitutes: dict[str, Any], installed: dict[str, apt.Package])
     provided = set()
     for name in substitutes.keys() & installed.keys():
         found, least = installed[name].version, substitutes[name]["version"]
-        if run(["dpkg", "--compare-versions", found, "ge", least], check=False).returncode:
+        if not apt.is_at_least(found, least):
             raise RefusalError(f"The node has {name} {found}. Upgrade it to {least} or later, or remove it.")
         provided.update(substitutes[name]["provides"])
     return provided
@@ -109,7 +106,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
         if params["reboot_reason"]:
             pending.record(missing[0], params["reboot_reason"])
             work.warnings.append(f"The node needs a reboot, because {params['reboot_reason']}")
-        run([*apt.INSTALL, "--", *request], env=apt.QUIET, timeout=1800)
+        apt.install(request)
         installed = apt.installed()
     apt.hold(work, installed, params["hold"])
     if params["kernel"] is not None:

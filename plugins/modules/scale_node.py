@@ -71,7 +71,7 @@ def _install(params: dict[str, Any], work: Work, kernel: str) -> None:
             stale.unlink()
         apt.prepare()
         changing = ["--allow-change-held-packages", "--allow-downgrades", "--no-remove"]
-        run([*apt.INSTALL, *changing, "--", *request, *[gpfs.GSKIT] * bool(wrong)], env=apt.QUIET, timeout=1800)
+        apt.install([*request, gpfs.GSKIT] if wrong else request, *changing)
         installed = apt.installed()
     apt.hold(work, installed, ["gpfs.*", "linux-headers-*"])
 

@@ -3,10 +3,10 @@
 These are outer bounds. What passes them may still be missing from its vendor's support matrix.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rackwright.base.versions import numbers
 from rackwright.site.hardware import Profile
 from rackwright.site.model import Cluster
 
@@ -32,12 +32,6 @@ _BREAKS = {
     ],
     "scale": [("1", "5.1.3", "5.15"), ("1", "5.2", "6.8"), ("1", "5.2.2", "6.12")],
 }
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    """6.8.0-45-generic is (6, 8, 0)."""
-    leading = re.match(r"[0-9]{1,9}(\.[0-9]{1,9})*", version)
-    return tuple(map(int, leading[0].split("."))) if leading else ()
 
 
 @dataclass(frozen=True)

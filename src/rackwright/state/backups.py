@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from rackwright.base.errors import UsageError
+from rackwright.base.versions import numbers
 from rackwright.plan import Plan, kubernetes
 from rackwright.site.problems import suggest
 from rackwright.state.store import StateError, Store
@@ -125,7 +126,7 @@ def choose(store: Store, plan: Plan, backup: str, names: Sequence[str], daily: S
             raise UsageError(f"{backup} holds no {name}. Take another, or set restore_parts={','.join(found)}.")
     if KUBERNETES in wanted:
         then, now = found[KUBERNETES].kubernetes_version, str(plan.cluster.versions.kubernetes)
-        if then.split(".")[:2] != now.split(".")[:2]:
+        if numbers(then)[:2] != numbers(now)[:2]:
             raise UsageError(f"{backup} is of Kubernetes {then}, and cannot be restored into {now}.")
     return [found[name] for name in wanted]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from rackwright.base.versions import numbers
 from rackwright.site import gpu_versions as known
-from rackwright.site.gpu_versions import numbers
 from rackwright.site.hardware import Gpus, Profile
 from rackwright.site.problems import Place, Problem, suggest
 from rackwright.site.ranges import expand

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import permutations
 from pathlib import PurePosixPath
 
-from rackwright.site.gpu_versions import numbers
+from rackwright.base.versions import numbers
 from rackwright.site.kubernetes import OLDEST, RELEASES, VERSIONS, release_path
 from rackwright.site.problems import Place, Problem, suggest
 from rackwright.site.rules.subject import Subject

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from rackwright.base.versions import numbers
 from rackwright.site import gpu_versions as known
 from rackwright.site.model import Cluster
 from rackwright.site.problems import Place, Problem, suggest
@@ -36,7 +37,7 @@ def _managed(cluster: Cluster) -> Iterator[Misfit]:
     if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,3}){2,3}", version):
         yield ("versions", "scale"), "the storage layer needs versions.scale", "Give it as 5.2.3 or 5.2.3.1."
     elif cluster.layers.gpu != "managed":  # Else the rules of the GPU stack say it.
-        kernel = known.numbers(cluster.versions.kernel or known.OLDEST_KERNELS.get(cluster.versions.os or "", ""))
+        kernel = numbers(cluster.versions.kernel or known.OLDEST_KERNELS.get(cluster.versions.os or "", ""))
         for limit in [limit for limit in known.build_limits("scale", version) if limit.kernel_from <= kernel][-1:]:
             yield ("versions", "scale"), limit.reason, "Change the version, or the nodes' kernel."
 
