@@ -25,8 +25,8 @@
   ansible.builtin.import_playbook: playbooks/layers/scratch.yml
 - name: Site CA
   ansible.builtin.import_playbook: playbooks/layers/ca.yml
-- name: People
-  ansible.builtin.import_playbook: playbooks/layers/people.yml
+- name: Users
+  ansible.builtin.import_playbook: playbooks/layers/users.yml
 - name: MinIO
   ansible.builtin.import_playbook: playbooks/layers/minio.yml
 - name: Storage Scale

@@ -16,16 +16,16 @@
 
     - name: Find PostgreSQL's primary and the daily backups
       rackwright.cluster.backup_part:
-        step: survey
+        step: status
         mount: "{{ backups_mount }}"
-      register: restore_survey
+      register: restore_status
 
     - name: Fetch the backup, and check it  # noqa: run-once[task]
       rackwright.cluster.restore:
         site: "{{ rackwright_site }}"
         name: "{{ restore_backup | default('') }}"
         parts: "{{ restore_parts | default([]) }}"
-        surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'restore_survey'))) }}"
+        statuses: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'restore_status'))) }}"
         folder: /var/lib/rackwright/restoring
       register: restore_chosen
       run_once: true

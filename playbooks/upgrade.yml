@@ -15,13 +15,13 @@
 
     - name: See what is pending
       rackwright.cluster.upgrade_step:
-        step: survey
-      register: upgrade_survey
+        step: status
+      register: upgrade_status
 
     - name: Order the nodes  # noqa: run-once[task]
       rackwright.cluster.upgrade_order:
         site: "{{ rackwright_site }}"
-        surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'upgrade_survey'))) }}"
+        statuses: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'upgrade_status'))) }}"
         reboot: "{{ upgrade_reboot | default(false, true) }}"
         outage: "{{ upgrade_outage | default('') }}"
         level: "{{ upgrade_level | default('standard') }}"
@@ -39,7 +39,7 @@
       ansible.builtin.group_by:
         key: upgrade_control_planes
       changed_when: false
-      when: inventory_hostname in upgrade_order.control_planes and upgrade_survey.kubernetes.next != ''
+      when: inventory_hostname in upgrade_order.control_planes and upgrade_status.kubernetes.next != ''
 
     - name: Restart the services
       ansible.builtin.import_tasks: tasks/restart_services.yml

@@ -21,7 +21,8 @@ def corefile(plan: Plan) -> str:
     # A short life for "no such name": a job's ranks ask for each other before all are there.
     lines.append("kubernetes cluster.local in-addr.arpa ip6.arpa {\n    ttl 2\n  }")
     lines.append("\n".join(["hosts {", *hosts, "    fallthrough", "  }"]))
-    lines += [f"forward . {servers}"] * bool(servers)
+    if servers:
+        lines.append(f"forward . {servers}")
     return f".:{_PORT} {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 

@@ -64,7 +64,7 @@ def _values(site: Site) -> Fields:
             "manager": {
                 "image": {
                     "repository": repository,
-                    "tag": tag + f"@{digest}" * bool(digest),
+                    "tag": tag + (f"@{digest}" if digest else ""),
                     "pullPolicy": "IfNotPresent",
                 },
                 "podSecurityContext": {"runAsUser": NOBODY},

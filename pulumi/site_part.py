@@ -8,10 +8,10 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from rackwright.adapters.images import catalogue
-from rackwright.plan import Plan, people
-from rackwright.plan.people import Tenant
+from rackwright.plan import Plan, users
+from rackwright.plan.users import Tenant
 from rackwright.state import pki, secrets
-from rackwright.state.people import everyone
+from rackwright.state.users import everyone
 from rackwright.state.vault import Vault
 
 Fields = dict[str, Any]
@@ -42,11 +42,11 @@ class Site:
     @classmethod
     def of(cls, plan: Plan) -> "Site":
         assert plan.s3
-        names = [*secrets.CA, "kubernetes_ca", secrets.PEOPLE, *secrets.DATABASES.values()]
+        names = [*secrets.CA, "kubernetes_ca", secrets.USERS_KEY, *secrets.DATABASES.values()]
         names += [user.secret for user in plan.s3.users if user.secret != "s3_validation"]
         found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
         images = catalogue.references(plan) | catalogue.own_references(plan)
-        return cls(plan, images, people.tenants(plan, everyone(plan)), found)
+        return cls(plan, images, users.tenants(plan, everyone(plan)), found)
 
     @property
     def ca_certificate(self) -> str:
@@ -74,22 +74,20 @@ class Site:
         """A person never gets the team's, which would outlast their leaving."""
         if not tenant.person:
             return self.s3_key(f"s3_team_{tenant.team}")
-        has_one = people.with_s3_keys(self.plan, [tenant.person])
+        has_one = users.with_s3_keys(self.plan, [tenant.person])
         return (
-            _as_variables(tenant.person.access_key, tenant.person.s3_secret(self._secrets[secrets.PEOPLE]))
+            _as_variables(tenant.person.access_key, tenant.person.s3_secret(self._secrets[secrets.USERS_KEY]))
             if has_one
             else {}
         )
 
     def token(self, tenant: Tenant) -> pulumi.Output[str]:
-        return pulumi.Output.secret(tenant.token(self._secrets[secrets.PEOPLE]))
+        return pulumi.Output.secret(tenant.token(self._secrets[secrets.USERS_KEY]))
 
     def token_holders(self) -> dict[str, dict[str, str]]:
         """By the digest of their token."""
-        key = self._secrets[secrets.PEOPLE]
-        return {
-            people.digest(tenant.token(key)): {"team": tenant.team, "name": tenant.owner} for tenant in self.tenants
-        }
+        key = self._secrets[secrets.USERS_KEY]
+        return {users.digest(tenant.token(key)): {"team": tenant.team, "name": tenant.owner} for tenant in self.tenants}
 
     def s3_environment(self) -> dict[str, str]:
         """For a pod that has the site's CA in /etc/site."""

@@ -17,8 +17,8 @@ from shared_storage import claim, volume
 from site_part import NO_WAIT, RBAC, RESTRICTED, Component, Fields, Site
 
 from rackwright.node.pods.isolation import TEAM
-from rackwright.plan import door, kubernetes, people
-from rackwright.plan.people import Tenant
+from rackwright.plan import door, kubernetes, users
+from rackwright.plan.users import Tenant
 
 WORKFLOWS = "workflows"
 """A pod that runs a workflow submits its tasks as this account."""
@@ -50,7 +50,7 @@ def provision(owner: Component, site: Site, tenant: Tenant, queue: Any, ownershi
     folders |= {"home": f"{cluster.homes_folder()}/{tenant.owner}"} if tenant.person else {}
     # They come before the namespace, and so go after it, when no claim holds them any more.
     volumes = [volume(owner, tenant.namespace, n, mount / path, n == "datasets", lasts) for n, path in folders.items()]
-    notes = {OWNER: tenant.owner, UID: str(tenant.uid), GROUPS: ",".join(map(str, people.groups(site.plan, tenant)))}
+    notes = {OWNER: tenant.owner, UID: str(tenant.uid), GROUPS: ",".join(map(str, users.groups(site.plan, tenant)))}
     labels = RESTRICTED | QUEUED | {TEAM: tenant.team}
     namespace = owner.add(
         Namespace, tenant.namespace, labels=labels, annotations=notes, after=volumes, holds_data=lasts

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 DRIVER = "580.95.05"
 SLOTS = [f"0000:{bus:02x}:00.0" for bus in range(0x1B, 0x23)]
 _LINK = "pci/pci_gpu_link_info"
-SOUND = {
+_HEALTHY = {
     "product_name": "NVIDIA H100 80GB HBM3",
     "vbios_version": "96.00.74.00.0D",
     "persistence_mode": "Enabled",
@@ -35,7 +35,7 @@ def query(changes=(), without=None, everywhere=()):
     """A value of None takes the element away."""
     root = ElementTree.Element("nvidia_smi_log")
     for index, slot in enumerate(SLOTS):
-        facts = {**SOUND, "uuid": f"GPU-{index}", **dict(everywhere), **dict(changes if index == 1 else ())}
+        facts = {**_HEALTHY, "uuid": f"GPU-{index}", **dict(everywhere), **dict(changes if index == 1 else ())}
         gpu = ElementTree.Element("gpu", id=f"0000{slot}")
         for path, value in (fact for fact in facts.items() if fact[1] is not None):
             element = gpu

@@ -10,15 +10,15 @@
 
 - name: Find PostgreSQL's primary
   rackwright.cluster.backup_part:
-    step: survey
-  register: backup_survey
+    step: status
+  register: backup_status
 
 - name: Save and store each part
   rackwright.cluster.backup:
     site: "{{ rackwright_site }}"
     name: "{{ backup_name }}"
     public_key: "{{ lookup('rackwright.cluster.site', 'backup_public_key') }}"
-    surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'backup_survey'))) }}"
+    statuses: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'backup_status'))) }}"
     parts: "{{ backup_only | default(omit) }}"
     keep: "{{ omit if backup_only is defined else backup_keep | default(14) }}"
   register: backup_result

@@ -29,12 +29,12 @@
 - name: Install the new kernel, OFED and Storage Scale
   rackwright.cluster.upgrade_step:
     step: install
-  when: upgrade_survey.deferred | length > 0
+  when: upgrade_status.deferred | length > 0
 
 - name: Change to the new kubelet
   rackwright.cluster.kubeadm_upgrade:
     part: kubelet
-  when: upgrade_survey.kubernetes.next != ''
+  when: upgrade_status.kubernetes.next != ''
 
 # A server's firmware, and a driver that is built at the boot, take their time.
 - name: Reboot

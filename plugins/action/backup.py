@@ -17,7 +17,7 @@ ARGUMENTS = {
     "site": {"type": "path", "required": True},
     "name": {"type": "str", "required": True},
     "public_key": {"type": "str", "required": True, "no_log": True},
-    "surveys": {"type": "dict", "required": True},
+    "statuses": {"type": "dict", "required": True},
     "parts": {"type": "list", "elements": "str"},
     # With none, it is a backup before a restore, and removes no other.
     "keep": {"type": "int"},
@@ -36,8 +36,8 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail("backup_keep must be 1 or more")
         plan = make_plan(load_site(given["site"]))
         store, saved, problems = open_store(plan.cluster.state_url), [], []
-        primary = next((host for host, survey in given["surveys"].items() if survey["primary"]), None)
-        if (primary or next(iter(given["surveys"]))) != task_vars["inventory_hostname"]:
+        primary = next((host for host, status in given["statuses"].items() if status["primary"]), None)
+        if (primary or next(iter(given["statuses"]))) != task_vars["inventory_hostname"]:
             self._remove_tmp_path(self._connection._shell.tmpdir)
             return {"changed": False, "saved": []}
         for part in (part for part in plan.backup_parts if part in (given["parts"] or [part])):

@@ -44,8 +44,8 @@ class ActionModule(ActionBase):
         signed = ""
         if not self._task.check_mode:
             try:
-                authority = given["ca_certificate"], given["ca_key"]
-                signed = pki.issue(*authority, state["public_key"], given["names"], client=given["client"])
+                ca = given["ca_certificate"], given["ca_key"]
+                signed = pki.issue(*ca, state["public_key"], given["names"], client=given["client"])
             except (ValueError, TypeError) as error:
                 raise AnsibleActionFail(f"cannot sign with the site's CA: {error}") from None
             if (written := on_node(certificate=signed)).get("failed"):

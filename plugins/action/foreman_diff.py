@@ -5,7 +5,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
-from rackwright.adapters.foreman import survey
+from rackwright.adapters.foreman import compare
 from rackwright.adapters.foreman.api import LOGIN, Foreman
 from rackwright.base.errors import RackwrightError
 
@@ -27,8 +27,8 @@ class ActionModule(ActionBase):
         foreman = Foreman(*(given[key] for key in LOGIN))
         try:
             if given["host"]:
-                return {"changed": False, **survey.host(foreman, given["host"], given["objects"]["hostgroups"])}
-            found = survey.shared(foreman, given["objects"], given["organization"], given["location"])
+                return {"changed": False, **compare.host(foreman, given["host"], given["objects"]["hostgroups"])}
+            found = compare.shared(foreman, given["objects"], given["organization"], given["location"])
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None
         # The collection cannot check an object that refers to one that is not there yet.
@@ -37,6 +37,6 @@ class ActionModule(ActionBase):
         return {
             "changed": incomplete,
             "incomplete": incomplete,
-            "diff": [{"before": "", "after": after}] * incomplete,
+            "diff": [{"before": "", "after": after}] if incomplete else [],
             **found,
         }

@@ -45,4 +45,4 @@ class ActionModule(ActionBase):
         if reason and not changed:
             Display().warning(f"{name} {reason}")
         diff = {"before": "", "after": f"{name} is erased and installed: {reason}\n"}
-        return {"changed": changed, "diff": [diff] * changed}
+        return {"changed": changed, "diff": [diff] if changed else []}

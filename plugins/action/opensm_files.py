@@ -1,4 +1,4 @@
-"""Surveys a node's fabrics, refuses a foreign or unfit subnet manager, and returns OpenSM's files for each fabric."""
+"""Sweeps a node's fabrics, refuses a foreign or unfit subnet manager, and returns OpenSM's files for each fabric."""
 
 import json
 import re
@@ -27,16 +27,16 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         _, given = self.validate_argument_spec(ARGUMENTS)
-        survey: dict[str, Any] = self._execute_module(
+        sweep: dict[str, Any] = self._execute_module(
             "rackwright.cluster.fabric_sweep", {"fabrics": given["fabrics"]}, task_vars=task_vars
         )
-        if survey.get("failed"):
-            return survey
+        if sweep.get("failed"):
+            return sweep
         wiring = make_plan(load_site(given["site"])).wiring if given["site"] else None
-        foreign = [f"OpenSM runs on this node under {unit}" for unit in survey["other_managers"]]
+        foreign = [f"OpenSM runs on this node under {unit}" for unit in sweep["other_managers"]]
         fabrics, served, unfit = [], [], []
         for fabric in given["fabrics"]:
-            name, seen = fabric["name"], survey["fabrics"][fabric["name"]]
+            name, seen = fabric["name"], sweep["fabrics"][fabric["name"]]
             found = parse(seen["dump"])
             others = opensm.foreign_managers(found, wiring, seen["managers"], given["peers"])
             foreign += others
@@ -47,7 +47,7 @@ class ActionModule(ActionBase):
             if (found.flaw or not guids) and not (given["refuse_only"] or self._task.check_mode):
                 why = seen.get("error") or found.flaw or "no device on it is as planned"
                 raise AnsibleActionFail(f"This node cannot see the {name} fabric: {why}.")
-            if why := opensm.unfit_release(survey["version"], found, fabric["routing_engine"]):
+            if why := opensm.unfit_release(sweep["version"], found, fabric["routing_engine"]):
                 unfit.append(
                     f"{why}, so the {name} fabric needs NVIDIA's build. Set infiniband.driver to doca-ofed, "
                     "or layers.subnet_manager to external."
@@ -67,6 +67,6 @@ class ActionModule(ActionBase):
         # Preflight and a check come before the infiniband layer has installed NVIDIA's build.
         if unfit and not (given["refuse_only"] or self._task.check_mode):
             raise AnsibleActionFail(unfit[0])
-        units = [unit for unit in survey["other_managers"] if re.fullmatch(r"opensmd?(@.*)?\.service", unit)]
+        units = [unit for unit in sweep["other_managers"] if re.fullmatch(r"opensmd?(@.*)?\.service", unit)]
         facts = {"rackwright_served_fabrics": served}
         return {"changed": False, "fabrics": fabrics, "other_units": units, "ansible_facts": facts, "warnings": unfit}

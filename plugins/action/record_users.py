@@ -8,9 +8,9 @@ from ansible.utils.display import Display
 
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import make_plan
-from rackwright.plan.people import Person
+from rackwright.plan.users import Person
 from rackwright.site import load_site
-from rackwright.state import people
+from rackwright.state import users
 
 ARGUMENTS = {"site": {"type": "path", "required": True}}
 
@@ -32,12 +32,12 @@ class ActionModule(ActionBase):
             if answer.get("failed"):
                 return answer
             if answer["members"] is not None:
-                found, left_out = people.from_directory(plan, answer["members"])
+                found, left_out = users.from_directory(plan, answer["members"])
                 for reason in left_out:
                     Display().warning(reason)
         try:
-            before, now = people.record(plan, found, write=not self._task.check_mode)
+            before, now = users.record(plan, found, write=not self._task.check_mode)
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None
-        diff = {"before_header": "people", "after_header": "people", "before": _lines(before), "after": _lines(now)}
+        diff = {"before_header": "users", "after_header": "users", "before": _lines(before), "after": _lines(now)}
         return {"changed": before != now, "diff": diff}

@@ -16,7 +16,7 @@ from rackwright.plan import make_plan
 from rackwright.site import Site, load_site
 from rackwright.site.load import DESCRIPTION, shareable_tables
 from rackwright.site.text import read_text
-from rackwright.state import people, secrets, vault
+from rackwright.state import secrets, users, vault
 from rackwright.state.store import open_store
 
 ARGUMENTS = {
@@ -55,8 +55,8 @@ class ActionModule(ActionBase):
 
     def _redactor(self, site: Site) -> Callable[[str], str]:
         known = secrets.every(site.secrets_path, vault.reader(self._loader))
-        everyone = people.everyone(make_plan(site))
-        derived = [person.s3_secret(key) for name, key in known if name == secrets.PEOPLE for person in everyone]
+        everyone = users.everyone(make_plan(site))
+        derived = [person.s3_secret(key) for name, key in known if name == secrets.USERS_KEY for person in everyone]
         return redactor([*(value for _, value in known), *derived])
 
 
@@ -76,4 +76,4 @@ def _pack(site: Site, folder: Path, redact: Callable[[str], str], given: dict[st
     if not given["to"]:
         open_store(site.cluster.state_url).upload(f"support/{name}.tar.gz", target)
     place = given["to"] or f"support/{name}.tar.gz in {site.cluster.state_url}"
-    return f"The bundle is {place}." + f" No answer from {', '.join(silent)}." * bool(silent)
+    return f"The bundle is {place}." + (f" No answer from {', '.join(silent)}." if silent else "")

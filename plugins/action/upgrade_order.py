@@ -14,7 +14,7 @@ from rackwright.site import load_site
 
 ARGUMENTS = {
     "site": {"type": "path", "required": True},
-    "surveys": {"type": "dict", "required": True},
+    "statuses": {"type": "dict", "required": True},
     "reboot": {"type": "bool", "default": False},
     "outage": {"type": "str", "default": ""},
     # These are only checked, so that a mistake shows before a node is down.
@@ -36,6 +36,6 @@ class ActionModule(ActionBase):
         plan = make_plan(load_site(given["site"]))
         try:
             outage = parse_nodes(plan, given["outage"] or None, "upgrade_outage")
-            return {"changed": False, **upgrade.order(plan, given["surveys"], given["reboot"], outage)}
+            return {"changed": False, **upgrade.order(plan, given["statuses"], given["reboot"], outage)}
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None

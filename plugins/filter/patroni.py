@@ -7,14 +7,14 @@ from ansible.errors import AnsibleFilterError
 
 
 def first_primary(found: dict[str, dict[str, Any]], members: list[str], first: str) -> str:
-    """Return that server, or nothing if a cluster may exist. ``found`` has the survey of each server in reach."""
-    versions = {name: survey["version"] for name, survey in found.items() if survey["installed"]}
+    """Return that server, or nothing if a cluster may exist. ``found`` has the status of each server in reach."""
+    versions = {name: status["version"] for name, status in found.items() if status["installed"]}
     if len(set(versions.values())) > 1:
         listed = ", ".join(f"{name} has {version}" for name, version in versions.items())
         raise AnsibleFilterError(f"A standby needs the primary's major version of PostgreSQL, and {listed}.")
-    if set(members) - found.keys() or any(survey["in_etcd"] for survey in found.values()):
+    if set(members) - found.keys() or any(status["in_etcd"] for status in found.values()):
         return ""
-    holders = [name for name, survey in found.items() if survey["has_databases"]]
+    holders = [name for name, status in found.items() if status["has_databases"]]
     candidates = [name for name in holders if not found[name]["standby"]] or holders or [first]
     if len(candidates) == 1:
         return candidates[0]

@@ -5,11 +5,11 @@ DOCUMENTATION:
   description: It gives an empty text if a cluster may exist.
   positional: members, first
   options:
-    _input: {description: What the step C(survey) of postgresql_data gave on each server in reach., type: dict}
+    _input: {description: What the step C(status) of postgresql_data gave on each server in reach., type: dict}
     members: {description: All servers., type: list}
     first: {description: The one to take if none holds data., type: str}
 
 EXAMPLES: |
   - name: Show the result
     ansible.builtin.debug:
-      msg: "{{ surveys | rackwright.cluster.postgresql_first_primary(['mgmt01', 'mgmt02'], 'mgmt01') }}"
+      msg: "{{ statuses | rackwright.cluster.postgresql_first_primary(['mgmt01', 'mgmt02'], 'mgmt01') }}"

@@ -47,7 +47,7 @@ class LookupModule(LookupBase):
             foreman = site.cluster.foreman
             if foreman and foreman.ca_file:
                 return str(locate(site, foreman.ca_file))
-            if foreman and foreman.server:  # The collection takes an authority only as a file.
+            if foreman and foreman.server:  # The collection takes a CA only as a file.
                 certificate = find(["ca_certificate"])["ca_certificate"]
                 return str(cached("authorities", certificate, lambda to: (to / "crt").write_text(certificate)) / "crt")
             return ""

@@ -1,4 +1,4 @@
-"""What the roles need of the site's people. They are in its state, which the inventory must not read."""
+"""What the roles need of the site's users. They are in its state, which the inventory must not read."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,15 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from rackwright.base.errors import RackwrightError
-from rackwright.plan import make_plan, people
+from rackwright.plan import make_plan, users
 from rackwright.plan.storage_variables import keeps_homes
 from rackwright.site import InvalidSiteError, load_site
 from rackwright.state import secrets, trust, vault
-from rackwright.state.people import everyone
+from rackwright.state.users import everyone
 
 DOCUMENTATION = """
 name: users
-short_description: The site's people, and their ways in
+short_description: The site's users, and their ways in
 description:
   - Reads the site in the folder that the variable C(rackwright_site) names.
 options:
@@ -41,23 +41,23 @@ class LookupModule(LookupBase):
             return secrets.find([name], plan.site.secrets_path, vault.reader(self._loader))[name]
 
         def s3_keys(key: str) -> dict[str, str]:
-            return {person.access_key: person.s3_secret(key) for person in people.with_s3_keys(plan, everyone(plan))}
+            return {person.access_key: person.s3_secret(key) for person in users.with_s3_keys(plan, everyone(plan))}
 
         def tenants(key: str) -> list[dict[str, str]]:
             return [
-                {"digest": people.digest(s.token(key)), "team": s.team, "owner": s.owner, "namespace": s.namespace}
-                for s in people.tenants(plan, everyone(plan))
+                {"digest": users.digest(s.token(key)), "team": s.team, "owner": s.owner, "namespace": s.namespace}
+                for s in users.tenants(plan, everyone(plan))
             ]
 
         values: dict[str, Callable[[], Any]] = {
             "uids": lambda: [person.uid for person in everyone(plan)],
-            "homes_in_fileset": lambda: people.homes(plan, everyone(plan)) if keeps_homes(plan) else [],
-            "other_homes": lambda: [] if keeps_homes(plan) else people.homes(plan, everyone(plan)),
-            "s3_users": lambda: people.s3_users(plan, everyone(plan)),
-            "s3_keys": lambda: s3_keys(secret(secrets.PEOPLE)) if plan.deploys else {},
-            "tenants": lambda: tenants(secret(secrets.PEOPLE)),
+            "homes_in_fileset": lambda: users.homes(plan, everyone(plan)) if keeps_homes(plan) else [],
+            "other_homes": lambda: [] if keeps_homes(plan) else users.homes(plan, everyone(plan)),
+            "s3_users": lambda: users.s3_users(plan, everyone(plan)),
+            "s3_keys": lambda: s3_keys(secret(secrets.USERS_KEY)) if plan.deploys else {},
+            "tenants": lambda: tenants(secret(secrets.USERS_KEY)),
             "issuers": lambda: trust.issuers(plan),
-            "directory_ca": lambda: trust.authority(plan, "directory", directory.ca_file) if directory else "",
+            "directory_ca": lambda: trust.ca(plan, "directory", directory.ca_file) if directory else "",
             "directory_password": lambda: secret(secrets.DIRECTORY) if directory and directory.bind_dn else "",
             "door_certificate": lambda: trust.door_certificate(plan, secret(secrets.DOOR)) if is_own else "",
             "door_ca_key": lambda: "" if is_own else secret("ca_key"),

@@ -18,7 +18,8 @@ def processes(programs: Collection[str]) -> list[int]:
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             program = (folder / "exe").readlink().name
-            found += [int(folder.name)] * (program in programs and "kubepods" in (folder / "cgroup").read_text())
+            if program in programs and "kubepods" in (folder / "cgroup").read_text():
+                found.append(int(folder.name))
     return found
 
 

@@ -150,7 +150,7 @@ def at_boot(acs_off: bool, mig: list[dict[str, Any]], cdi: bool) -> list[str]:
         lay_out(wanted_layout(mig))
 
     failures = []
-    for step in (*[disable_acs] * acs_off, make_persistent, split, *[write_cdi] * cdi):
+    for step in (*([disable_acs] if acs_off else []), make_persistent, split, *([write_cdi] if cdi else [])):
         try:
             step()
         except GpuError as error:

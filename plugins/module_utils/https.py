@@ -11,13 +11,13 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Client:
-    authority: Path
+    ca: Path
     certificate: Path
     """Its key is beside it, and ends in .key."""
 
     def call(self, url: str, body: object = None, method: str | None = None, timeout: float = 60) -> Any:
         """Return the answer. Every failure is an OSError."""
-        trust = ssl.create_default_context(cafile=self.authority)
+        trust = ssl.create_default_context(cafile=self.ca)
         trust.load_cert_chain(self.certificate, self.certificate.with_suffix(".key"))
         handlers = (urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust))
         request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), method=method)

@@ -34,8 +34,8 @@ def _block(kind: str, pem: str) -> str:
 
 
 def discovery(cluster: Document, ca: str) -> Document:
-    authority = base64.b64encode(_block("CERTIFICATE", ca).encode()).decode()
-    server = {"server": f"https://{cluster['address']}:{PORT}", "certificate-authority-data": authority}
+    encoded = base64.b64encode(_block("CERTIFICATE", ca).encode()).decode()
+    server = {"server": f"https://{cluster['address']}:{PORT}", "certificate-authority-data": encoded}
     return {"apiVersion": "v1", "kind": "Config", "clusters": [{"name": "", "cluster": server}]}
 
 

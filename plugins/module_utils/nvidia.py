@@ -23,14 +23,14 @@ def pin(version: str) -> str:
 
 def driver_packages(params: dict[str, Any], system: str) -> list[str]:
     """Those that must have exactly the driver's version. The first holds the kernel modules."""
-    number, kind = branch(params["version"]), "-open" * (params["modules"] == "open")
+    number, kind = branch(params["version"]), ("-open" if params["modules"] == "open" else "")
     own = params["source"] == "nvidia"
     if system == "debian" and own:
         names = [f"nvidia-kernel{kind}-dkms", "nvidia-driver-cuda"]
     elif system == "debian":
         names = [f"nvidia{kind}-kernel-dkms", "nvidia-smi", "libcuda1"]
     elif own:
-        names = [f"nvidia-{part}{f'-{number}' * (number < 590)}{kind}" for part in ("dkms", "driver")]
+        names = [f"nvidia-{part}{f'-{number}' if number < 590 else ''}{kind}" for part in ("dkms", "driver")]
     else:
         names = [f"nvidia-{part}-{number}-server{kind}" for part in ("dkms", "headless")]
         names.append(f"nvidia-utils-{number}-server")
@@ -45,8 +45,8 @@ def companions(params: dict[str, Any], system: str, kernel: str) -> list[str]:
     nvlink5 = params["nvswitch"] and params["architecture"] == "blackwell"
     return [
         f"linux-headers-{kernel.lower()}",
-        *["nvidia-persistenced"] * (system == "debian"),
-        *["nvlsm", "infiniband-diags"] * nvlink5,
+        *(["nvidia-persistenced"] if system == "debian" else []),
+        *(["nvlsm", "infiniband-diags"] if nvlink5 else []),
     ]
 
 

@@ -9,7 +9,7 @@ options:
   site: {description: The site's folder., type: path, required: true}
   name: {description: The backup's name., type: str, required: true}
   public_key: {description: The SSH key that the parts are encrypted to., type: str, required: true}
-  surveys: {description: What the step C(survey) of backup_part gave on each host., type: dict, required: true}
+  statuses: {description: What the step C(status) of backup_part gave on each host., type: dict, required: true}
   parts: {description: The parts. By default all., type: list, elements: str}
   keep: {description: How many backups stay. With none no other is removed., type: int}
 """
@@ -19,6 +19,6 @@ EXAMPLES = """
     site: "{{ rackwright_site }}"
     name: 2027-01-01-020000Z
     public_key: "{{ backups_public_key }}"
-    surveys: "{{ surveys }}"
+    statuses: "{{ statuses }}"
     keep: 14
 """

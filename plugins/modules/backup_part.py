@@ -20,13 +20,13 @@ description:
 options:
   step:
     description:
-      - C(survey) returns C(primary), and the C(daily) backups under the mount.
+      - C(status) returns C(primary), and the C(daily) backups under the mount.
       - C(save) and C(encrypt) write the file, which gets its folder's owner.
       - C(decrypt) verifies the source and writes the file. C(load) loads the file and removes it.
       - C(retain) keeps the metadata service from collecting the files of the backups in the state.
     type: str
     required: true
-    choices: [survey, save, encrypt, decrypt, load, retain]
+    choices: [status, save, encrypt, decrypt, load, retain]
   part: {description: C(kubernetes) or a database., type: str}
   file: {description: A file on this node., type: path}
   source: {description: The file to encrypt or decrypt., type: path}
@@ -34,19 +34,19 @@ options:
   key: {description: An SSH key. Only C(decrypt) needs the private one., type: str}
   mount: {description: The shared file system., type: path}
   kept: {description: The names of the metadata backups in the state., type: list, elements: str, default: []}
-  namespaces: {description: The people's namespaces that may be loaded., type: list, elements: str, default: []}
-  accounts: {description: The people's service accounts that may be loaded., type: list, elements: str, default: []}
+  namespaces: {description: The users' namespaces that may be loaded., type: list, elements: str, default: []}
+  accounts: {description: The users' service accounts that may be loaded., type: list, elements: str, default: []}
 """
 EXAMPLES = """
 - name: Find PostgreSQL's primary and the daily backups
   rackwright.cluster.backup_part:
-    step: survey
+    step: status
     mount: /shared
   register: found
 """
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["survey", "save", "encrypt", "decrypt", "load", "retain"]},
+    "step": {"type": "str", "required": True, "choices": ["status", "save", "encrypt", "decrypt", "load", "retain"]},
     "part": {"type": "str"},
     "file": {"type": "path"},
     "source": {"type": "path"},
@@ -59,7 +59,7 @@ ARGUMENTS = {
 }
 
 
-def survey(params: dict[str, Any], work: Work) -> None:
+def status(params: dict[str, Any], work: Work) -> None:
     folder = Path(params["mount"], daily.FOLDER) if params["mount"] else None
     found = daily.listed(folder) if folder else []
     work.results["daily"] = [entry | {"path": f"{folder}/{entry['backup']}.{entry['name']}.age"} for entry in found]
@@ -124,7 +124,7 @@ def retain(params: dict[str, Any], work: Work) -> None:
 def converge(params: dict[str, Any], work: Work) -> None:
     if params["part"] and not re.fullmatch(r"[a-z][a-z0-9_]*", params["part"]):
         raise RefusalError(f"{params['part']!r} is no name for a database")
-    steps = {"survey": survey, "save": save, "encrypt": save, "decrypt": decrypt, "load": load, "retain": retain}
+    steps = {"status": status, "save": save, "encrypt": save, "decrypt": decrypt, "load": load, "retain": retain}
     steps[params["step"]](params, work)
 
 

@@ -11,7 +11,7 @@ DOCUMENTATION = """
 module: directory_members
 short_description: List the members of groups in the directory
 description:
-  - It fails while the directory is out of reach, since the cache would keep people who have left.
+  - It fails while the directory is out of reach, since the cache would keep users who have left.
   - In check mode, C(members) is null on a node that has no SSSD yet.
 options:
   teams: {description: Each group with the gid that it must have., type: dict, required: true}

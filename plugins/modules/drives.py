@@ -85,7 +85,7 @@ def holds_data(device: str) -> str | None:
         return "is no drive on this node"
     found = _signature(device)
     if kind := found.get("TYPE") or found.get("PTTYPE"):
-        return f"holds {kind}{' partitions' * ('TYPE' not in found)}"
+        return f"holds {kind}{' partitions' if 'TYPE' not in found else ''}"
     try:
         descriptor = os.open(device, os.O_RDONLY | os.O_EXCL)
     except OSError as error:
@@ -110,7 +110,7 @@ def _claimed(volume: Volume, disks: list[str]) -> bool:
     return path.exists() and path.read_bytes() == content
 
 
-def _survey(params: dict[str, Any]) -> list[Volume]:
+def _discover(params: dict[str, Any]) -> list[Volume]:
     """Find each file system, or the drives to make it on. Refuse before anything is touched."""
     disks, label, mount = params["disks"], params["label"], Path(params["mount"])
     each = params["layout"] == "each"
@@ -178,7 +178,7 @@ def _converge_top_folder(work: Work, mount: Path, owner: str, mode: int) -> None
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    volumes = _survey(params)
+    volumes = _discover(params)
     table = FSTAB.read_text() if FSTAB.exists() else ""
     options = ",".join(["noatime", "nofail", *params["options"]])
     for volume in volumes:

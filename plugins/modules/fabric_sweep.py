@@ -33,7 +33,7 @@ EXAMPLES = """
 ARGUMENTS = {"fabrics": {"type": "list", "elements": "dict", "required": True}}
 
 
-def _survey(fabric: dict[str, Any]) -> dict[str, Any]:
+def _sweep(fabric: dict[str, Any]) -> dict[str, Any]:
     port = hcas.find(fabric["adapter"], hcas.present())
     known = Path("/etc/opensm", fabric["name"], "guids.json")
     found = {"port": port, "guids": json.loads(known.read_text()) if known.exists() else {}, "managers": [], "dump": ""}
@@ -54,6 +54,6 @@ def _other_managers() -> list[str]:
 
 if __name__ == "__main__":
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
-    surveys = {fabric["name"]: _survey(fabric) for fabric in module.params["fabrics"]}
+    sweeps = {fabric["name"]: _sweep(fabric) for fabric in module.params["fabrics"]}
     version = run(["dpkg-query", "--show", "--showformat=${Version}", "opensm"], check=False).stdout
-    module.exit_json(changed=False, fabrics=surveys, other_managers=_other_managers(), version=version)
+    module.exit_json(changed=False, fabrics=sweeps, other_managers=_other_managers(), version=version)

@@ -75,7 +75,8 @@ def ensure(work: Work, mount: str, folders: list[dict[str, Any]]) -> None:
         with ExitStack() as stack:
             folder = _open(stack, mount, path, create=False)
             if folder is None and not work.check_mode and (path.startswith(skipped) or not entry["create"]):
-                work.warnings += [f"{mount}/{path} does not exist yet"] * (not path.startswith(skipped))
+                if not path.startswith(skipped):
+                    work.warnings.append(f"{mount}/{path} does not exist yet")
                 skipped += (f"{path}/",)
                 continue
             if folder is not None and not entry.get("enforce", True):

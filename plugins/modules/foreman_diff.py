@@ -5,11 +5,8 @@ module: foreman_diff
 short_description: Compare Foreman with the site's shared objects or with one host, and change nothing
 description:
   - It runs on the controller.
+extends_documentation_fragment: [rackwright.cluster.foreman]
 options:
-  url: {description: Foreman's address., type: str, required: true}
-  user: {description: The account there., type: str, required: true}
-  password: {description: Its password., type: str, required: true}
-  ca_file: {description: The CA of Foreman's certificate., type: str, default: ""}
   objects: {description: As the role foreman_config takes them., type: dict, required: true}
   organization: {description: Foreman's organization., type: str}
   location: {description: Foreman's location., type: str}

@@ -5,11 +5,8 @@ module: install_os
 short_description: Have Foreman install a host that is new or named for it, and record its SSH host key
 description:
   - It runs on the controller.
+extends_documentation_fragment: [rackwright.cluster.foreman]
 options:
-  url: {description: Foreman's address., type: str, required: true}
-  user: {description: The account there., type: str, required: true}
-  password: {description: Its password., type: str, required: true}
-  ca_file: {description: The CA of Foreman's certificate., type: str, default: ""}
   name: {description: The node's name., type: str, required: true}
   fqdn: {description: Its name in Foreman., type: str, required: true}
   address: {description: Where it will answer SSH., type: str, required: true}

@@ -29,7 +29,7 @@ options:
   cluster: {description: The cluster's version and address., type: dict}
   config: {description: The documents of kubeadm's configuration., type: list, elements: dict}
   issuers: {description: The OIDC providers that a control plane trusts., type: list, elements: dict, default: []}
-  secrets: {description: The authorities and keys. A worker needs only the certificate of ca., type: dict}
+  secrets: {description: The CAs and keys. A worker needs only the certificate of ca., type: dict}
   token: {description: 22 random lower-case letters or digits., type: str}
 """
 EXAMPLES = """

@@ -181,7 +181,7 @@ def _converge_bucket(mc: Client, work: Work, bucket: dict[str, Any], exists: boo
     if not exists:
         if not work.change(f"bucket {name}", "", json.dumps(bucket)):
             return
-        mc("mb", *["--with-lock"] * locked, target)
+        mc("mb", *(["--with-lock"] if locked else []), target)
     (state,) = mc("stat", target)
     lock = state["ObjectLock"]
     if locked and not lock["enabled"]:

@@ -95,7 +95,11 @@ class StoredRecords:
 
 
 def _entry(change: Change) -> dict[str, str | None]:
-    ports = f"port{'s' * (len(change.ports) > 1)} {', '.join(map(str, sorted(change.ports)))}" if change.ports else None
+    ports = (
+        f"port{'s' if len(change.ports) > 1 else ''} {', '.join(map(str, sorted(change.ports)))}"
+        if change.ports
+        else None
+    )
     return {"name": change.name, "action": "restart" if ports else "reboot", "unit": ports, "reason": change.phrase}
 
 

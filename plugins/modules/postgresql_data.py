@@ -17,20 +17,20 @@ description:
 options:
   step:
     description: >-
-      C(survey) returns C(installed), C(version), C(adopted), C(has_databases), C(standby) and C(in_etcd).
+      C(status) returns C(installed), C(version), C(adopted), C(has_databases), C(standby) and C(in_etcd).
       C(clear) deletes an empty cluster's data, and renames one that has databases.
     type: str
     required: true
-    choices: [survey, keep, clear]
+    choices: [status, keep, clear]
 """
 EXAMPLES = """
 - name: See what the server holds
   rackwright.cluster.postgresql_data:
-    step: survey
+    step: status
   register: found
 """
 
-ARGUMENTS = {"step": {"type": "str", "required": True, "choices": ["survey", "keep", "clear"]}}
+ARGUMENTS = {"step": {"type": "str", "required": True, "choices": ["status", "keep", "clear"]}}
 _OF_INITDB = 3  # postgres and the two templates.
 _ADOPTED = files.File(b"# Patroni starts this cluster.\ndisabled\n", 0o644, "postgres", "postgres")
 
@@ -57,7 +57,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
         raise RefusalError(f"there must be one cluster named main in /etc/postgresql, and there are {len(folders)}")
     version = folders[0].parent.name if folders else "VERSION"
     settings, data = Path("/etc/postgresql", version, "main"), Path("/var/lib/postgresql", version, "main")
-    if params["step"] == "survey":
+    if params["step"] == "status":
         work.results.update(installed=bool(folders), version=version, has_databases=_has_databases(data))
         work.results["adopted"] = files.read(settings / "start.conf") == _ADOPTED
         work.results["standby"] = (data / "standby.signal").exists()

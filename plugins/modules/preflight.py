@@ -142,7 +142,7 @@ def _minio(root: Path, params: dict[str, Any]) -> list[str]:
         try:
             drives = sum(map(len, json.loads(layout.read_text())["xl"]["sets"]))
         except (OSError, ValueError, KeyError):
-            continue  # A damaged drive must not block the converge of a sound pool.
+            continue  # A damaged drive must not block the converge of a healthy pool.
         if params["minio_drives"] not in (None, drives):
             reasons.append(
                 f"The MinIO pool was made with {drives} drives, and would not start with {params['minio_drives']}. "

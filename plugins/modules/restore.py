@@ -9,7 +9,7 @@ options:
   site: {description: The site's folder., type: path, required: true}
   name: {description: The backup., type: str, required: true}
   parts: {description: The parts. By default all., type: list, elements: str, default: []}
-  surveys: {description: What the step C(survey) of backup_part gave on each host., type: dict, required: true}
+  statuses: {description: What the step C(status) of backup_part gave on each host., type: dict, required: true}
   folder: {description: Where the nodes are to keep the parts., type: str, required: true}
 """
 EXAMPLES = """
@@ -18,7 +18,7 @@ EXAMPLES = """
     site: "{{ rackwright_site }}"
     name: 2027-01-01-020000Z
     parts: [mlflow]
-    surveys: "{{ surveys }}"
+    statuses: "{{ statuses }}"
     folder: /var/lib/rackwright/restoring
   run_once: true
 """

@@ -7,7 +7,7 @@ description:
   - It runs on the controller.
 options:
   site: {description: The site's folder., type: path, required: true}
-  surveys: {description: What the step C(survey) of upgrade_step gave on each host., type: dict, required: true}
+  statuses: {description: What the step C(status) of upgrade_step gave on each host., type: dict, required: true}
   reboot: {description: Reboot nodes with nothing pending too., type: bool, default: false}
   outage: {description: Nodes that may reboot though a service stops with them., type: str, default: ""}
   level: {description: Only checked for later validations., type: str, choices: [quick, standard, burn-in]}
@@ -18,7 +18,7 @@ EXAMPLES = """
 - name: Order the nodes
   rackwright.cluster.upgrade_order:
     site: "{{ rackwright_site }}"
-    surveys: "{{ surveys }}"
+    statuses: "{{ statuses }}"
   register: order
   run_once: true
 """

@@ -18,22 +18,22 @@ description:
 options:
   step:
     description: >-
-      C(survey) returns C(pending), C(deferred), C(unfinished) and C(kubernetes).
+      C(status) returns C(pending), C(deferred), C(unfinished) and C(kubernetes).
       C(idle) waits for a minute, and returns C(busy).
     type: str
     required: true
-    choices: [survey, idle, install, begin, end]
+    choices: [status, idle, install, begin, end]
   cause: {description: What begins or ends., type: str, choices: [reboot, restart]}
 """
 EXAMPLES = """
 - name: See what is pending
   rackwright.cluster.upgrade_step:
-    step: survey
+    step: status
   register: found
 """
 
 ARGUMENTS = {
-    "step": {"type": "str", "required": True, "choices": ["survey", "idle", "install", "begin", "end"]},
+    "step": {"type": "str", "required": True, "choices": ["status", "idle", "install", "begin", "end"]},
     "cause": {"type": "str", "choices": ["reboot", "restart"]},
 }
 _GPU_DAEMONS = ("nv-hostengine", "dcgm-exporter", "nvidia-cuda-mps")  # The kernel keeps 15 characters of a name.
@@ -41,7 +41,7 @@ MARKS = STATE / "upgrading"
 """A pending change lapses before its node is validated. By these the next run knows what is left to do."""
 
 
-def survey(params: dict[str, Any], work: Work) -> None:
+def status(params: dict[str, Any], work: Work) -> None:
     work.results.update(pending=pending.outstanding(), unfinished=sorted(path.name for path in MARKS.glob("*")))
     work.results["deferred"] = deferred.names()
     work.results["kubernetes"] = {"running": versions.running(), "next": versions.next_version()}
@@ -90,7 +90,7 @@ def end(params: dict[str, Any], work: Work) -> None:
 
 
 def converge(params: dict[str, Any], work: Work) -> None:
-    {"survey": survey, "idle": idle, "install": install, "begin": begin, "end": end}[params["step"]](params, work)
+    {"status": status, "idle": idle, "install": install, "begin": begin, "end": end}[params["step"]](params, work)
 
 
 if __name__ == "__main__":

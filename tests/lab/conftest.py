@@ -5,8 +5,8 @@ import pytest
 from botocore.config import Config
 from lab_tools import kubectl, lab, require_lab, secrets, until
 from monitoring_tools import alerts, cordoned
-from people_tools import Person
 from sites import with_spare
+from user_tools import Person
 
 from rackwright.lab import home
 

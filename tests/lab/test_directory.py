@@ -9,8 +9,8 @@ import requests
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from lab_tools import LAB, converge, lab, on, run, until, validate
-from people_tools import LET_IN, REFUSED, Person, apply, ask, send
 from sites import lab_copy
+from user_tools import LET_IN, REFUSED, Person, apply, ask, send
 
 from rackwright.lab import home
 from rackwright.state import pki
@@ -94,11 +94,11 @@ def start_servers(server_pem):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    authority, authority_key = pki.new_authority("a company")
+    ca, ca_key = pki.new_ca("a company")
 
     def certified(*names):
         key = pki.new_key()
-        return pki.issue(authority, authority_key, pki.public_key(key), names) + key
+        return pki.issue(ca, ca_key, pki.public_key(key), names) + key
 
     def change(site):
         directory = {"servers": "ldaps://spare01.lab.test", "base_dn": BASE, "bind_dn": f"cn=admin,{BASE}"}
@@ -109,7 +109,7 @@ def site(tmp_path_factory):
 
     start_servers(certified("spare01.lab.test"))
     site = lab_copy(tmp_path_factory.mktemp("own") / "site", change)
-    (site / "company.crt").write_text(authority)
+    (site / "company.crt").write_text(ca)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RACKWRIGHT_SECRET_DIRECTORY_PASSWORD", PASSWORD)
         patch.setenv("RACKWRIGHT_SECRET_DOOR_CERTIFICATE", certified("*.lab.test"))
@@ -124,7 +124,7 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def people(site, tmp_path_factory):
+def users(site, tmp_path_factory):
     """Each with the token that kubelogin would have fetched."""
     found = {name: Person(name, tmp_path_factory.mktemp(name), site) for name in ("ldap-dev", "ldap-lead")}
     for name, person in found.items():
@@ -145,8 +145,8 @@ def test_the_directorys_people_have_the_same_ids_on_every_node_and_no_shell(site
     assert converge("--tags=people,door", site=site).changed == {}
 
 
-def test_they_get_in_through_the_provider_and_the_sites_own_certificate(site, people, tmp_path):
-    person = people["ldap-dev"]
+def test_they_get_in_through_the_provider_and_the_sites_own_certificate(site, users, tmp_path):
+    person = users["ldap-dev"]
     until(lambda: person.statuses() == LET_IN, 150, every=5)
     assert "oidc:ldap-dev" in person.kubectl("auth", "whoami").stdout
     assert "Forbidden" in person.kubectl("-nuser-5002-vision", "get", "pods", check=False).stdout
@@ -165,11 +165,11 @@ def test_a_run_stops_while_the_directory_is_down(site):
     assert refused.says("SSSD does not reach the directory")
 
 
-def test_leaving_the_group_ends_every_credential(site, people):
+def test_leaving_the_group_ends_every_credential(site, users):
     change = f"dn: cn=vision,{BASE}\nchangetype: modify\ndelete: memberUid\nmemberUid: ldap-dev\n"
     send(change.encode(), f"ldapmodify -x -H ldap://127.0.0.1 -D cn=admin,{BASE} -y /srv/password")
     apply(site, "people,minio,door")
     # The provider still vouches for the name, which has no right left.
-    until(lambda: people["ldap-dev"].statuses() == REFUSED | {"kubernetes": 403}, 60)
-    assert people["ldap-lead"].statuses() == LET_IN
+    until(lambda: users["ldap-dev"].statuses() == REFUSED | {"kubernetes": 403}, 60)
+    assert users["ldap-lead"].statuses() == LET_IN
     assert on("gpu01", "stat -c %u /shared/homes/ldap-dev") == "5001"

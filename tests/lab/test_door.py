@@ -9,7 +9,7 @@ import pytest
 import requests
 from botocore.exceptions import ClientError
 from lab_tools import run
-from people_tools import LET_IN, SEARCH, ask, pod
+from user_tools import LET_IN, SEARCH, ask, pod
 
 from rackwright.adapters.images import catalogue
 from rackwright.lab import access

@@ -11,8 +11,8 @@ import uuid
 
 import pytest
 from lab_tools import LAB, kubectl, lab, on, run, secrets, until
-from people_tools import LET_IN, REFUSED, SEARCH, Laptop, Person, apply, pod
 from sites import ROOT, lab_copy
+from user_tools import LET_IN, REFUSED, SEARCH, Laptop, Person, apply, pod
 
 from rackwright.adapters.images import metadata
 from rackwright.adapters.images.registry import Registry

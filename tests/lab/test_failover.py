@@ -12,7 +12,7 @@ import pytest
 import requests
 from botocore.exceptions import BotoCoreError, ClientError
 from lab_tools import converge, kubectl, lab, on, primary, until, validate
-from people_tools import SEARCH
+from user_tools import SEARCH
 
 pytestmark = pytest.mark.full
 PLANES, MLFLOW = ("mgmt01", "mgmt02", "mgmt03"), "/api/2.0/mlflow"

@@ -8,7 +8,7 @@ import uuid
 import grpc
 import pytest
 from lab_tools import kubectl, on, run
-from people_tools import pod
+from user_tools import pod
 
 from rackwright.adapters.images import catalogue
 from rackwright.adapters.images.oci import Image, texts

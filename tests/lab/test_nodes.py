@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from lab_tools import converge, delete_in_foreman, kubectl, lab, on, validate
 from monitoring_tools import cordoned
-from people_tools import Person
 from sites import lab_copy, with_spare
+from user_tools import Person
 
 from rackwright.lab import home, nodes
 from rackwright.state import hostkeys

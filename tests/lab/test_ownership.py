@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from lab_tools import kubectl, on
-from people_tools import pod
+from user_tools import pod
 
 from rackwright.lab import home
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import pytest
 from lab_tools import LAB, converge, kubectl, lab, leaked, on, primary, run, secrets, until, validate
-from people_tools import LET_IN, Person, ask
 from sites import ROOT
+from user_tools import LET_IN, Person, ask
 
 from rackwright.lab import home
 from rackwright.state import backups, pki

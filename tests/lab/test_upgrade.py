@@ -11,8 +11,8 @@ import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 from lab_tools import converge, kubectl, lab, on, run, until, validate
 from monitoring_tools import cordoned
-from people_tools import Person
 from sites import lab_copy
+from user_tools import Person
 
 from rackwright.lab import mirror, registry
 from rackwright.lab.stand_ins.gpu.packages import DRIVERS

@@ -12,8 +12,8 @@ from pathlib import Path
 sys.path.extend(["tests", "tests/lab"])
 
 from lab_tools import converge, kubectl
-from people_tools import LET_IN, Person, ask
 from test_recovery import ALL, Work, back_up, name_of, restore, state
+from user_tools import LET_IN, Person, ask
 
 ADD_TOKEN = "rwmeta admin add-token --team=vision --name=old"
 OBJECT = {"Bucket": "team-vision", "Key": "released/object"}

@@ -13,7 +13,7 @@ from rackwright.operations.monitoring.alerts import ALERTS, rules
 G, M = 'instance="gpu01",job="node"', 'instance="mgmt01",job="node"'
 P = 'instance="mgmt01",job="patroni"'
 BACKUP = f'rackwright_backup_time_seconds{{{M},part="mlflow"}}'
-SOUND = {
+_HEALTHY = {
     f"up{{{G}}}": 1,
     f"up{{{M}}}": 1,
     'up{instance="gpu01",job="dcgm"}': 1,
@@ -101,7 +101,7 @@ def promtool():
 
     def test(changes, **expected):
         values = {
-            name: v if isinstance(v, str) else f"{v}+0x30" for name, v in (SOUND | changes).items() if v is not None
+            name: v if isinstance(v, str) else f"{v}+0x30" for name, v in (_HEALTHY | changes).items() if v is not None
         }
         case = {"interval": "1m", "input_series": [{"series": n, "values": v} for n, v in values.items()], **expected}
         (root / "tmp/test.yml").write_text(json.dumps({"rule_files": ["alerts.yml"], "tests": [case]}))

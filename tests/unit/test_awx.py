@@ -25,13 +25,13 @@ def checkout(tmp_path):
 
 @pytest.fixture
 def awx(checkout, tmp_path, monkeypatch):
-    authority, authority_key = pki.new_authority("a company")
+    ca, ca_key = pki.new_ca("a company")
     key = pki.new_key()
-    (tmp_path / "pem").write_text(pki.issue(authority, authority_key, pki.public_key(key), ["localhost"]) + key)
+    (tmp_path / "pem").write_text(pki.issue(ca, ca_key, pki.public_key(key), ["localhost"]) + key)
     awx = Awx(lambda commit: awx.pushed and checkout.git("ls-tree", "-r", "--name-only", commit).split())
     awx.pushed = True
     server = serve(awx, "127.0.0.1", 0, tmp_path / "pem")
-    (checkout.site / "awx.crt").write_text(authority)
+    (checkout.site / "awx.crt").write_text(ca)
     checkout.edit("awx.test", f"localhost:{server.port}\n  ca_file: awx.crt")
     checkout.commit()
     monkeypatch.setenv(api.TOKEN, f"{TOKEN}\n")

@@ -46,7 +46,7 @@ def board(tmp_path):
 
 @pytest.fixture
 def access(tmp_path, board):
-    (tmp_path / "pem").write_text("".join(pki.new_authority("a BMC")))
+    (tmp_path / "pem").write_text("".join(pki.new_ca("a BMC")))
     running = https.serve(server.application(tmp_path, lambda _: board), "127.0.0.1", 0, tmp_path / "pem")
     yield Access("node", Login("127.0.0.1", "redfish", "admin", SITES, running.port), FolderStore(tmp_path / "state"))
     running.shutdown()

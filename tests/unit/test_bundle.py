@@ -219,7 +219,7 @@ def test_installers_get_only_wheels_that_were_verified(bundle, monkeypatch):
     [
         ("charts", repr(kueue_chart.pinned()), "kueue/Chart.yaml", lambda: kueue_chart.folder() / "Chart.yaml"),
         ("go", go_programs.inputs(), "pause", lambda: go_programs.folder() / "pause"),
-        ("bin", "4.25.0", provider.PROGRAM, lambda: shutil.which(provider.PROGRAM, path=provider.with_carried("/no"))),
+        ("bin", "4.25.0", provider.PROGRAM, lambda: shutil.which(provider.PROGRAM, path=provider.with_bundled("/no"))),
     ],
     ids=["chart", "Go programs", "provider"],
 )
@@ -238,7 +238,7 @@ def test_what_was_built_is_taken_only_if_it_is_of_these_pins(bundle, monkeypatch
 def test_the_lab_has_a_bundle_of_its_own(bundle, monkeypatch, capsys):
     monkeypatch.setenv(offline_bundle.VARIABLE, str(bundle))
     with pytest.raises(UsageError, match="the lab needs its own"):
-        image.carried_source()
+        image.bundle_source()
     status, said = cli_json(capsys, "bundle", ROOT / "inventory/lab", "--verify")
     assert (status, [problem["path"] for problem in said["problems"]]) == (
         1,

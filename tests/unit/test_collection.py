@@ -89,7 +89,12 @@ def test_a_modules_page_and_example_agree_with_its_arguments(name):
             for key, option in options.items()
         }
 
-    assert facts(yaml.safe_load(page.DOCUMENTATION).get("options", {})) == facts(arguments)
+    documented = yaml.safe_load(page.DOCUMENTATION)
+    options = documented.get("options", {})
+    for fragment in documented.get("extends_documentation_fragment", ()):
+        shared = importlib.import_module(f"{PLUGINS}.doc_fragments.{fragment.rpartition('.')[2]}")
+        options |= yaml.safe_load(shared.ModuleDocFragment.DOCUMENTATION)["options"]
+    assert facts(options) == facts(arguments)
     for task in yaml.safe_load(page.EXAMPLES):
         required = {key for key, option in arguments.items() if option.get("required")}
         assert required <= set(task[f"rackwright.cluster.{name}"] or ()) <= set(arguments)

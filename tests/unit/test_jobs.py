@@ -196,10 +196,10 @@ def test_a_busy_node_is_listed_and_its_loads_do_not_apply(plan):
 def test_chosen_nodes_get_the_nearest_free_partners(pod):
     hosts = fleets(pod)["dgx-h100"]
     scope, busy = Scope((hosts[10],)), {hosts[9]: "a job"}
-    resting = scope.resting(pod, busy, {hosts[11]})
-    assert {host.name for host in pod.in_service()} - resting.keys() == {hosts[8], hosts[10], hosts[12]}
-    assert Scope().resting(pod, busy, set()) == {hosts[9]: "it runs a job"}
-    assert Scope(busy_too=True).resting(pod, busy, set()) == {}
+    excluded = scope.excluded(pod, busy, {hosts[11]})
+    assert {host.name for host in pod.in_service()} - excluded.keys() == {hosts[8], hosts[10], hosts[12]}
+    assert Scope().excluded(pod, busy, set()) == {hosts[9]: "it runs a job"}
+    assert Scope(busy_too=True).excluded(pod, busy, set()) == {}
 
 
 @pytest.mark.parametrize("text", ["gpu01,gpu03,gpu04", "GPU01, gpu[03-04]", "gpu[01,03-04]", "gpu01 gpu03;gpu04,gpu01"])

@@ -124,11 +124,11 @@ def test_the_pagepool_is_reserved_and_the_api_does_not_wait_for_the_file_system(
 
 
 def test_a_derived_certificate_is_the_same_each_time_and_changes_with_its_secret():
-    authority = pki.new_authority("small")
-    certificate, key = pki.derive_server(*authority, "one", ["mlflow.mlflow.svc"])
-    assert (certificate, key) == pki.derive_server(*authority, "one", ["mlflow.mlflow.svc"])
-    assert key != pki.derive_server(*authority, "two", ["mlflow.mlflow.svc"])[1]
-    assert pki.renewal_reason(certificate, authority[0], pki.public_key(key), ["mlflow.mlflow.svc"]) is None
+    ca = pki.new_ca("small")
+    certificate, key = pki.derive_server(*ca, "one", ["mlflow.mlflow.svc"])
+    assert (certificate, key) == pki.derive_server(*ca, "one", ["mlflow.mlflow.svc"])
+    assert key != pki.derive_server(*ca, "two", ["mlflow.mlflow.svc"])[1]
+    assert pki.renewal_reason(certificate, ca[0], pki.public_key(key), ["mlflow.mlflow.svc"]) is None
 
 
 def test_nodes_out_of_service_are_cordoned_and_return_only_from_that_cordon():
@@ -176,7 +176,7 @@ def test_the_registrys_hash_is_the_same_each_time_and_takes_only_its_password():
 
 
 def test_pulumis_kubeconfig_has_no_secret_and_the_credential_is_the_authoritys(tmp_path):
-    plan, (certificate, key) = plan_of(tmp_path, SITE), pki.new_authority("test")
+    plan, (certificate, key) = plan_of(tmp_path, SITE), pki.new_ca("test")
     config = access.lasting_kubeconfig(plan, certificate + key)
     assert base64.b64decode(config["clusters"][0]["cluster"]["certificate-authority-data"]).decode() == certificate
     assert list(config["users"][0]["user"]) == ["exec"]

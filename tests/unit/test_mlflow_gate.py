@@ -6,7 +6,7 @@ import base64
 import pytest
 
 from rackwright.adapters.images.mlflow_gate import Gate
-from rackwright.plan.people import digest
+from rackwright.plan.users import digest
 
 BEARER = (b"authorization", b"Bearer sesame")
 

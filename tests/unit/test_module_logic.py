@@ -106,11 +106,11 @@ class TestDrives:
             raise KeyboardInterrupt
         return subprocess.CompletedProcess(command, 0)
 
-    def survey(self, layout, disks=("/dev/a", "/dev/b")):
-        return drives._survey({"disks": list(disks), "label": "x", "mount": str(self.mount), "layout": layout})
+    def discover(self, layout, disks=("/dev/a", "/dev/b")):
+        return drives._discover({"disks": list(disks), "label": "x", "mount": str(self.mount), "layout": layout})
 
     def test_several_drives_are_striped(self):
-        (volume,) = self.survey("striped")
+        (volume,) = self.discover("striped")
         assert drives._format(volume) == "/dev/md/x"
         assert [command[0] for command in self.commands] == ["mdadm", "udevadm", "mkfs.xfs"]
         assert self.commands[0][-4:] == ["--level=0", "--raid-devices=2", "/dev/a", "/dev/b"]
@@ -119,25 +119,28 @@ class TestDrives:
     def test_one_used_drive_refuses_them_all(self, layout):
         self.used["/dev/b"] = "holds ext4"
         with pytest.raises(RefusalError, match="/dev/b holds ext4"):
-            self.survey(layout)
+            self.discover(layout)
 
     def test_a_replacement_is_found_though_the_drives_were_renamed(self):
         self.labels["x-2"] = "/dev/a"
-        assert [(volume.device, volume.disks) for volume in self.survey("each")] == [(None, ["/dev/b"]), ("/dev/a", [])]
+        assert [(volume.device, volume.disks) for volume in self.discover("each")] == [
+            (None, ["/dev/b"]),
+            ("/dev/a", []),
+        ]
 
     def test_files_under_the_mount_point_are_not_hidden(self):
         (self.mount / "work").mkdir(parents=True)
         with pytest.raises(RefusalError, match="would hide"):
-            self.survey("striped")
+            self.discover("striped")
 
     def test_a_format_that_was_cut_off_is_done_again(self):
         with pytest.raises(KeyboardInterrupt):
-            drives._format(self.survey("each", ["/dev/dies"])[0])
+            drives._format(self.discover("each", ["/dev/dies"])[0])
         self.used["/dev/dies"] = "holds data of an unknown kind"
-        assert self.survey("each", ["/dev/dies"])[0].disks == ["/dev/dies"]
+        assert self.discover("each", ["/dev/dies"])[0].disks == ["/dev/dies"]
         self.used["/dev/dies"] = "holds ext4"
         with pytest.raises(RefusalError, match="ext4"):
-            self.survey("each", ["/dev/dies"])
+            self.discover("each", ["/dev/dies"])
 
 
 def test_fstab_keeps_every_other_line():

@@ -141,7 +141,7 @@ NEEDS = {
 }
 
 
-@pytest.mark.parametrize("field", [*gpu_evidence.SOUND, "uuid"])
+@pytest.mark.parametrize("field", [*gpu_evidence._HEALTHY, "uuid"])
 def test_no_check_passes_on_a_field_that_nvidia_smi_could_not_give(field):
     plan, evidence = worlds()[0]
     (check,) = (name for name, starts in NEEDS.items() if field.startswith(starts))

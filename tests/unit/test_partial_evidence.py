@@ -13,7 +13,7 @@ from rackwright.acceptance.checks.check import Status
 from rackwright.node.readers import READERS
 
 SICK = query({"ecc_errors/volatile/dram_uncorrectable": 1})["text"]
-SOUND = query()["text"]
+_HEALTHY = query()["text"]
 
 
 @pytest.fixture(scope="module")
@@ -33,24 +33,26 @@ def unpassed(plan, evidence, name):
     }
 
 
-def attached(count, text=SOUND):
+def attached(count, text=_HEALTHY):
     return text.replace("<gpu ", f"<attached_gpus>{count}</attached_gpus><gpu ", 1)
 
 
-@pytest.mark.parametrize("text", [SOUND + SICK, SICK + SOUND, SOUND + SOUND[:500], SOUND + '\n<?xml version="1.0" ?>'])
+@pytest.mark.parametrize(
+    "text", [_HEALTHY + SICK, SICK + _HEALTHY, _HEALTHY + _HEALTHY[:500], _HEALTHY + '\n<?xml version="1.0" ?>']
+)
 def test_every_document_of_nvidia_smi_is_judged(text):
     assert len(READERS["nvidia-smi"](text).errors) == 1
 
 
 def test_several_documents_give_each_gpu_once_with_its_fault():
-    assert READERS["nvidia-smi"](SOUND + SOUND).errors == []
-    gpus = READERS["nvidia-smi"](SOUND + SICK + SOUND).figures["gpus"]
+    assert READERS["nvidia-smi"](_HEALTHY + _HEALTHY).errors == []
+    gpus = READERS["nvidia-smi"](_HEALTHY + SICK + _HEALTHY).figures["gpus"]
     assert [gpu["ecc_volatile_uncorrectable"] for gpu in gpus] == [0, 1, *[0] * 6]
 
 
 def test_an_attached_gpu_that_is_not_listed_is_missing(plan, evidence):
     assert "only 7 are listed" in READERS["nvidia-smi"](attached(8, query(without=3)["text"])).errors[0]
-    chosen = SOUND[: SOUND.index("</gpu>")] + "</gpu></nvidia_smi_log>"
+    chosen = _HEALTHY[: _HEALTHY.index("</gpu>")] + "</gpu></nvidia_smi_log>"
     assert READERS["nvidia-smi"](attached(8, chosen)).errors == []
     put(evidence, gpu_evidence.QUERY, said(attached(9)))
     assert CHECKS["gpu-count"].run(plan, evidence, "gpu01").code == "gpu.missing"

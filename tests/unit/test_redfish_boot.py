@@ -37,7 +37,7 @@ def set_pxe(tmp_path):
             documents[request.path]["Boot"] |= request.json["Boot"] if keeps else {}
             return "", 204
 
-        (tmp_path / "pem").write_text("".join(pki.new_authority("a BMC")))
+        (tmp_path / "pem").write_text("".join(pki.new_ca("a BMC")))
         running = https.serve(app, "127.0.0.1", 0, tmp_path / "pem")
         login = Login("127.0.0.1", "redfish", "admin", "x", running.port)
         try:

@@ -50,7 +50,7 @@ def test_roles_keep_logic_out_of_the_shell_and_ignore_no_error():
 def test_every_layer_has_a_fault_and_site_yml_runs_them_in_order():
     assert {fault.layer for fault in (*FAULTS.values(), *MACHINE_FAULTS.values())} == set(LAYERS)
     plays = re.findall(r"layers/(\w+)", (ROOT / "site.yml").read_text())
-    assert [name for name in plays if name != "people"] == [name for name in LAYERS if name != "bmc"]
+    assert [name for name in plays if name != "users"] == [name for name in LAYERS if name != "bmc"]
 
 
 def test_the_suite_runs_every_check():

@@ -11,8 +11,8 @@ PLANES = ["mgmt01", "mgmt02", "mgmt03"]
 
 
 def host_for_mlflow(reached, primary):
-    surveys = {name: {"primary": name == primary, "daily": []} for name in reached}
-    return action._host(SimpleNamespace(name="mlflow", path=""), PLANES, surveys)
+    statuses = {name: {"primary": name == primary, "daily": []} for name in reached}
+    return action._host(SimpleNamespace(name="mlflow", path=""), PLANES, statuses)
 
 
 def test_a_database_is_loaded_on_the_primary():

@@ -149,7 +149,7 @@ def _public(private):
 
 
 def test_certificates_verify_and_are_renewed_for_cause(tmp_path):
-    (ca, ca_key), (other, other_key) = pki.new_authority("a"), pki.new_authority("b")
+    (ca, ca_key), (other, other_key) = pki.new_ca("a"), pki.new_ca("b")
     public, names = _public(other_key), ["s.test", "s3.test"]
     certificate = pki.issue(ca, ca_key, public, names)
     (tmp_path / "ca").write_text(ca)
@@ -157,7 +157,7 @@ def test_certificates_verify_and_are_renewed_for_cause(tmp_path):
     assert subprocess.run(verify, input=certificate, text=True).returncode == 0
     assert pki.renewal_reason(certificate, ca, public, names) is None
     assert "no usable" in pki.renewal_reason("junk", ca, public, names)
-    assert "another authority" in pki.renewal_reason(certificate, other, public, names)
+    assert "another CA" in pki.renewal_reason(certificate, other, public, names)
     assert "another key" in pki.renewal_reason(certificate, ca, _public(ca_key), names)
     assert "other names" in pki.renewal_reason(certificate, ca, public, names[:1])
     assert "expires" in pki.renewal_reason(pki.issue(ca, ca_key, public, names, days=89), ca, public, names)

@@ -16,7 +16,7 @@ def plan(tmp_path):
     return make_plan(load_site(lab_copy(tmp_path / "site", lambda site: None)))
 
 
-def surveys(names=(*PLANES, *GPUS), **found):
+def statuses(names=(*PLANES, *GPUS), **found):
     """Of each node: reboot, a unit, or what is unfinished."""
     result = {
         name: {"pending": [], "deferred": [], "unfinished": [], "kubernetes": {"running": "1.33.4", "next": ""}}
@@ -36,18 +36,18 @@ def turns(ordered):
 
 
 def test_nothing_pending_is_nothing_to_do(plan):
-    ordered = order(plan, surveys())
+    ordered = order(plan, statuses())
     assert (turns(ordered), ordered["restarting"], ordered["drained"]) == ({}, [], [])
 
 
 def test_deferred_packages_outlast_a_reboot_by_hand(plan):
-    found = surveys()
+    found = statuses()
     found["gpu02"]["deferred"].append("kernel")
     assert turns(order(plan, found)) == {"gpu02": "first"}
 
 
 def test_one_worker_is_the_canary_and_servers_come_last(plan):
-    ordered = order(plan, surveys(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
+    ordered = order(plan, statuses(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
     assert turns(ordered) == {"gpu02": "first", "gpu04": "workers", "mgmt02": "servers"}
     peers = {(peer["host"], peer["service"]) for peer in ordered["nodes"]["mgmt02"]["quorum_peers"]}
     services = ("kubernetes", "scale", "minio.service", "postgresql")
@@ -56,17 +56,17 @@ def test_one_worker_is_the_canary_and_servers_come_last(plan):
 
 
 def test_a_node_that_failed_comes_first_and_is_not_rebooted_again(plan):
-    ordered = order(plan, surveys(gpu01="reboot", gpu03="unfinished reboot"))
+    ordered = order(plan, statuses(gpu01="reboot", gpu03="unfinished reboot"))
     assert turns(ordered) == {"gpu03": "first", "gpu01": "workers"}
     assert not ordered["nodes"]["gpu03"]["reboot"]
 
 
 def test_a_service_with_no_standby_stops_only_if_its_node_is_named(plan, tmp_path):
-    assert len(turns(order(plan, surveys(), reboot=True))) == 7
+    assert len(turns(order(plan, statuses(), reboot=True))) == 7
     site = lab_copy(tmp_path / "one", lambda site: site["infiniband"].update(subnet_managers="mgmt01"))
     with pytest.raises(UsageError, match=r"manager of compute stops while mgmt01 reboots.*upgrade_outage=mgmt01"):
-        order(make_plan(load_site(site)), surveys(), reboot=True)
-    assert len(turns(order(make_plan(load_site(site)), surveys(), reboot=True, outage=["mgmt01"]))) == 7
+        order(make_plan(load_site(site)), statuses(), reboot=True)
+    assert len(turns(order(make_plan(load_site(site)), statuses(), reboot=True, outage=["mgmt01"]))) == 7
 
 
 @pytest.mark.parametrize(
@@ -89,24 +89,24 @@ def test_naming_a_node_does_not_waive_a_quorum(tmp_path):
         tmp_path / "site", lambda site: site.setdefault("nodes", {}).update(mgmt03={"state": "maintenance"})
     )
     with pytest.raises(UsageError, match="Kubernetes cannot do without mgmt01 while mgmt03 is out of service"):
-        order(make_plan(load_site(site)), surveys(["mgmt01"]), reboot=True, outage=["mgmt01"])
+        order(make_plan(load_site(site)), statuses(["mgmt01"]), reboot=True, outage=["mgmt01"])
 
 
 def test_only_a_subnet_managers_restart_drains_the_cluster(plan):
-    assert order(plan, surveys(PLANES, mgmt01="minio.service"))["drained"] == []
-    assert order(plan, surveys(mgmt01=OPENSM))["drained"] == GPUS
-    cut_off = order(plan, surveys(mgmt01="unfinished restart"))
+    assert order(plan, statuses(PLANES, mgmt01="minio.service"))["drained"] == []
+    assert order(plan, statuses(mgmt01=OPENSM))["drained"] == GPUS
+    cut_off = order(plan, statuses(mgmt01="unfinished restart"))
     assert (cut_off["drained"], cut_off["restart_only"], cut_off["released"]) == ([], ["mgmt01"], GPUS)
 
 
 @pytest.mark.parametrize(("unit", "left_out"), [("minio.service", "mgmt03"), (OPENSM, "gpu01, .*mgmt03")])
 def test_a_restart_that_concerns_nodes_outside_the_run_is_refused(plan, unit, left_out):
     with pytest.raises(UsageError, match=f"concerns {left_out} too"):
-        order(plan, surveys(["mgmt01", "mgmt02"], mgmt01=unit))
+        order(plan, statuses(["mgmt01", "mgmt02"], mgmt01=unit))
 
 
 def test_no_kubelet_gets_a_version_before_every_control_plane_has_it(plan):
-    found = surveys()
+    found = statuses()
     found["gpu01"]["kubernetes"]["next"] = found["mgmt02"]["kubernetes"]["next"] = "1.34.3"
     found["mgmt01"]["kubernetes"]["running"] = "1.34.3"
     with pytest.raises(UsageError, match=r"1\.34\.3 is not on mgmt03 yet"):

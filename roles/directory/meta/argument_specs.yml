@@ -8,7 +8,7 @@ argument_specs:
       directory_bind_dn: {type: str, default: "", description: By default it asks anonymously.}
       directory_password: {type: str, default: "", no_log: true, description: That of the bind DN.}
       directory_layout: {type: str, default: rfc2307, choices: [rfc2307, rfc2307bis, ad], description: SSSD's ldap_schema.}
-      directory_ca_certificate: {type: str, default: "", description: The servers' authority in PEM. By default the node's own.}
+      directory_ca_certificate: {type: str, default: "", description: The servers' CA in PEM. By default the node's own.}
       directory_takeover: {type: bool, default: false, description: Replace an sssd.conf that this role did not write.}
       directory_packages:
         {type: list, elements: str, default: [libnss-sss, sssd-dbus, sssd-ldap, sssd-tools], description: Packages to install.}

@@ -6,7 +6,7 @@ argument_specs:
       foreman_config_url: {type: str, required: true, description: Foreman's address.}
       foreman_config_user: {type: str, default: admin, description: The account there.}
       foreman_config_password: {type: str, required: true, no_log: true, description: Its password.}
-      foreman_config_ca_file: {type: str, default: "", description: The authority of Foreman's certificate.}
+      foreman_config_ca_file: {type: str, default: "", description: The CA of Foreman's certificate.}
       foreman_config_organization: {type: str, default: Default Organization, description: It must exist.}
       foreman_config_location: {type: str, default: Default Location, description: It must exist.}
       foreman_config_objects:

@@ -11,7 +11,7 @@ argument_specs:
       foreman_server_relayed: {type: dict, default: {}, description: "By name, the network, mask and gateway of each that a relay reaches."}
       foreman_server_user: {type: str, default: admin, description: The first account.}
       foreman_server_password: {type: str, required: true, no_log: true, description: Its password. Foreman reads it only once.}
-      foreman_server_ca_certificate: {type: str, required: true, description: The authority that signs the server's certificate.}
+      foreman_server_ca_certificate: {type: str, required: true, description: The CA that signs the server's certificate.}
       foreman_server_ca_key: {type: str, required: true, no_log: true, description: Its key. It stays on the controller.}
       foreman_server_bmc_protocol: {type: str, default: redfish, choices: [redfish, ipmi], description: How the proxy reaches the BMCs.}
       foreman_server_verify_bmc_certificates: {type: bool, default: true, description: Whether the proxy verifies them.}

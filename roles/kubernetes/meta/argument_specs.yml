@@ -32,7 +32,7 @@ argument_specs:
       kubernetes_api_server_files: {type: list, elements: dict, default: [], description: Files for the control planes as the module config takes them.}
       kubernetes_mount: {type: str, default: "", description: The shared file system.}
       kubernetes_folders: {type: list, elements: dict, default: [], description: Folders to make there as the module folders takes them.}
-      kubernetes_homes: {type: list, elements: dict, default: [], description: People's folders in the same form.}
+      kubernetes_homes: {type: list, elements: dict, default: [], description: Users' folders in the same form.}
       kubernetes_issuers: {type: list, elements: dict, default: [], description: OIDC providers as AuthenticationConfiguration lists them under jwt.}
       kubernetes_closed: {type: list, elements: str, default: [], description: Networks and addresses that pods must not reach.}
       kubernetes_node_networks: {type: list, elements: str, default: [], description: The networks in which the next ports are closed to pods.}

@@ -32,7 +32,7 @@
 
 - name: See what the server holds
   rackwright.cluster.postgresql_data:
-    step: survey
+    step: status
   register: postgresql_found
 
 - name: Choose the first primary, if there is no cluster yet  # noqa: run-once[task]

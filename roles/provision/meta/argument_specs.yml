@@ -9,7 +9,7 @@ argument_specs:
       provision_foreman_url: {type: str, required: true, description: Foreman's address.}
       provision_foreman_user: {type: str, default: admin, description: The account there.}
       provision_foreman_password: {type: str, required: true, no_log: true, description: Its password.}
-      provision_foreman_ca_file: {type: str, default: "", description: The authority of Foreman's certificate.}
+      provision_foreman_ca_file: {type: str, default: "", description: The CA of Foreman's certificate.}
       provision_bmc_address: {type: str, description: Its BMC's address. By default bmc_address.}
       provision_bmc_protocol: {type: str, choices: [redfish, ipmi], description: How to reach the BMC. By default bmc_protocol.}
       provision_bmc_user: {type: str, description: The account there. By default bmc_user.}

@@ -30,4 +30,4 @@ argument_specs:
       scale_remote_key: {type: dict, default: {}, description: The text of the owner's public key. With its digest a new one is noticed.}
       scale_settings: {type: dict, default: {}, description: This node's settings. One that its daemon lacks is recorded as pending.}
       scale_folders: {type: list, elements: dict, default: [], description: As the module folders takes them.}
-      scale_homes: {type: list, elements: dict, default: [], description: People's folders in the same form.}
+      scale_homes: {type: list, elements: dict, default: [], description: Users' folders in the same form.}

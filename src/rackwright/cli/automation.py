@@ -82,7 +82,11 @@ def apply(options: argparse.Namespace) -> int:
     _, objects, commit = _connect(options, options.check)
     objects.apply(commit)
     ok, empty = not (options.check and objects.changes), objects.empty_credentials
-    lines = [*objects.changes, f"AWX {'runs' if ok else 'would run'} {commit}.", *[_fill_in(objects)] * bool(empty)]
+    lines = [
+        *objects.changes,
+        f"AWX {'runs' if ok else 'would run'} {commit}.",
+        *([_fill_in(objects)] if empty else []),
+    ]
     value = {"ok": ok, "commit": commit, "changes": objects.changes, "empty_credentials": empty}
     report(options, value, "\n".join(lines))
     return 0 if ok else 1

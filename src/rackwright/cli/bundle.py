@@ -43,7 +43,7 @@ def bundle(options: argparse.Namespace) -> int:
         os.umask(0o022)  # Its server is another user.
         listed, problems = gather.gather(folder, plan.cluster.name, parts, lacking), []
     size = sum(entry.size_bytes for entry in listed.files.values())
-    verdict = f"has {len(problems)} problem{'s' * (len(problems) != 1)}" if problems else "is whole"
+    verdict = f"has {len(problems)} problem{'s' if len(problems) != 1 else ''}" if problems else "is whole"
     lines = [f"Not gathered: {what}. {reason}" for what, reason in listed.not_gathered.items()]
     lines += [*map(str, problems), f"{folder} {verdict}: {len(listed.files):,} files, {size / 1e9:.2f} GB."]
     outcome = {"ok": not problems, "folder": str(folder), "files": len(listed.files), "size_bytes": size}

@@ -45,8 +45,12 @@ def secrets_import(options: argparse.Namespace) -> int:
     lines = [
         f"Moved to {path}: {', '.join(moved)}" if moved else "The sheet has no column of passwords.",
         *(f"{file} now has values in place of formulas, and no pictures or pivot tables." for file in workbooks),
-        *["Provisioning uses no sheet_* secret."] * any(name.startswith("sheet_") for name in moved),
-        *["If the sheet was ever committed, Git's history still holds them: change those passwords."] * bool(moved),
+        *(["Provisioning uses no sheet_* secret."] if any(name.startswith("sheet_") for name in moved) else []),
+        *(
+            ["If the sheet was ever committed, Git's history still holds them: change those passwords."]
+            if moved
+            else []
+        ),
         "Columns are found by their headings. Look through the sheet's title and notes for other passwords.",
     ]
     report(options, {"ok": True, "file": str(path), "moved": moved}, "\n".join(lines))
@@ -71,7 +75,9 @@ def hostkeys_scan(options: argparse.Namespace) -> int:
     recorded = hostkeys.record(plan.cluster.state_url, keys, [addresses[name] for name in options.replace])
     outcomes = {name: recorded.get(address, "unreachable") for name, address in addresses.items()}
     ok = not {"differs", "unreachable"} & set(outcomes.values())
-    advice = "\nIf a node was reinstalled, accept its key with --replace NODE." * ("differs" in outcomes.values())
+    advice = (
+        "\nIf a node was reinstalled, accept its key with --replace NODE." if "differs" in outcomes.values() else ""
+    )
     report(options, {"ok": ok, "hosts": outcomes}, table(outcomes.items()) + advice)
     return 0 if ok else 1
 

@@ -35,7 +35,7 @@ def _environment() -> dict[str, str]:
     from rackwright.toolchain.launch import environment
 
     env = environment()
-    env["PATH"] = provider.with_carried(env["PATH"])
+    env["PATH"] = provider.with_bundled(env["PATH"])
     if vault := env.get("ANSIBLE_VAULT_PASSWORD_FILE"):
         env["ANSIBLE_VAULT_PASSWORD_FILE"] = str(Path(vault).expanduser().resolve())
     return env
@@ -49,11 +49,11 @@ def kubeconfig(options: argparse.Namespace) -> int:
     if not 0 < options.hours <= 366 * 24:
         raise UsageError("--hours must be above 0, and a year at most: such a credential cannot be revoked")
     plan = _plan(options)
-    authority = read_one(plan.site, "kubernetes_ca")
+    ca = read_one(plan.site, "kubernetes_ca")
     if options.credential:
-        print_json(access.credential(authority, options.hours))
+        print_json(access.credential(ca, options.hours))
     else:
-        print_json(access.expiring_kubeconfig(plan, authority, options.hours))
+        print_json(access.expiring_kubeconfig(plan, ca, options.hours))
     return 0
 
 

@@ -16,10 +16,10 @@ from rackwright.cli import (
     kubernetes,
     lab,
     monitoring,
-    people,
     read,
     scale,
     tune,
+    users,
 )
 from rackwright.cli.output import print_json
 from rackwright.site import InvalidSiteError
@@ -32,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status 0: all is well. 1: a fault was found. 2: bad input or usage.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    operating = (controller, bundle, kubernetes, people, automation, monitoring)
+    operating = (controller, bundle, kubernetes, users, automation, monitoring)
     for module in (describe, fabric, scale, *operating, tune, read, lab):
         module.register(commands)
     return parser
@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print_json({"ok": False, "problems": [problem.as_json() for problem in error.problems]})
         else:
             count = len(error.problems)
-            print(f"{error}\n{count} problem{'s' * (count != 1)}", file=sys.stderr)
+            print(f"{error}\n{count} problem{'s' if count != 1 else ''}", file=sys.stderr)
         return 2
     except RackwrightError as error:
         if as_json:

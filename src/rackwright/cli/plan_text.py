@@ -79,7 +79,7 @@ def _network_team(plan: PlanJson) -> dict[str, str]:
 def _fabric(fabric: dict[str, Any]) -> str:
     return (
         f"  {fabric['levels']} levels of {fabric['switch_ports']}-port {fabric['speed'].upper()} switches, "
-        f"{fabric['oversubscription']:g}:1{', rail-optimised' * fabric['rail_optimised']}. At full capacity: "
+        f"{fabric['oversubscription']:g}:1{', rail-optimised' if fabric['rail_optimised'] else ''}. At full capacity: "
         f"{fabric['host_ports']} host ports on {fabric['leaves']} leaves, of {fabric['most_leaves']} possible"
     )
 
@@ -113,7 +113,7 @@ def _roce(rails: list[dict[str, Any]]) -> str:
 
 
 def _vlan(vlan: dict[str, Any]) -> list[str]:
-    ports = ("tagged" if vlan["tagged"] else "untagged") + ", LACP" * vlan["lacp"]
+    ports = ("tagged" if vlan["tagged"] else "untagged") + (", LACP" if vlan["lacp"] else "")
     if vlan["lacp_fallback"]:
         ports += " with fallback to single ports, for PXE"
     return [vlan["network"], f"VLAN {vlan['vlan'] or 'of its own'}", vlan["cidr"], f"MTU {vlan['mtu']}", ports]

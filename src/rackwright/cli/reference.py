@@ -39,7 +39,8 @@ def _commands(parser: argparse.ArgumentParser) -> Iterator[str]:
 
 def page() -> str:
     alerts = (
-        f"| `{a.name}` | {a.after} | {a.severity}{', cordons' * a.cordons} | [`{a.code}`](fault-codes.md#{a.code}) |"
+        f"| `{a.name}` | {a.after} | {a.severity}{', cordons' if a.cordons else ''} "
+        f"| [`{a.code}`](fault-codes.md#{a.code}) |"
         for a in ALERTS
     )
     return "\n".join([_HEAD, *_commands(build_parser()), _ALERTS, *alerts])

@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
 def requests(options: argparse.Namespace) -> int:
     """print the commands that the admin of the owning cluster must run, for a site that may not"""
     from rackwright.adapters.scale import owner, remote, shell, stages
-    from rackwright.state import people
+    from rackwright.state import users
     from rackwright.state.store import open_store
 
     plan = make_plan(load_site(options.site))
@@ -31,7 +31,7 @@ def requests(options: argparse.Namespace) -> int:
         Owner.model_validate(storage_variables.owner_layout(plan, scale)),
         storage_variables.client_name(plan, scale),
         remote.Key(key.decode(), cluster=name.decode() if name else None),
-        [person.uid for person in people.everyone(plan)],
+        [person.uid for person in users.everyone(plan)],
         dict.fromkeys(storage_variables.owner_secrets(plan), "ACCESS_KEY:SECRET_KEY") | {"authentication": "PASSWORD"},
     )
     changes = owner.differences(shell.Blank(), request)

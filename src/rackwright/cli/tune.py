@@ -38,7 +38,9 @@ def proposal(outcome: tuning.Outcome, heading: str) -> str:
     advice = (
         "Merge this into cluster.yml, and run `rackwright pulumi SITE up`." if settings else "Nothing beat the noise."
     )
-    lines = [f"# {note}" for note in (*notes, advice)] + ["kubernetes:", "  environment:", *settings] * bool(settings)
+    lines = [f"# {note}" for note in (*notes, advice)] + (
+        ["kubernetes:", "  environment:", *settings] if settings else []
+    )
     return "\n".join(lines) + "\n"
 
 

@@ -73,7 +73,7 @@ def cables_as_found(found: Topology, ends: dict[Port, End]) -> dict[Port, tuple[
 
 def _spans(numbers: list[int], width: int) -> str:
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    return ",".join(f"{run[0]:0{width}}" + f"-{run[-1]:0{width}}" * (len(run) > 1) for run in runs)
+    return ",".join(f"{run[0]:0{width}}" + (f"-{run[-1]:0{width}}" if len(run) > 1 else "") for run in runs)
 
 
 def _groups(hosts: dict[str, dict[str, LinkRate]]) -> tuple[dict[str, Any], dict[str, Any]]:

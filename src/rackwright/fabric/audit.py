@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 def listing(names: Iterable[object]) -> str:
     words = [str(name) for name in names]
-    return ", ".join(words[:_LISTED]) + f" and {len(words) - _LISTED} more" * (len(words) > _LISTED)
+    return ", ".join(words[:_LISTED]) + (f" and {len(words) - _LISTED} more" if len(words) > _LISTED else "")
 
 
 def merge(dumps: Iterable[Topology]) -> Topology:
@@ -55,7 +55,10 @@ class Audit:
         device = self.found.devices[port[0]]
         if device.kind == "switch":
             return End(f"unplanned switch {port[0]:#018x}", port[1])
-        return End(f"unplanned adapter {port[0]:#018x}", f"{device.description!r}" + f" port {port[1]}" * (port[1] > 1))
+        return End(
+            f"unplanned adapter {port[0]:#018x}",
+            f"{device.description!r}" + (f" port {port[1]}" if port[1] > 1 else ""),
+        )
 
     def say(self, end: End) -> str:
         socket = self.wiring.socket(end)
@@ -123,7 +126,8 @@ class Audit:
                 cables = sum(end.device == name for end in self.wiring.peer)
                 behind = sorted(other for own, other in pairs if own == name and other in dead - bordering)
                 message = f"it does not answer, and none of its {cables} cables has a link"
-                message += f". It hides {listing(behind)}" * bool(behind)
+                if behind:
+                    message += f". It hides {listing(behind)}"
                 yield Finding(fabric, name, "fabric.dead_switch", message)
 
     def _misnamed_switches(self) -> Iterator[Finding]:
@@ -131,7 +135,8 @@ class Audit:
         for name, label in sorted(called.items()):
             if label and label != name and label in self.wiring.switches and not (called.get(label) == name > label):
                 message = f"the switch that calls itself {label} is cabled as {name}"
-                message += ", and the other way round" * (called.get(label) == name)
+                if called.get(label) == name:
+                    message += ", and the other way round"
                 yield Finding(self.wiring.switches[name].fabric, name, "fabric.switch_misplaced", message)
 
     def _sort_out(self, knots: list[list[End]], wanted: dict[End, End], wrong: dict[End, End]) -> Iterator[Finding]:

@@ -62,8 +62,8 @@ def _draw(svg: ElementTree.Element, wiring: Wiring, fabric: str, top: int, fault
         )
         _add(group, "rect", None, x=x - box // 2, y=y - _BOX // 2, width=box, height=_BOX, rx=4, fill=fill, **edge)
         _add(group, "text", switch.name, x=x, y=y + 4)
-        notes = [f"rail {switch.rail}"] * (switch.rail is not None) + [f"{len(hosts[switch.name])} host ports"] * bool(
-            names
+        notes = ([f"rail {switch.rail}"] if switch.rail is not None else []) + (
+            [f"{len(hosts[switch.name])} host ports"] if names else []
         )
         notes += names[:1] + [f"to {names[-1]}" for _ in names[1:2]] if switch.level == 0 else []
         for index, note in enumerate(notes):

@@ -39,11 +39,11 @@ def ensure_key(path: Path) -> str:
     return public.read_text().strip()
 
 
-def _make_certificates(authority: str, authority_key: str) -> None:
-    """The site's authority signs Foreman's. The BMCs' is signed by itself, as a factory's is."""
+def _make_certificates(ca: str, ca_key: str) -> None:
+    """The site's CA signs Foreman's. The BMCs' is signed by itself, as a factory's is."""
     if not home.BMC_PEM.exists():
-        certificate, key = pki.new_authority("a BMC")
-        signed = pki.issue(authority, authority_key, pki.public_key(key), [PROXY])
+        certificate, key = pki.new_ca("a BMC")
+        signed = pki.issue(ca, ca_key, pki.public_key(key), [PROXY])
         write_atomically(home.FOREMAN_PEM, (signed + key).encode(), mode=0o600)
         write_atomically(home.BMC_PEM, (certificate + key).encode(), mode=0o600)
 

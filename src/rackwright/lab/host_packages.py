@@ -39,7 +39,7 @@ def inputs() -> str:
     return repr((release["ID"], release.get("VERSION_ID"), PACKAGES))
 
 
-def _install_carried(bundle: Path, packages: list[str]) -> None:
+def _install_from_bundle(bundle: Path, packages: list[str]) -> None:
     source = apt.source_line(offline_bundle.part(bundle, "host", inputs()))
     state = {
         "Dir::State::status": "/var/lib/dpkg/status",
@@ -56,7 +56,7 @@ def install(also: tuple[str, ...] = ()) -> None:
     if missing := [package for package in (*PACKAGES, *also) if f"installed {package}" not in installed]:
         say(f"  Installing on this machine, with apt: {', '.join(missing)}")
         if bundle := offline_bundle.root():
-            _install_carried(bundle, missing)
+            _install_from_bundle(bundle, missing)
             return
         # One broken third-party source makes `update` fail. Only the installation has to work.
         subprocess.run(["apt-get", "-qq", "update"], capture_output=True, check=False)

@@ -39,7 +39,13 @@ class Simulator:
         self.folder.mkdir()
         (self.folder / "net").write_text(netfile)
         limits = ("-N", 20_000, "-S", 3000, "-P", 200_000) if len(netfile) > 100_000 else ()
-        command = [*self._in_root(*(() if remote else ("--net",))), "/usr/bin/ibsim", "-s", *limits, *["-r"] * remote]
+        command = [
+            *self._in_root(*(() if remote else ("--net",))),
+            "/usr/bin/ibsim",
+            "-s",
+            *limits,
+            *(["-r"] if remote else []),
+        ]
         with (self.folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
                 [*map(str, command), "net"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0

@@ -57,7 +57,7 @@ def debian_source(suite: str = SUITE) -> str:
     return f"deb {url} {suite} main\n"
 
 
-def carried_source() -> str | None:
+def bundle_source() -> str | None:
     """That of the bundle, if there is one."""
     if not (bundle := offline_bundle.root()):
         return None
@@ -68,7 +68,7 @@ def carried_source() -> str | None:
 
 def _origin(root: Path) -> list[object]:
     """The last arguments of mmdebstrap. apt's own user may have no way into the bundle."""
-    if source := carried_source():
+    if source := bundle_source():
         return ['--aptopt=APT::Sandbox::User "root"', SUITE, root, source]
     return [SUITE, root, *debian_mirror()]
 

@@ -93,6 +93,6 @@ def download(folder: Path, root: Path, packages: list[str], components: str = "m
     """Fetch what the image lacks for these packages, and index it as a flat repository."""
     own = re.sub(r" main$", f" {components}", (root / "etc/apt/sources.list").read_text(), flags=re.M)
     settings = {"Dir::Etc::Trusted": image.keyring(), "Dir::State::status": root / "var/lib/dpkg/status"}
-    with apt.private({"debian.list": image.carried_source() or own}, settings) as private:
+    with apt.private({"debian.list": image.bundle_source() or own}, settings) as private:
         private.download(folder, packages)
     apt.index(folder)

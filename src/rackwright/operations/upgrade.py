@@ -8,7 +8,7 @@ from rackwright.base.errors import UsageError
 from rackwright.plan.core import Plan
 from rackwright.plan.storage_variables import quorum_nodes
 
-Survey = dict[str, Any]
+NodeStatus = dict[str, Any]
 """A node's ``pending`` changes, ``deferred`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
 MINIO, PATRONI_ETCD = "minio.service", "rackwright-etcd.service"
 
@@ -69,16 +69,18 @@ def _refuse_half_restarts(units: set[str], shared: list[Quorum], in_service: set
             raise UsageError(f"The restart of {quorum.title} concerns {', '.join(left_out)} too. Widen --limit.")
 
 
-def _refuse_newer_kubelets(planes: list[str], surveys: dict[str, Survey]) -> None:
+def _refuse_newer_kubelets(planes: list[str], statuses: dict[str, NodeStatus]) -> None:
     """Every control plane must have a version before any kubelet has it."""
-    for version in {found["kubernetes"]["next"] for found in surveys.values()} - {""}:
-        if left_out := [name for name in planes if name not in surveys]:
+    for version in {found["kubernetes"]["next"] for found in statuses.values()} - {""}:
+        if left_out := [name for name in planes if name not in statuses]:
             raise UsageError(f"Kubernetes {version} concerns {', '.join(left_out)} too. Widen --limit.")
-        if behind := [name for name in planes if version not in surveys[name]["kubernetes"].values()]:
+        if behind := [name for name in planes if version not in statuses[name]["kubernetes"].values()]:
             raise UsageError(f"Kubernetes {version} is not on {', '.join(behind)} yet. Run site.yml there first.")
 
 
-def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: Collection[str] = ()) -> dict[str, Any]:
+def order(
+    plan: Plan, statuses: dict[str, NodeStatus], reboot: bool = False, outage: Collection[str] = ()
+) -> dict[str, Any]:
     """Each node's part, and the nodes to drain before the services restart.
 
     A node's ``turn`` is first, workers, servers or none. The first are those that an earlier run left unfinished, and
@@ -88,8 +90,8 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
     servers = {name for quorum in shared for name in quorum.members}
     planes = [host.name for host in plan.managed("kubernetes") if host.role == "management"]
     nodes: dict[str, dict[str, Any]] = {}
-    tried = {plan.hosts[name].profile for name, found in surveys.items() if "reboot" in found["unfinished"]}
-    for name, found in surveys.items():
+    tried = {plan.hosts[name].profile for name, found in statuses.items() if "reboot" in found["unfinished"]}
+    for name, found in statuses.items():
         is_pending = any(entry["action"] == "reboot" for entry in found["pending"])
         reboots = bool(reboot or is_pending or found["deferred"] or found["kubernetes"]["next"])
         if "reboot" in found["unfinished"]:
@@ -111,10 +113,10 @@ def order(plan: Plan, surveys: dict[str, Survey], reboot: bool = False, outage: 
             "quorum_peers": _quorum_peers(name, shared, in_service, outage) if reboots else [],
         }
     units = {unit for node in nodes.values() for unit in node["units"]}
-    _refuse_half_restarts(units, shared, in_service, surveys)
-    restarting = [name for name, found in surveys.items() if nodes[name]["units"] or "restart" in found["unfinished"]]
-    gpus = [name for name in surveys if plan.hosts[name].role == "gpu"]
-    _refuse_newer_kubelets(planes, surveys)
+    _refuse_half_restarts(units, shared, in_service, statuses)
+    restarting = [name for name, found in statuses.items() if nodes[name]["units"] or "restart" in found["unfinished"]]
+    gpus = [name for name in statuses if plan.hosts[name].role == "gpu"]
+    _refuse_newer_kubelets(planes, statuses)
     return {
         "nodes": nodes,
         "control_planes": planes,

@@ -148,5 +148,5 @@ def _minio_variables(plan: Plan, s3: S3Service) -> Variables:
             for name, bucket in s3.buckets.items()
         ],
         "minio_users": [{"name": user.access_key, "writes": user.writes, "reads": user.reads} for user in s3.users]
-        + [{"name": monitoring.S3_USER, "metrics": True}] * monitoring.watches_minio(plan),
+        + ([{"name": monitoring.S3_USER, "metrics": True}] if monitoring.watches_minio(plan) else []),
     }

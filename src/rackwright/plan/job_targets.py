@@ -67,7 +67,9 @@ def for_collective(all_reduce: Target, collective: str, gpus: int) -> Target:
     if collective == "all_reduce":
         return all_reduce
     apart = gpus if collective == "alltoall" else 1
-    source = f"the all-reduce's {all_reduce.value:.4g} x {OTHER_COLLECTIVES}" + f" / {apart} GPUs" * (apart > 1)
+    source = f"the all-reduce's {all_reduce.value:.4g} x {OTHER_COLLECTIVES}" + (
+        f" / {apart} GPUs" if apart > 1 else ""
+    )
     return Target(round(all_reduce.value * OTHER_COLLECTIVES / apart, 4), all_reduce.unit, source)
 
 

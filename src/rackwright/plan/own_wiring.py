@@ -61,7 +61,8 @@ def own_wiring(
             members = _distances([start], neighbours)
             name = "storage" if all(is_storage(v) for v in members if isinstance(v, End)) else "compute"
             taken[name] += 1
-            name += f"-{taken[name]}" * (taken[name] > 1)
+            if taken[name] > 1:
+                name += f"-{taken[name]}"
             fabric_of.update(dict.fromkeys(members, name))
             levels = sorted(_levels(members, neighbours).items(), key=lambda item: (item[1], item[0]))
             switches += [Switch(switch, name, level, None, tuple(sorted(split[switch]))) for switch, level in levels]

@@ -1,4 +1,4 @@
-"""Where people come from, and how they get in. The docstrings here become the help text that editors show."""
+"""Where users come from, and how they get in. The docstrings here become the help text that editors show."""
 
 from typing import Annotated, Literal
 
@@ -24,7 +24,7 @@ class Directory(Section):
     layout: AnyCase[Literal["rfc2307", "rfc2307bis", "ad"]] = "rfc2307"
     """rfc2307 lists a group's members in memberUid, and the others in member."""
     ca_file: str | None = None
-    """The servers' authority, relative to the site's folder. By default those that the nodes trust."""
+    """The servers' CA, relative to the site's folder. By default those that the nodes trust."""
 
 
 class Oidc(Section):
@@ -32,15 +32,15 @@ class Oidc(Section):
     client_id: Annotated[str, f.matching(r"\w[\w.:/@-]*", "letters, digits and . : / @ -")]
     """Of a public client that may redirect to http://localhost:8000."""
     username_claim: Claim = "preferred_username"
-    """It holds the login name, and people must not be able to change it."""
+    """It holds the login name, and users must not be able to change it."""
     ca_file: str | None = None
-    """The provider's authority, relative to the site's folder. By default the public ones."""
+    """The provider's CA, relative to the site's folder. By default the public ones."""
 
 
 class Access(Section):
     directory: Directory | None = None
     oidc: Oidc | None = None
-    """People log in to Kubernetes through this provider, and their file holds no token for it."""
+    """Users log in to Kubernetes through this provider, and their file holds no token for it."""
     kubeconfig_days: Annotated[int, Field(ge=1, le=366)] = 90
     own_certificate: bool = False
     """The ingress proxy shows the secret door_certificate: a certificate, its chain up to the root, and its key."""

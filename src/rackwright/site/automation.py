@@ -13,7 +13,7 @@ _REPOSITORY = r"https://[\w.:/~%+-]+|ssh://(\w[\w.-]*@)?[\w.:/~+-]+|\w[\w.-]*@[\
 class Automation(Section):
     awx_url: f.HttpsUrl
     ca_file: str | None = None
-    """AWX's authority, relative to the site's folder. By default the public ones."""
+    """AWX's CA, relative to the site's folder. By default the public ones."""
     organization: Annotated[str, Field(min_length=1, max_length=512)] = "Default"
     """One that AWX has already."""
     repository: Annotated[str, f.matching(_REPOSITORY, "a Git address with no password in it")]

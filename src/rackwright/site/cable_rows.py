@@ -21,7 +21,7 @@ def _known_as(hardware: Profile) -> dict[str, tuple[str, LinkRate]]:
     """Each InfiniBand port's name and rate, by every way in which it may be written."""
     known = {}
     for name, hca in hardware.fabric_ports().items():
-        spellings = [name.lower(), *([hca.pci + f"/{hca.port}" * (hca.port != 1)] if hca.pci else [])]
+        spellings = [name.lower(), *([hca.pci + (f"/{hca.port}" if hca.port != 1 else "")] if hca.pci else [])]
         known.update(dict.fromkeys(spellings, (name, parse_rate(hca.speed))))
     return known
 
@@ -131,7 +131,7 @@ class _Wiring:
 
 
 def _place(entry: Entry, seen_from: Entry) -> str:
-    return f"line {entry.line}" + f" of {Path(entry.file).name}" * (entry.file != seen_from.file)
+    return f"line {entry.line}" + (f" of {Path(entry.file).name}" if entry.file != seen_from.file else "")
 
 
 def cables_of(entries: list[Entry], cluster: Cluster, nodes: list[Node]) -> tuple[CableList, list[Problem]]:

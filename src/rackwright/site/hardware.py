@@ -120,7 +120,7 @@ class Profile(Section):
             keys.append(hca.pci or (keys[-1] if keys and hca.port > 1 else str(index)))
         order = sorted(set(keys)) if all(hca.pci for hca in self.hcas) else list(dict.fromkeys(keys))
         return [
-            (hca.device or f"mlx5_{order.index(key)}") + f"/{hca.port}" * (hca.port != 1)
+            (hca.device or f"mlx5_{order.index(key)}") + (f"/{hca.port}" if hca.port != 1 else "")
             for hca, key in zip(self.hcas, keys, strict=True)
         ]
 

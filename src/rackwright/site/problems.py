@@ -32,7 +32,7 @@ class Problem:
 def _as_one(repeats: list[Problem]) -> Problem:
     first, *others = repeats
     lines = list(dict.fromkeys(str(problem.line) for problem in others))
-    shown = f"line{'s' * (len(lines) > 1)} {', '.join(lines[:_LINES_SHOWN])}"
+    shown = f"line{'s' if len(lines) > 1 else ''} {', '.join(lines[:_LINES_SHOWN])}"
     if len(lines) > _LINES_SHOWN:
         shown += f" ... {lines[-1]}"
     return replace(first, message=f"{first.message} (and {len(others):,} more like it, on {shown})")

@@ -50,7 +50,7 @@ class Foreman(Section):
     url: f.HttpsUrl | None = None
     """In place of `server`: a Foreman that exists."""
     ca_file: str | None = None
-    """The authority of that Foreman's certificate, relative to the site's folder."""
+    """The CA of that Foreman's certificate, relative to the site's folder."""
     user: Label = "admin"
     proxy: f.Domain | None = None
     """The smart proxy that has DHCP, TFTP and BMC. By default the server itself."""

@@ -97,7 +97,7 @@ class Authentication(Section):
     unix_ids: Annotated[str, matching(r"[\w-]+\(\d+-\d+\)", "the form DOMAIN(1000-59999)")] | None = None
     """For ad: the ids that are taken from the directory's own attributes, so that they equal the nodes'."""
     tls: bool = True
-    """For ldap. Scale takes the authority from /var/mmfs/tmp/ldap_cacert.pem, which its admin puts there."""
+    """For ldap. Scale takes the CA from /var/mmfs/tmp/ldap_cacert.pem, which its admin puts there."""
 
 
 class Protocols(Section):

@@ -39,6 +39,6 @@ def unalerted(site: Site) -> list[str]:
         return []
     encrypted = any(text.startswith(b"$ANSIBLE_VAULT") for text in texts)
     return [
-        f"nobody is alerted{', unless an encrypted file names a receiver' * encrypted}. "
+        f"nobody is alerted{', unless an encrypted file names a receiver' if encrypted else ''}. "
         "Set prometheus_receiver in group_vars/layer_monitoring.yml, as docs/monitoring.md shows."
     ]

@@ -1,4 +1,4 @@
-"""The site's certificate authority and SSH keys. The authority's key stays on the controller."""
+"""The site's certificate authority and SSH keys. The CA's key stays on the controller."""
 
 import hmac
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-AUTHORITY_DAYS = 20 * 365
+CA_DAYS = 20 * 365
 SERVER_DAYS = 397
 RENEW_DAYS = 90
 
@@ -29,13 +29,13 @@ def _builder(
     common_name: str,
     key: ec.EllipticCurvePublicKey,
     dated: x509.CertificateBuilder,
-    authority: bool,
+    ca: bool,
     group: str | None = None,
 ) -> x509.CertificateBuilder:
     usage = x509.KeyUsage(
         digital_signature=True,
-        key_cert_sign=authority,
-        crl_sign=authority,
+        key_cert_sign=ca,
+        crl_sign=ca,
         content_commitment=False,
         key_encipherment=False,
         data_encipherment=False,
@@ -46,7 +46,7 @@ def _builder(
     return (
         dated.subject_name(_name(common_name, group))
         .public_key(key)
-        .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
+        .add_extension(x509.BasicConstraints(ca=ca, path_length=None), critical=True)
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
     )
@@ -66,10 +66,10 @@ def new_key() -> str:
     return _pem(ec.generate_private_key(ec.SECP256R1()))
 
 
-def new_authority(site: str) -> tuple[str, str]:
+def new_ca(site: str) -> tuple[str, str]:
     """A certificate and its key, in PEM."""
     key, name = ec.generate_private_key(ec.SECP256R1()), f"Rackwright CA for {site}"
-    builder = _builder(name, key.public_key(), _from_now(AUTHORITY_DAYS), authority=True).issuer_name(_name(name))
+    builder = _builder(name, key.public_key(), _from_now(CA_DAYS), ca=True).issuer_name(_name(name))
     return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode(), _pem(key)
 
 
@@ -116,9 +116,9 @@ def ssh_public_key(key: str) -> str:
     return public.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
 
 
-def _sign(builder: x509.CertificateBuilder, authority: str, authority_key: str) -> str:
-    issuer = x509.load_pem_x509_certificate(authority.encode())
-    signer = serialization.load_pem_private_key(authority_key.encode(), password=None)
+def _sign(builder: x509.CertificateBuilder, ca: str, ca_key: str) -> str:
+    issuer = x509.load_pem_x509_certificate(ca.encode())
+    signer = serialization.load_pem_private_key(ca_key.encode(), password=None)
     if (
         not isinstance(signer, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey)
         or signer.public_key() != issuer.public_key()
@@ -143,49 +143,49 @@ def _server(
 ) -> x509.CertificateBuilder:
     uses = [ExtendedKeyUsageOID.SERVER_AUTH, *([ExtendedKeyUsageOID.CLIENT_AUTH] if client else [])]
     return (
-        _builder(names[0], key, dated, authority=False)
+        _builder(names[0], key, dated, ca=False)
         .add_extension(x509.SubjectAlternativeName(map(_alternative_name, names)), critical=False)
         .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
     )
 
 
 def issue(
-    authority: str,
-    authority_key: str,
+    ca: str,
+    ca_key: str,
     public_key: str,
     names: Sequence[str],
     days: int = SERVER_DAYS,
     client: bool = False,
 ) -> str:
-    """A server certificate, followed by the authority's own. With ``client``, the server can also log in with it."""
+    """A server certificate, followed by the CA's own. With ``client``, the server can also log in with it."""
     subject = serialization.load_pem_public_key(public_key.encode())
     if not isinstance(subject, ec.EllipticCurvePublicKey):
         raise ValueError("the server's key is not an elliptic-curve key")
-    return _sign(_server(subject, names, _from_now(days), client), authority, authority_key) + authority
+    return _sign(_server(subject, names, _from_now(days), client), ca, ca_key) + ca
 
 
-def derive_server(authority: str, authority_key: str, secret: str, names: Sequence[str]) -> tuple[str, str]:
-    """Return a server certificate and its key, which are the same at every call and last as long as the authority."""
-    seed = hmac.digest(authority_key.encode(), f"{secret} {' '.join(names)}".encode(), "sha512")
+def derive_server(ca: str, ca_key: str, secret: str, names: Sequence[str]) -> tuple[str, str]:
+    """Return a server certificate and its key, which are the same at every call and last as long as the CA."""
+    seed = hmac.digest(ca_key.encode(), f"{secret} {' '.join(names)}".encode(), "sha512")
     key = ec.derive_private_key(int.from_bytes(seed[:31], "big") + 1, ec.SECP256R1())
-    issuer = x509.load_pem_x509_certificate(authority.encode())
+    issuer = x509.load_pem_x509_certificate(ca.encode())
     dated = x509.CertificateBuilder(
         serial_number=int.from_bytes(seed[48:], "big") + 1,
         not_valid_before=issuer.not_valid_before_utc,
         not_valid_after=issuer.not_valid_after_utc,
     )
-    return _sign(_server(key.public_key(), names, dated), authority, authority_key) + authority, _pem(key)
+    return _sign(_server(key.public_key(), names, dated), ca, ca_key) + ca, _pem(key)
 
 
-def new_client(authority: str, user: str, group: str, days: float) -> tuple[str, str]:
-    """A client's certificate and key, from an authority's certificate and key in one text."""
+def new_client(ca: str, user: str, group: str, days: float) -> tuple[str, str]:
+    """A client's certificate and key, from a CA's certificate and key in one text."""
     key = ec.generate_private_key(ec.SECP256R1())
-    builder = _builder(user, key.public_key(), _from_now(days), authority=False, group=group)
+    builder = _builder(user, key.public_key(), _from_now(days), ca=False, group=group)
     builder = builder.add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
-    return _sign(builder, authority, authority), _pem(key)
+    return _sign(builder, ca, ca), _pem(key)
 
 
-def renewal_reason(certificate: str, authority: str, public_key: str, names: Sequence[str]) -> str | None:
+def renewal_reason(certificate: str, ca: str, public_key: str, names: Sequence[str]) -> str | None:
     """Why a server needs a new certificate, or None if this one is good."""
     try:
         current = x509.load_pem_x509_certificate(certificate.encode())
@@ -193,9 +193,9 @@ def renewal_reason(certificate: str, authority: str, public_key: str, names: Seq
     except (ValueError, x509.ExtensionNotFound):
         return "there is no usable certificate"
     try:
-        current.verify_directly_issued_by(x509.load_pem_x509_certificate(authority.encode()))
+        current.verify_directly_issued_by(x509.load_pem_x509_certificate(ca.encode()))
     except (ValueError, TypeError, InvalidSignature):
-        return "another authority issued it"
+        return "another CA issued it"
     if not public_key or current.public_key() != serialization.load_pem_public_key(public_key.encode()):
         return "it is for another key"
     if set(listed) != set(map(_alternative_name, names)):

@@ -20,8 +20,8 @@ BMC, DELIVERED, FOREMAN = "bmc_password", "bmc_delivered_password", "foreman_pas
 CONSOLE = "console_password"
 SCALE_KEY = "scale_ssh_key"
 CA = ("ca_certificate", "ca_key")
-PEOPLE = "people_key"
-"""People's tokens and S3 keys are derived from it, so none is stored."""
+USERS_KEY = "people_key"
+"""Users' tokens and S3 keys are derived from it, so none is stored."""
 DIRECTORY, DOOR = "directory_password", "door_certificate"
 REGISTRY, REGISTRY_PUSH, PULUMI = "registry_password", "registry_push_password", "pulumi_passphrase"
 BACKUP_KEY, M_KEY, POSTGRESQL_CA = "backup_key", "infiniband_m_key", "postgresql_ca"
@@ -40,16 +40,18 @@ def needed_to_converge(plan: Plan) -> list[str]:
     names = ["ca_certificate"] if plan.mode("ca") == "managed" else []
     if plan.s3 and plan.mode("minio") == "managed":
         names += [*CA, "minio_root", *(user.secret for user in plan.s3.users)]
-    names += [SCALE_KEY] * bool(storage_variables.managed_scale(plan))
+    if storage_variables.managed_scale(plan):
+        names.append(SCALE_KEY)
     for layer, needs in (
         ("postgresql", [*CA, POSTGRESQL_CA, BACKUP_KEY, *DATABASES.values()]),
         ("registry", [*CA, REGISTRY, REGISTRY_PUSH]),
-        ("kubernetes", [*CA, REGISTRY, PULUMI, PEOPLE, BACKUP_KEY, *KUBERNETES]),
+        ("kubernetes", [*CA, REGISTRY, PULUMI, USERS_KEY, BACKUP_KEY, *KUBERNETES]),
     ):
         names += needs if plan.cluster.kubernetes and plan.mode(layer) == "managed" else []
     names += [REGISTRY_PUSH] if plan.managed("door") else []
     names += [M_KEY] if plan.managed("subnet_manager") else []
-    names += [monitoring.S3_SECRET] * monitoring.watches_minio(plan)
+    if monitoring.watches_minio(plan):
+        names.append(monitoring.S3_SECRET)
     return list(dict.fromkeys(names))
 
 
@@ -59,8 +61,10 @@ def supplied(plan: Plan) -> list[str]:
     names += storage_variables.owner_secrets(plan).values() if storage_variables.owner_host(plan) else []
     names += storage_variables.ingest_secrets(plan).values() if plan.mode("ingest") == "managed" else []
     access = plan.cluster.access
-    names += [DIRECTORY] * bool(access.directory and access.directory.bind_dn)
-    names += [DOOR] * bool(access.own_certificate and plan.managed("door"))
+    if access.directory and access.directory.bind_dn:
+        names.append(DIRECTORY)
+    if access.own_certificate and plan.managed("door"):
+        names.append(DOOR)
     return [name for name in dict.fromkeys(names) if name not in needed_to_converge(plan)]
 
 
@@ -72,7 +76,7 @@ def with_access_key(plan: Plan, name: str, secret: str) -> str:
 
 def made_for_provisioning(plan: Plan) -> list[str]:
     installs_foreman = bool(plan.cluster.foreman and plan.cluster.foreman.server)
-    return [*[BMC] * (plan.mode("bmc") == "managed"), *[FOREMAN, *CA] * installs_foreman]
+    return [*([BMC] if plan.mode("bmc") == "managed" else []), *([FOREMAN, *CA] if installs_foreman else [])]
 
 
 def made_for_installing(plan: Plan) -> list[str]:
@@ -82,7 +86,7 @@ def made_for_installing(plan: Plan) -> list[str]:
 
 def for_provisioning(plan: Plan, path: Path, read: Callable[[Path], dict[str, str]]) -> dict[str, Any]:
     """The passwords of Foreman and the BMCs, and under `delivered` each node's, where there is one."""
-    names = [*[BMC] * (plan.mode("bmc") != "off"), *[FOREMAN] * bool(plan.cluster.foreman)]
+    names = [*([BMC] if plan.mode("bmc") != "off" else []), *([FOREMAN] if plan.cluster.foreman else [])]
     stored = read(path) if path.exists() else {}
 
     def optional(name: str) -> str:
@@ -101,7 +105,7 @@ def _new(name: str) -> str:
     if name in (SCALE_KEY, BACKUP_KEY):
         return pki.new_ssh_key()
     if name in (*KUBERNETES_CAS, POSTGRESQL_CA):
-        return "".join(pki.new_authority(name))
+        return "".join(pki.new_ca(name))
     if name == SERVICE_ACCOUNT_KEY:
         return pki.new_key()
     if name == CONSOLE:  # It is typed by hand, perhaps through a console with another keyboard layout.
@@ -170,7 +174,7 @@ def initialise(plan: Plan, path: Path, vault: Vault) -> list[str]:
     if set(missing) & set(CA):
         if plan.mode("ca") != "managed":
             raise UsageError(f"the CA is external: put its ca_certificate and ca_key in {path} with `ansible-vault`.")
-        values["ca_certificate"], values["ca_key"] = pki.new_authority(plan.cluster.name)
+        values["ca_certificate"], values["ca_key"] = pki.new_ca(plan.cluster.name)
     values.update({name: _new(name) for name in missing if name not in CA})
     if missing:
         vault.write(path, values)

@@ -1,4 +1,4 @@
-"""The authorities and certificates that a site brings for its people's ways in."""
+"""The CAs and certificates that a site brings for its users' ways in."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from rackwright.plan import Plan, door, kubernetes
 from rackwright.state import pki
 
 
-def authority(plan: Plan, key: str, file: str | None) -> str:
+def ca(plan: Plan, key: str, file: str | None) -> str:
     """The text of the ca_file under ``access.KEY``. Empty if it names none."""
     if not file:
         return ""
@@ -31,6 +31,6 @@ def issuers(plan: Plan) -> list[dict[str, Any]]:
     if not (oidc := plan.cluster.access.oidc):
         return []
     issuer = {"url": oidc.issuer, "audiences": [oidc.client_id]}
-    issuer["certificateAuthority"] = authority(plan, "oidc", oidc.ca_file)
+    issuer["certificateAuthority"] = ca(plan, "oidc", oidc.ca_file)
     names = {"username": {"claim": oidc.username_claim, "prefix": kubernetes.OIDC_PREFIX}}
     return [{"issuer": issuer, "claimMappings": names}]

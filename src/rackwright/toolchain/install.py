@@ -96,9 +96,9 @@ def install_conda(downloads: Sequence[Download], prefix: Path, runs_at: str | No
 
     import rattler
 
-    if not Path(SYSTEM_TRUST).exists():  # With no authority to trust, rattler crashes, even if it fetches nothing.
-        (authorities,) = (entry for entry in pinned()["python"] if entry.file.startswith("ca-certificates-"))
-        os.environ.setdefault("SSL_CERT_FILE", str(extracted(authorities) / "ssl/cacert.pem"))
+    if not Path(SYSTEM_TRUST).exists():  # With no CA to trust, rattler crashes, even if it fetches nothing.
+        (cas,) = (entry for entry in pinned()["python"] if entry.file.startswith("ca-certificates-"))
+        os.environ.setdefault("SSL_CERT_FILE", str(extracted(cas) / "ssl/cacert.pem"))
     records = []
     for download in downloads:
         name, version, build = download.file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)

@@ -81,8 +81,8 @@ class LeftAloneError(Exception):
 
 def too_few(evidence: Evidence, message: str) -> Exception:
     """For a load that found too few nodes to run on."""
-    resting = evidence.get("resting", {}).get("hosts")
-    return LeftAloneError(f"{message}: {len(resting)} are left alone") if resting else CannotCheckError(message)
+    excluded = evidence.get("resting", {}).get("hosts")
+    return LeftAloneError(f"{message}: {len(excluded)} are left alone") if excluded else CannotCheckError(message)
 
 
 def passed(message: str) -> Result:

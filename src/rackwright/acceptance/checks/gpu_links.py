@@ -35,7 +35,7 @@ def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str
     for gpu in whole:
         entry, name = links[gpu["uuid"]], node.name(gpu["pci"])
         if entry["links_active"] < wanted:
-            down = f" (down: {', '.join(map(str, entry['inactive']))})" * bool(entry["inactive"])
+            down = f" (down: {', '.join(map(str, entry['inactive']))})" if entry["inactive"] else ""
             yield f"{name} has {entry['links_active']} of {wanted} NVLinks up{down}"
         elif slow := [link for link in entry["links"] if 0 < link["rate_gbytes_s"] < fastest]:
             yield f"{name} runs NVLink {slow[0]['link']} at {slow[0]['rate_gbytes_s']:g} GB/s, not {fastest:g}"

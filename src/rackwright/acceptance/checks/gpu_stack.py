@@ -107,7 +107,7 @@ def _lapses(node: GpuNode) -> Iterator[str]:
     settings = node.plan.cluster.gpu
     if loose := [gpu for gpu in node.gpus if gpu["persistence_mode"] != "Enabled"]:
         yield f"persistence mode is off on {node.named(loose)}"
-    for unit in ["nvidia-dcgm", *["nvidia-dcgm-exporter"] * settings.exporter] * settings.dcgm:
+    for unit in ["nvidia-dcgm", *(["nvidia-dcgm-exporter"] if settings.exporter else [])] if settings.dcgm else []:
         if (state := _state(node, unit)) != "active":
             yield f"{unit} is {state}"
     if settings.container_toolkit and not shaped(node.seen["cdi"], StrictBool, "the CDI file"):

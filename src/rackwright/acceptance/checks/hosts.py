@@ -38,7 +38,9 @@ def identity(plan: Plan, evidence: Evidence, host: Node) -> Result:
             return failed("host.mac", f"has no port with the MAC {host.mac}")
     if host.serial and (serial := fact(evidence, host.name, "serial")).lower() != host.serial.lower():
         return failed("host.serial", f"has the serial number {serial}, not {host.serial}")
-    return passed(f"has its {', '.join(['name', *['MAC'] * bool(host.mac), *['serial'] * bool(host.serial)])}")
+    return passed(
+        f"has its {', '.join(['name', *(['MAC'] if host.mac else []), *(['serial'] if host.serial else [])])}"
+    )
 
 
 def system(plan: Plan, evidence: Evidence, host: Node) -> Result:

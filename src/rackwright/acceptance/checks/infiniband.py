@@ -24,7 +24,9 @@ def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
     for name, planned in adapter_ports(plan, host).items():
         port = present.get(name)
         if port is None:
-            return failed("host.hca", f"has no adapter for {name}" + f" at {planned.get('pci')}" * ("pci" in planned))
+            return failed(
+                "host.hca", f"has no adapter for {name}" + (f" at {planned.get('pci')}" if "pci" in planned else "")
+            )
         if port["link_layer"] != "InfiniBand":
             return failed("infiniband.ethernet_mode", f"{port['device']} at {port['pci']} runs {port['link_layer']}")
         # With a plan, the cabling check says which cable it is.
@@ -35,7 +37,7 @@ def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
     # A site that sets up its own hosts may choose its ports in each job.
     if plan.mode("infiniband") == "managed" and (stale := fact(evidence, host.name, "stale_hca_settings")):
         return failed("infiniband.settings", f"{' and '.join(stale)} must name exactly the compute ports")
-    return passed(f"has {len(present)} InfiniBand ports" + f" and {address}" * bool(address))
+    return passed(f"has {len(present)} InfiniBand ports" + (f" and {address}" if address else ""))
 
 
 def switch_settings(plan: Plan, evidence: Evidence, name: str) -> Result:

@@ -75,7 +75,7 @@ def ready(plan: Plan, evidence: Evidence, host: Node) -> Result:
     for key, value in kubernetes.labels(plan, host).items() if plan.mode("kubernetes") == "managed" else ():
         if node["labels"].get(key) != value:
             return failed("kubernetes.labels", f"has the label {key}={node['labels'].get(key, '')}, not {value}")
-    return passed("is Ready" + ", and cordoned" * node["cordoned"])
+    return passed("is Ready" + (", and cordoned" if node["cordoned"] else ""))
 
 
 def devices(plan: Plan, evidence: Evidence, host: str) -> Result:
@@ -158,7 +158,7 @@ def inference(plan: Plan, evidence: Evidence, part: str) -> Result:
 
 
 def _load(clients: int) -> str:
-    return f"inference at {clients} client{'s' * (clients != 1)}"
+    return f"inference at {clients} client{'s' if clients != 1 else ''}"
 
 
 def _servers(layer: str, plan: Plan) -> list[str]:
@@ -193,7 +193,7 @@ CHECKS = [
         "gang",
         ("kubernetes", "benchmarks"),
         (*_PODS, "gang"),
-        lambda p: ["kueue"] * bool(p.deploys and _gpu_nodes(p)),
+        lambda p: ["kueue"] if p.deploys and _gpu_nodes(p) else [],
         gang,
         needs_all=True,
     ),

@@ -42,7 +42,7 @@ def read_run(output: str, nodes: int, gpus: int) -> Run:
     run = reading.figures["runs"][0]
     if reading.errors:
         sockets = [error for error in reading.errors if "sockets" in error]
-        said = f". Its last words: {output.strip()[-200:]}" * (not run["rows"])
+        said = f". Its last words: {output.strip()[-200:]}" if not run["rows"] else ""
         return Run(code="nccl.transport" if sockets else "nccl.failed", error=(sockets or reading.errors)[0] + said)
     if (run["ranks"], run["hosts"]) != (nodes * gpus, nodes):
         ran = f"the log shows {run['ranks'] or 'no'} ranks on {run['hosts'] or 'no'} nodes"

@@ -80,7 +80,7 @@ def replay(search: Search, entry: dict[str, Any]) -> None:
         raise CannotCheckError(f"ib_write_bw moved nothing: {cause[0] if cause else 'no flow has a route'}")
 
 
-def carried(search: Search) -> list[Flow]:
+def loaded_flows(search: Search) -> list[Flow]:
     """The flows that moved data."""
     return [flow for each in search.rounds for flow, rate in each.items() if rate]
 
@@ -125,7 +125,7 @@ def _memory(entry: dict[str, Any]) -> str:
     on_gpus, obstacles = len(entry.get("gpu_memory", ())), dict.fromkeys(entry.get("host_memory", {}).values())
     if not obstacles:
         return "GPU memory" if on_gpus else "host memory"
-    return f"GPU memory on {on_gpus} nodes and otherwise " * bool(on_gpus) + f"host memory ({listing(obstacles)})"
+    return (f"GPU memory on {on_gpus} nodes and otherwise " if on_gpus else "") + f"host memory ({listing(obstacles)})"
 
 
 def _small_mtus(entry: dict[str, Any], fabric: str, mtu: int) -> list[Finding]:
@@ -175,10 +175,10 @@ def can_load(facts: dict[str, Any], ends: list[End]) -> bool:
 def _for_every_port(plan: Plan, evidence: Evidence, fabric: str, result: Result, flows: Iterable[Flow]) -> Result:
     """A pass speaks for every compute port. One that no flow tried needs a reason that another check gives."""
     rails, hosts, tried = rails_on(plan, fabric), evidence[f"rails/{fabric}"]["hosts"], set(chain(*flows))
-    others, resting = [host for host in rails if host not in hosts], evidence.get("resting", {}).get("hosts", {})
+    others, excluded = [host for host in rails if host not in hosts], evidence.get("resting", {}).get("hosts", {})
     untried = [end for host in rails if host in hosts for end in rails[host] if end not in tried]
     if not result.code:
-        if dropped := [h for h in others if h not in resting and can_load(evidence.get(f"facts/{h}", {}), rails[h])]:
+        if dropped := [h for h in others if h not in excluded and can_load(evidence.get(f"facts/{h}", {}), rails[h])]:
             raise CannotCheckError(f"the evidence has no perftest of {listing(dropped)}")
         if untried:
             message, shared = f"no flow tried {listing(untried)}", sorted(len(rails[host]) for host in hosts)[-2]
@@ -230,7 +230,7 @@ def bandwidth(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]
     result = judge_bandwidth(plan, entry, fabric, search, slow, INFINIBAND_MTU)
     if not result.code and (unrouted := [name for name, table in search.routes.tables.items() if not table]):
         raise CannotCheckError(f"no flow crossed {listing(unrouted)}, which gave no forwarding table")
-    return _for_every_port(plan, evidence, fabric, result, carried(search))
+    return _for_every_port(plan, evidence, fabric, result, loaded_flows(search))
 
 
 def latency(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]) -> Result:

@@ -53,7 +53,7 @@ def bandwidth(plan: Plan, evidence: Evidence) -> Result:
             message = f"it carries {max(rates):.4g} Gb/s at best, below the target of {search.floor_gbits_s:.4g} Gb/s"
             findings.append(Finding(FABRIC, f"{a} to {b}", "roce.slow_path", message, (a, b)))
     if not findings:
-        _require_every_port(search, rails.carried(search), "ib_write_bw")
+        _require_every_port(search, rails.loaded_flows(search), "ib_write_bw")
     result = rails.judge_bandwidth(plan, entry, FABRIC, search, findings, settings(plan).path_mtu)
     return rails.naming_the_rest(result, _others(plan, entry))
 

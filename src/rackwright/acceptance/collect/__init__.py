@@ -37,18 +37,18 @@ from rackwright.plan import Plan
 from rackwright.site import Site
 
 
-def _authority(collector: Collector) -> dict[str, Any]:
+def _ca(collector: Collector) -> dict[str, Any]:
     first = collector.secret("ca_certificate").partition(ssl.PEM_FOOTER)[0] + ssl.PEM_FOOTER
     return {"ca": {"fingerprint": hashlib.sha256(ssl.PEM_cert_to_DER_cert(first.strip())).hexdigest()}}
 
 
-def _resting(collector: Collector) -> dict[str, Any]:
+def _excluded_from_load(collector: Collector) -> dict[str, Any]:
     running = {host: facts.get("gpu_processes") for host, facts in collector.facts.items()}
     busy = {host: f"the process {pids[0]} on a GPU" for host, pids in running.items() if pids}
     scheduler = scheduler_of(collector.plan, collector.remote, collector.control_planes.hosts)
     busy |= {host: job for host, job in scheduler.busy().items() if host in collector.facts}
     lost = {host for host in collector.facts if collector.obstacle(host)}
-    return {"resting": {"hosts": collector.scope.resting(collector.plan, busy, lost), "busy": busy}}
+    return {"resting": {"hosts": collector.scope.excluded(collector.plan, busy, lost), "busy": busy}}
 
 
 # They run one after another, so that no load disturbs another's measurement.
@@ -56,16 +56,16 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "facts": lambda collector: {f"facts/{host}": facts for host, facts in collector.facts.items()},
     "services": kubernetes.services,
     "recovery": recovery.collect,
-    "resting": _resting,
-    "ca": _authority,
+    "resting": _excluded_from_load,
+    "ca": _ca,
     "bmc": bmcs.collect,
-    BEFORE: partial(gpus.survey, BEFORE),
+    BEFORE: partial(gpus.read_state, BEFORE),
     "gpu-diag": gpus.diagnose,
-    "scale": scale.survey,
+    "scale": scale.read_state,
     "scale-usage": scale.usage,
     "monitoring": monitoring.collect,
     "switches": switches.collect,
-    "fabric": fabric.survey,
+    "fabric": fabric.sweep,
     "counters-before": partial(fabric.counters, "before"),
     "rails": rails.collect,
     "roce": roce.ports,
@@ -85,7 +85,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "job-pods": job_pods.start,
     **{step: partial(jobs.collect, step) for step in ("nccl", "osu", "scaling")},
     SAMPLES: gpus.samples,
-    AFTER: partial(gpus.survey, AFTER),
+    AFTER: partial(gpus.read_state, AFTER),
     "counters-after": partial(fabric.counters, "after"),
 }
 _LOADS = {

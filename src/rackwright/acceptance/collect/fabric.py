@@ -27,7 +27,7 @@ def _observers(collector: Collector, fabric: str) -> Iterator[tuple[str, dict[st
                 yield host, port
 
 
-def _survey(collector: Collector, fabric: str) -> dict[str, Any]:
+def _sweep(collector: Collector, fabric: str) -> dict[str, Any]:
     """A host may be cut off, or plugged into another fabric. Then a second host knows better."""
     wiring = collector.plan.wiring
     planned = {switch.name for switch in wiring.switches_of(fabric)}
@@ -60,9 +60,9 @@ def _unlisted_managers(collector: Collector, fabric: str, entry: dict[str, Any])
     return [lid for port, guid in dump.port_guids.items() if guid in guids and (lid := dump.lid(port))]
 
 
-def survey(collector: Collector) -> dict[str, Any]:
+def sweep(collector: Collector) -> dict[str, Any]:
     def whole(fabric: str) -> dict[str, Any]:
-        entry = _survey(collector, fabric)
+        entry = _sweep(collector, fabric)
         if "dump" in entry and (unlisted := _unlisted_managers(collector, fabric, entry)):
             entry["managers"] = ask(collector, entry, managers=unlisted).get("managers", entry["managers"])
         if "dump" in entry and collector.plan.partitions:

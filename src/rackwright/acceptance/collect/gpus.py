@@ -25,7 +25,7 @@ def _ask(collector: Collector, step: str, seconds: int, workers: int | None, **a
     return {f"{step}/{host}": answer for host, answer in in_parallel(probe, gpu_hosts(collector.plan), workers).items()}
 
 
-def survey(step: str, collector: Collector) -> dict[str, Any]:
+def read_state(step: str, collector: Collector) -> dict[str, Any]:
     return _ask(collector, step, 300, WORKERS)
 
 

@@ -23,7 +23,7 @@ def services(collector: Collector) -> dict[str, Any]:
     plan = collector.plan
     own = plan.has_door and plan.cluster.access.own_certificate
     root = pki.certificates(trust.door_certificate(plan, collector.secret(DOOR)))[-1] if own else ""
-    entrance = {"services": list(door.names(plan).values()), "port": door.PORT, "authority": root}
+    entrance = {"services": list(door.names(plan).values()), "port": door.PORT, "ca": root}
 
     def probe(name: str) -> dict[str, Any]:
         host = plan.hosts[name]
@@ -43,7 +43,7 @@ def nodes(collector: Collector) -> dict[str, Any]:
     return {"kubernetes": collector.control_planes.ask("kubernetes", "nodes", 90)}
 
 
-def _fenced(plan: Plan, host: str) -> dict[str, tuple[str, int]]:
+def _firewalled(plan: Plan, host: str) -> dict[str, tuple[str, int]]:
     """Some of what a node's pods must not reach."""
     addresses, first = plan.hosts[host].addresses, kubernetes.control_planes(plan)[0]
     places = {"its SSH": (str(addresses["management"]), 22), "etcd": (str(first.addresses["management"]), 2379)}
@@ -55,8 +55,8 @@ def traffic(collector: Collector) -> dict[str, Any]:
     hosts = [host for host in collector.facts if not collector.obstacle(host) and known.get(host, {}).get("ready")]
     arguments = {"namespace": VALIDATION, "other": VALIDATION_OTHER, "hosts": hosts, "port": ECHO_PORT}
     arguments |= {"script": _IN_POD.read_text(), "planes": [h.name for h in kubernetes.control_planes(collector.plan)]}
-    fenced = {host: _fenced(collector.plan, host) for host in hosts}
-    answer = collector.control_planes.ask("kubernetes", "traffic", 240 + len(hosts), fenced=fenced, **arguments)
+    firewalled = {host: _firewalled(collector.plan, host) for host in hosts}
+    answer = collector.control_planes.ask("kubernetes", "traffic", 240 + len(hosts), firewalled=firewalled, **arguments)
     return {f"pod-traffic/{host}": entry for host, entry in answer.get("hosts", {}).items()} or {"pod-traffic": answer}
 
 

@@ -14,7 +14,7 @@ _OWNER_SECONDS = 300
 _USAGE_OPTIONS = {"mmdf": ("-Y",), "mmlsfileset": ("-L", "-Y")}
 
 
-def survey(collector: Collector) -> dict[str, Any]:
+def read_state(collector: Collector) -> dict[str, Any]:
     def probe(host: str) -> dict[str, Any]:
         return collector.obstacle(host) or collector.remote.probe(host, "scale", 200)
 

@@ -22,18 +22,18 @@ class Scope:
     def has(self, plan: Plan, check: Check, part: str) -> bool:
         return not self.nodes or part in self.nodes or not (check.needs_all or part in plan.hosts or part == SITE)
 
-    def resting(self, plan: Plan, busy: dict[str, str], lost: set[str]) -> dict[str, str]:
+    def excluded(self, plan: Plan, busy: dict[str, str], lost: set[str]) -> dict[str, str]:
         """The nodes that get no load, and why. A chosen node needs partners: the nearest free ones of its kind."""
-        resting = {host: f"it runs {job}" for host, job in busy.items() if not self.busy_too}
+        excluded = {host: f"it runs {job}" for host, job in busy.items() if not self.busy_too}
         if not self.nodes:
-            return resting
+            return excluded
         place = {host.name: index for index, host in enumerate(plan.in_service())}
-        free = [host for host in place if host not in {*resting, *lost, *self.nodes}]
+        free = [host for host in place if host not in {*excluded, *lost, *self.nodes}]
         loaded = set(self.nodes)
         for node in self.nodes:
             alike = [host for host in free if plan.hosts[host].profile == plan.hosts[node].profile] or free
             loaded.update(sorted(alike, key=lambda host: abs(place[host] - place[node]))[:_PARTNERS])
-        return {host: "it is not among --nodes" for host in place if host not in loaded} | resting
+        return {host: "it is not among --nodes" for host in place if host not in loaded} | excluded
 
 
 ALL = Scope()

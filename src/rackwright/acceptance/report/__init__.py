@@ -18,7 +18,7 @@ def build(
 ) -> dict[str, Any]:
     """``omitted`` is what the run left out, beside what its results say. One that ``is_broken`` off passes nothing."""
     counts = Counter(result.status for result in results)
-    findings, resting = find(results), evidence.get("resting", {})
+    findings, excluded = find(results), evidence.get("resting", {})
     pending = [
         {"host": key.removeprefix("facts/"), **{name: entry[name] for name in ("action", "unit", "reason", "since")}}
         for key, facts in sorted(evidence.items())
@@ -37,7 +37,7 @@ def build(
         "counts": {status.value: counts[status] for status in Status},
         "findings": findings,
         "pending": pending,
-        "busy": {h: job for h, job in resting.get("busy", {}).items() if h in resting["hosts"]},
+        "busy": {h: job for h, job in excluded.get("busy", {}).items() if h in excluded["hosts"]},
         "pairs": charts.pairs(results),
         "results": [_plain(result) for result in results],
     }
@@ -51,7 +51,7 @@ def _plain(result: Result) -> dict[str, Any]:
 
 def text(report: dict[str, Any], subject: str | None = None) -> list[str]:
     lines = [
-        f"{result['part']}: {result['message']}" + " (stand-in)" * (result["evidence"] == "stand-in")
+        f"{result['part']}: {result['message']}" + (" (stand-in)" if result["evidence"] == "stand-in" else "")
         for result in report["results"]
         if result["measured"] and not result["code"] and result["check"] in _HEADLINES
     ]

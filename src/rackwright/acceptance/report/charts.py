@@ -69,6 +69,6 @@ def curves(results: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
         if points := [point for point in result["curve"] if point[0]]:
             grouped[result["check"], result["target"].get("rate_gbytes_s", 0)].append({**result, "curve": points})
     return {
-        f"{check}: {group[0]['part']}" + f" and {len(group) - 1} more" * (len(group) > 1): _chart(group)
+        f"{check}: {group[0]['part']}" + (f" and {len(group) - 1} more" if len(group) > 1 else ""): _chart(group)
         for (check, _), group in grouped.items()
     }

@@ -51,7 +51,7 @@ def _unselected(plan: Plan, level: str, results: Sequence[Result]) -> list[Omiss
 
 def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence) -> list[Omission]:
     """What the selection, the evidence's own level and nodes, and running jobs kept from a run at this level."""
-    entries, manifest, resting = _unselected(plan, level, results), evidence["manifest"], evidence.get("resting", {})
+    entries, manifest, excluded = _unselected(plan, level, results), evidence["manifest"], evidence.get("resting", {})
     if is_older(evidence):
         if level == "burn-in":
             entries.append(omission("the loads of a burn-in: the evidence, from an older release, records no level"))
@@ -60,7 +60,7 @@ def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence
     if manifest.get("nodes") and level != "quick":
         entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
     if level != "quick":
-        if busy := [host for host in resting.get("busy", {}) if host in resting["hosts"]]:
+        if busy := [host for host in excluded.get("busy", {}) if host in excluded["hosts"]]:
             entries.append(omission("busy, so left without load", parts=busy))
         if plan.mode("benchmarks") == "off":
             entries.append(omission("the benchmarks: their layer is off"))

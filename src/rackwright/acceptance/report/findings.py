@@ -61,5 +61,6 @@ def find(results: Sequence[Result]) -> list[Finding]:
                 first = {key: getattr(cause, key) for key in ("part", "code", "message", "remedy", "ends")}
                 more: Finding = {"status": cause.status.value, "checks": [], "symptoms": []}
                 checks = findings.setdefault((cause.part, cause.code), first | more)["checks"]
-                checks += [result.check] * (result.check not in checks)
+                if result.check not in checks:
+                    checks.append(result.check)
     return _joined(list(findings.values()))

@@ -27,7 +27,8 @@ def render(owner: Owner, client: str) -> str:
                 f"WHERE (DAYS(CURRENT_TIMESTAMP) - DAYS({since})) > {fileset.cold_after_days}"
             )
     for name, fileset in owner.filesets.items():
-        lines += [f"RULE 'place-{name}' SET POOL '{fileset.pool}' FOR FILESET('{name}')"] * bool(fileset.pool)
+        if fileset.pool:
+            lines.append(f"RULE 'place-{name}' SET POOL '{fileset.pool}' FOR FILESET('{name}')")
     return "\n".join([*lines, f"RULE 'default' SET POOL '{hot}'", ""])
 
 

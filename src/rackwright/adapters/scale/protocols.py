@@ -41,7 +41,7 @@ def _authenticate(changes: Changes, login: Authentication, shown: str, password:
     words += ["--servers", ",".join(login.servers), "--user-name", str(login.user)]
     words += ["--netbios-name", str(login.netbios_name), "--pwd-file", _PASSWORD_FILE]
     if login.type == "ldap":
-        words += ["--base-dn", str(login.base_dn), *["--enable-server-tls"] * login.tls]
+        words += ["--base-dn", str(login.base_dn), *(["--enable-server-tls"] if login.tls else [])]
     else:
         words += ["--idmap-role", "master", "--unixmap-domains", str(login.unix_ids)]
     changes.add(

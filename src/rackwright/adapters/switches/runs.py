@@ -10,7 +10,7 @@ from rackwright.adapters.switches.session import RefusedError, Session, logged_i
 from rackwright.adapters.switches.settings import Login, Settings
 from rackwright.base.waiting import polls
 
-SETTLE_SECONDS = 30  # The embedded SM stops some time after it is told to.
+STOP_SECONDS = 30  # The embedded SM stops some time after it is told to.
 
 
 class Records(Protocol):
@@ -55,7 +55,7 @@ def drift(login: Login, settings: Settings) -> list[str]:
     """One phrase for each way in which the switch differs from its settings. It changes nothing."""
     with logged_in(login) as session:
         state, _ = _read(session, settings)
-        return [change.phrase for change in differences(state, settings) + [SAVE] * state.unsaved]
+        return [change.phrase for change in differences(state, settings) + ([SAVE] if state.unsaved else [])]
 
 
 def _run(session: Session, command: Command, reboots: bool = False) -> None:
@@ -82,7 +82,7 @@ def _apply(session: Session, change: Change) -> None:
 
 def _verify(session: Session, settings: Settings, applied: list[Change]) -> None:
     names = {change.name for change in applied}
-    for _ in polls(SETTLE_SECONDS, every=2):
+    for _ in polls(STOP_SECONDS, every=2):
         if not (left := [c.phrase for c in differences(_read(session, settings)[0], settings) if c.name in names]):
             return
     raise SwitchError(f"it accepted the commands, but {'; '.join(left)}")

@@ -39,7 +39,9 @@ def command(host: Node, from_network: bool) -> list[str]:
         *("-device", "virtio-rng-pci,addr=2"),
     ]
     for index, port in enumerate(hardware.ports(host)):
-        link = f"mac={port.mac},speed={port.speed_mbits_s},duplex=full" + ",bootindex=1" * (from_network and not index)
+        link = f"mac={port.mac},speed={port.speed_mbits_s},duplex=full" + (
+            ",bootindex=1" if from_network and not index else ""
+        )
         words += ["-netdev", f"tap,id={port.switch_port},ifname={port.switch_port},script=no,downscript=no"]
         words += [
             "-device",

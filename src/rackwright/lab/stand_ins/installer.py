@@ -21,7 +21,7 @@ OFF_THE_OVERLAY = ("containerd", "kubelet")
 """These folders of /var/lib hold overlays and mounts of their own."""
 
 
-def _settle(folder: Path, root: Path, name: str, keys: list[str]) -> None:
+def _provision(folder: Path, root: Path, name: str, keys: list[str]) -> None:
     (root / "etc/hostname").write_text(f"{name}\n")
     (root / "etc/hosts").write_text(f"127.0.0.1 localhost\n127.0.1.1 {name}\n")
     shutil.copy(folder / "host_key", root / "etc/ssh/ssh_host_ed25519_key")
@@ -45,7 +45,7 @@ def by_hand(host: Node, folder: Path, root: Path) -> None:
     netplan.write_text(yaml.safe_dump({"network": {"ethernets": port, "version": 2}}))
     if host.hardware.appliance:
         ess.install(root)
-    _settle(folder, root, host.name, home.SSH_KEY.with_suffix(".pub").read_text().splitlines())
+    _provision(folder, root, host.name, home.SSH_KEY.with_suffix(".pub").read_text().splitlines())
 
 
 def fetch_answers(host: Node) -> dict[str, Any] | None:
@@ -98,7 +98,7 @@ def follow(answers: dict[str, Any], host: Node, folder: Path, root: Path) -> Non
     is_healthy = disks <= set(host.hardware.system_disks) and user["name"] == image.USER
     if passes("early-commands") and is_healthy and passes("late-commands"):
         _match_by_present_address(root, host)
-        _settle(folder, root, answers["user-data"]["hostname"], user["ssh_authorized_keys"])
+        _provision(folder, root, answers["user-data"]["hostname"], user["ssh_authorized_keys"])
     else:
         passes("error-commands")
     run("umount", root / "proc")

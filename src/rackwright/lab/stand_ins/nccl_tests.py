@@ -27,7 +27,7 @@ def log(
     network = "Socket" if env.get("NCCL_IB_DISABLE") == "1" else "IB"
     if env.get("NCCL_DEBUG") == "INFO":
         yield f"node0:1:1 [0] NCCL INFO Using network {network}"
-        direct = "/GDRDMA" * (network == "IB" and env.get("NCCL_NET_GDR_LEVEL") != "LOC")
+        direct = "/GDRDMA" if network == "IB" and env.get("NCCL_NET_GDR_LEVEL") != "LOC" else ""
         if ranks > each:
             yield f"node0:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> {each}[0] [send] via NET/{network}/0{direct}"
     peak = share * (_ACROSS if ranks > each else _INSIDE)[collective]

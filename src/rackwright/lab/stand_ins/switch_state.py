@@ -66,11 +66,11 @@ def _running_config(memory: Memory) -> str:
             *(f"   interface ib {names[port]} {memory.split_words} force" for port in sorted(config.split)),
             *(f"   interface ib {name} shutdown" for name in sorted(config.shut)),
         ],
-        "Subnet Manager configuration": [f"   ib smnode {config.name} enable"] * config.sm_on,
-        "Other IP configuration": [f"   hostname {config.name}"] * (config.name != FACTORY_NAME),
+        "Subnet Manager configuration": [f"   ib smnode {config.name} enable"] if config.sm_on else [],
+        "Other IP configuration": [f"   hostname {config.name}"] if config.name != FACTORY_NAME else [],
         "Local user account configuration": [f"   username admin password 7 {PASSWORD_HASH}"],
         "SNMP configuration": [f"   snmp-server community {COMMUNITY} ro"],
-        "Network management configuration": network + ["   ntp enable"] * config.ntp_on,
+        "Network management configuration": network + (["   ntp enable"] if config.ntp_on else []),
         "Persistent prefix mode setting": ["cli default prefix-modes enable"],
     }
     now = f"{datetime.now(timezone.utc):%Y/%m/%d %H:%M:%S %z}"

@@ -29,9 +29,9 @@ def _echo(address: str, port: int) -> None:
             raise OSError("what came back is not what was sent")
 
 
-def traffic(peers: dict[str, str], port: int, fenced: dict[str, tuple[str, int]]) -> dict[str, Any]:
+def traffic(peers: dict[str, str], port: int, firewalled: dict[str, tuple[str, int]]) -> dict[str, Any]:
     def is_open(place: str) -> bool:
-        address, number = fenced[place]
+        address, number = firewalled[place]
         return not _failure(lambda: socket.create_connection((address, number), timeout=3).close())
 
     def api_by_name() -> None:
@@ -39,7 +39,7 @@ def traffic(peers: dict[str, str], port: int, fenced: dict[str, tuple[str, int]]
 
     with ThreadPoolExecutor() as pool:
         failures = dict(zip(peers, pool.map(lambda a: _failure(lambda: _echo(a, port)), peers.values()), strict=True))
-        reached = [place for place, answers in zip(fenced, pool.map(is_open, fenced), strict=True) if answers]
+        reached = [place for place, answers in zip(firewalled, pool.map(is_open, firewalled), strict=True) if answers]
     cut_off = peers and all(failures.values())
     return {"peers": failures, "unfenced": reached, "service": None if cut_off else _failure(api_by_name)}
 

@@ -27,7 +27,7 @@ def _serve(address: str, seconds: int, port: int) -> str:
 def _send(address: str, seconds: int, reverse: bool, port: int) -> str:
     arguments = [f"--client={address}", f"--port={port}", f"--time={seconds}", "--json", "--connect-timeout=4000"]
     for _ in polls(_TIMEOUT_S, every=0.1):
-        output = _iperf(arguments + ["--reverse"] * reverse, seconds + _TIMEOUT_S)
+        output = _iperf(arguments + (["--reverse"] if reverse else []), seconds + _TIMEOUT_S)
         # The server may not listen yet, or may still be closing its last test.
         if not any(cause in output for cause in ("refused", "reset by peer")):
             break

@@ -88,7 +88,7 @@ def admit(hosts: list[str]) -> dict[str, Any]:
 
 
 def traffic(
-    namespace: str, other: str, hosts: list[str], planes: list[str], script: str, port: int, fenced: dict[str, Any]
+    namespace: str, other: str, hosts: list[str], planes: list[str], script: str, port: int, firewalled: dict[str, Any]
 ) -> dict[str, Any]:
     """Each pod talks to the next few in a ring, so the work grows with the nodes and not with their pairs."""
     pods = _echo_pods(namespace, hosts)
@@ -102,7 +102,7 @@ def traffic(
         place = ring.index(host)
         peers = {peer: pods[peer]["status"]["podIP"] for peer in (ring[place + 1 :] + ring[:place])[:_PEERS]}
         try:
-            arguments = {"peers": peers, "port": port, "fenced": fenced[host] | apart}
+            arguments = {"peers": peers, "port": port, "firewalled": firewalled[host] | apart}
             found = _in_pod(namespace, pods[host]["metadata"]["name"], script, "traffic", 60, **arguments)
             return found | {"other_teams_tried": len(apart)}
         except KubectlError as error:

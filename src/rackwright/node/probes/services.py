@@ -33,11 +33,11 @@ def _tls(name: str, port: int, greeting: bytes = b"") -> dict[str, Any]:
     return {"failure": None, "certificate_days": _days_until(ssl.cert_time_to_seconds(certificate["notAfter"]))}
 
 
-def _door(name: str, services: list[str], port: int, authority: str) -> dict[str, Any]:
+def _door(name: str, services: list[str], port: int, ca: str) -> dict[str, Any]:
     """Each service's status for a request with no credentials."""
     context, statuses = ssl.create_default_context(), {}
-    if authority:
-        context.load_verify_locations(cadata=authority)
+    if ca:
+        context.load_verify_locations(cadata=ca)
     try:
         for service in services:
             with (

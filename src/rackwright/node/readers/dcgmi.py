@@ -41,7 +41,7 @@ def _runs(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def describe(test: dict[str, Any]) -> str:
     verb = "fails" if test["status"] == "fail" else "has a warning from"
-    return f"{verb} DCGM's test {test['name']}" + f": {test['message'][:300]}" * bool(test["message"])
+    return f"{verb} DCGM's test {test['name']}" + (f": {test['message'][:300]}" if test["message"] else "")
 
 
 def _untested(tests: list[dict[str, Any]]) -> list[str]:

@@ -9,7 +9,7 @@ from rackwright.node.readers import gpfs_text
 from rackwright.node.readers.reading import Reading
 
 Row = dict[str, str]
-SOUND = ("HEALTHY", "TIPS", "DISABLED")
+_HEALTHY = ("HEALTHY", "TIPS", "DISABLED")
 _LINE = re.compile(r"mm\w+:\w*:(HEADER|\d*):")
 _FIRST_FIELD = 6
 # They only look like numbers.
@@ -44,7 +44,7 @@ def tables(text: str) -> tuple[dict[str, list[Row]], list[str]]:
 
 def unhealthy(found: dict[str, list[Row]]) -> list[Row]:
     """The parts that mmhealth finds fault with, less the sums of other parts, each with its `events`."""
-    states = [row for row in found.get("mmhealth:State", []) if row.get("status") not in SOUND]
+    states = [row for row in found.get("mmhealth:State", []) if row.get("status") not in _HEALTHY]
     detailed = {row.get("component") for row in states if row.get("entitytype") != "NODE"}
     causes = [row for row in states if row.get("entitytype") != "NODE" or row.get("component") not in detailed]
     causes = [row for row in causes if row.get("component") != "NODE"] or causes
@@ -63,9 +63,11 @@ def describe(part: Row) -> str:
 def _faults(found: dict[str, list[Row]]) -> list[str]:
     faults = [describe(part) for part in unhealthy(found)]
     for row in found.get("mmgetstate:", []):
-        faults += [f"{row.get('nodeName')} is {row.get('state')}"] * (row.get("state") != "active")
+        if row.get("state") != "active":
+            faults.append(f"{row.get('nodeName')} is {row.get('state')}")
     for row in found.get("mmlsdisk:", []):
-        faults += [f"disk {row.get('nsdName')} is {row.get('availability')}"] * (row.get("availability") != "up")
+        if row.get("availability") != "up":
+            faults.append(f"disk {row.get('nsdName')} is {row.get('availability')}")
     for row in found.get("mmcesstate:", []):
         faults += [f"{key} on {row.get('NODE')} is {row[key]}" for key in row if row[key] in ("FAILED", "DEGRADED")]
     return faults
@@ -84,6 +86,7 @@ def read(text: str) -> Reading:
     errors += [f"RDMA is {row['status']}" for row in found.get("mmfsadm:verbs", []) if row["status"] != "started"]
     for row in found.get("mmlsmount:fileSystem", []):
         listed = sum(node["device"] == row["device"] for node in found.get("mmlsmount:node", []))
-        errors += [f"the nodes of {row['device']} are cut short"] * (0 < listed < int(row["nodes"]))
+        if 0 < listed < int(row["nodes"]):
+            errors.append(f"the nodes of {row['device']} are cut short")
     figures = {name.rstrip(":").replace(":", "_"): [_typed(row) for row in rows] for name, rows in found.items()}
     return Reading(figures, errors + _faults(found))

@@ -1,4 +1,4 @@
-"""Storage Scale's output for people, in the rows that -Y would give. Some of these commands have no known -Y."""
+"""Storage Scale's output for users, in the rows that -Y would give. Some of these commands have no known -Y."""
 
 import re
 

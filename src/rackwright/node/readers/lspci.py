@@ -37,7 +37,7 @@ def _devices(text: str) -> list[Device]:
         elif not devices:
             continue
         elif key in ("LnkCap", "LnkSta"):
-            devices[-1] |= _link(value, "max_" * (key == "LnkCap"))
+            devices[-1] |= _link(value, "max_" if key == "LnkCap" else "")
         elif key == "ACSCtl":
             devices[-1]["acs"] = bool(_REDIRECTING.search(value)) if re.search("SrcValid[+-]", value) else None
         elif "Access Control Services" in value:

@@ -43,10 +43,12 @@ def _note(run: _Run, line: str, at: int, layout: nccl_rows.Layout) -> None:
     elif rank := re.match(r"# +Rank +(\d{1,7}) .*? on +(\S+) +device", line):
         run.hosts[int(rank[1])] = rank[2]
     elif bounds := re.match(r"# Out of bounds values *: *(\d+) *(\w*)", line):
-        run.errors += [f"line {at}: {bounds[1]} values are wrong"] * (bounds[2] != "OK")
+        if bounds[2] != "OK":
+            run.errors.append(f"line {at}: {bounds[1]} values are wrong")
     elif average := re.match(r"# Avg bus bandwidth *: *(\S+)", line):
         run.average = number(average[1])
-        run.errors += [f"line {at}: the average is under the floor that the run was given"] * line.endswith("FAILED")
+        if line.endswith("FAILED"):
+            run.errors.append(f"line {at}: the average is under the floor that the run was given")
     elif _FAILURE.search(line) and not run.errors:
         run.errors.append(f"line {at}: {line[:300]}")
     elif "NCCL INFO" in line:
@@ -124,6 +126,6 @@ def read(text: str) -> Reading:
     runs, errors = [], []
     for index, run in enumerate(found := _split(text), 1):
         runs.append(_figures(run))
-        name = f"run {index} ({run.collective or 'unnamed'}): " * (len(found) > 1)
+        name = f"run {index} ({run.collective or 'unnamed'}): " if len(found) > 1 else ""
         errors += [name + fault for fault in _faults(run, runs[-1])]
     return Reading({"runs": runs}, errors)

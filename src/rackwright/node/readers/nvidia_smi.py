@@ -131,7 +131,7 @@ def faults(gpu: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if gpu["remap_failed"] or gpu["sram_threshold_exceeded"]:
         yield "memory_failed", "has memory that cannot be repaired"
     if count := gpu["ecc_volatile_uncorrectable"]:
-        yield "ecc", f"has {count} uncorrectable ECC error{'s' * (count > 1)}"
+        yield "ecc", f"has {count} uncorrectable ECC error{'s' if count > 1 else ''}"
     if gpu["ecc_mode"] == "Disabled":
         yield "ecc_off", "has ECC off"
     if gpu["remap_pending"]:

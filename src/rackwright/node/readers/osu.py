@@ -53,7 +53,8 @@ def read(text: str) -> Reading:
             row: dict[str, Any] = {"size_bytes": int(size)}
             for (name, scale), word in zip(columns, words, strict=False):
                 if name == "validation":
-                    errors += [f"line {at}: the data of {size} bytes came out wrong"] * (word != "Pass")
+                    if word != "Pass":
+                        errors.append(f"line {at}: the data of {size} bytes came out wrong")
                 # Each measurement has decimals, so one without two of them has lost its end.
                 elif (value := number(word)) is not None and (name == "iterations" or re.search(r"\.\d\d", word)):
                     row[name] = value * scale

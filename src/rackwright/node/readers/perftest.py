@@ -21,7 +21,9 @@ def _columns(header: str) -> list[tuple[str, float]]:
         if unit in _GBITS_S:
             columns.append((f"{name}_gbits_s", _GBITS_S[unit]))
         else:
-            columns.append((f"{'p' * name[:1].isdigit()}{name}_{'us' if unit == 'usec' else unit.lower()}", 1.0))
+            columns.append(
+                (f"{'p' if name[:1].isdigit() else ''}{name}_{'us' if unit == 'usec' else unit.lower()}", 1.0)
+            )
     return columns
 
 

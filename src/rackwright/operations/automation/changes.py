@@ -27,7 +27,9 @@ def site_folders(checkout: Path) -> list[Path]:
 
 def _some(names: Iterable[str]) -> str:
     names = list(names)
-    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+    return ", ".join(names[:_MOST_NAMES]) + (
+        f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    )
 
 
 def _differences(old: Any, new: Any, place: str = "") -> Iterator[str]:
@@ -98,7 +100,7 @@ def _of_site(old: Path, new: Path, files: list[str]) -> list[str]:
         lines = ["Its description had problems before, so the two cannot be compared."]
     compared = (DESCRIPTION, "nodes.csv", "nodes.xlsx", "cables.csv", "cables.xlsx")
     others = [file for file in files if file.lower() not in compared]
-    return lines + [f"files changed: {_some(others)}"] * bool(others)
+    return lines + ([f"files changed: {_some(others)}"] if others else [])
 
 
 def since(checkout: Path, revision: str) -> dict[str, Any]:

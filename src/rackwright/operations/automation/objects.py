@@ -79,7 +79,7 @@ class Objects:
         for job in (*workflows, *self._awx.each("jobs", project=project["id"], **active)):
             raise AwxError(f"{job['name']!r} (job {job['id']}) still runs {project['scm_branch']}. Wait, or cancel it.")
 
-    def _settled(self, project: int) -> Record:
+    def _synced(self, project: int) -> Record:
         for _ in polls(_FETCH_S, Api.POLL_S):
             if (found := self._awx.get(f"projects/{project}"))["status"] not in ACTIVE:
                 return found
@@ -98,7 +98,7 @@ class Objects:
             return project
 
         def has_it() -> bool:
-            found = self._settled(project)
+            found = self._synced(project)
             return bool(found["status"] == "successful" and found["scm_revision"] == commit)
 
         if not has_it():

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from rackwright.operations.deploy import credentials
 from rackwright.plan import Plan
-from rackwright.state import people
+from rackwright.state import users
 
 
 def rebuild(plan: Plan, name: str, rwmeta: Path) -> dict[str, bool]:
     """Whether it went well in each of their teams. One team's failure does not hold up the next."""
-    person = people.member(plan, name)
+    person = users.member(plan, name)
     with tempfile.TemporaryDirectory() as home:
         file = Path(home, "login.json")
         file.write_text(json.dumps(credentials.of(plan, person)))

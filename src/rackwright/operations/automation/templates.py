@@ -76,7 +76,7 @@ class Template:
     survey: Sequence[Record] = ()
 
     def fields(self) -> Record:
-        """One that checks cannot be made to change anything, so more people may be let use it."""
+        """One that checks cannot be made to change anything, so more users may be let use it."""
         works_on_hosts = self.name != "validate"
         return {
             "playbook": self.playbook,

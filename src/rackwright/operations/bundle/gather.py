@@ -54,7 +54,7 @@ def _replaceable(folder: Path, site: str) -> set[str]:
             raise UsageError(f"{folder} is the bundle of the site {before.site}. Gather into a new folder.")
         ours = set(before.files)
     if others := sorted(path for path in found if path not in ours or (folder / path).is_symlink()):
-        named = ", ".join(others[:5]) + f" and {len(others) - 5} more" * (len(others) > 5)
+        named = ", ".join(others[:5]) + (f" and {len(others) - 5} more" if len(others) > 5 else "")
         raise UsageError(f"{folder} holds what is no part of a bundle: {named}. Move it, or gather into a new folder.")
     return found
 

@@ -62,7 +62,7 @@ def requests(plan: Plan) -> list[Request]:
     found = [Request("the base system", apt.BASE), Request("the roles' packages", tuple(role_packages()))]
     found += _gpu_requests(plan, versions.os.partition("-")[0])
     if versions.kernel:
-        parts = ("image", "headers", *["modules-extra"] * versions.os.startswith("ubuntu"))
+        parts = ("image", "headers", *(["modules-extra"] if versions.os.startswith("ubuntu") else []))
         advice = "Name its repository in --sources."
         found += [Request(f"the kernel's {p}", (f"linux-{p}-{versions.kernel.lower()}",), advice) for p in parts]
     if cluster.infiniband.driver == "doca-ofed" and plan.managed("infiniband"):

@@ -10,23 +10,25 @@ from pathlib import Path
 from rackwright.base.errors import RackwrightError
 from rackwright.operations.deploy import access
 from rackwright.operations.deploy.access import Document
-from rackwright.plan import Plan, door, people
-from rackwright.plan.people import Person, Tenant
+from rackwright.plan import Plan, door, users
+from rackwright.plan.users import Person, Tenant
 from rackwright.site.access import Oidc
 from rackwright.state import pki, secrets, trust
 from rackwright.state.vault import Vault
 
 
-def _token(plan: Plan, authority: str, tenant: Tenant, account: str) -> str:
+def _token(plan: Plan, ca: str, tenant: Tenant, account: str) -> str:
     """Unlike a certificate, it ends with its service account."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "admin").write_text(json.dumps(access.expiring_kubeconfig(plan, authority, hours=0.1)))
+        Path(folder, "admin").write_text(json.dumps(access.expiring_kubeconfig(plan, ca, hours=0.1)))
         kubectl = [str(Path(sys.prefix, "bin/kubectl")), f"--kubeconfig={folder}/admin", f"--cache-dir={folder}"]
         options = [f"--namespace={tenant.namespace}", f"--duration={24 * plan.cluster.access.kubeconfig_days}h"]
         command = [*kubectl, "create", "token", account, *options, "--request-timeout=30s"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        remedy = f". Run site.yml and `rackwright pulumi` for {tenant.owner} first." * ("not found" in done.stderr)
+        remedy = (
+            f". Run site.yml and `rackwright pulumi` for {tenant.owner} first." if "not found" in done.stderr else ""
+        )
         raise RackwrightError(f"Kubernetes gave no token: {done.stderr.strip()}{remedy}")
     return done.stdout.strip()
 
@@ -34,29 +36,34 @@ def _token(plan: Plan, authority: str, tenant: Tenant, account: str) -> str:
 def _through_provider(plan: Plan, oidc: Oidc) -> Document:
     arguments = ["get-token", f"--oidc-issuer-url={oidc.issuer}", f"--oidc-client-id={oidc.client_id}"]
     arguments.append("--oidc-extra-scope=profile")
-    if authority := trust.authority(plan, "oidc", oidc.ca_file):
-        arguments.append(f"--certificate-authority-data={access.encoded(authority)}")
+    if ca := trust.ca(plan, "oidc", oidc.ca_file):
+        arguments.append(f"--certificate-authority-data={access.encoded(ca)}")
     command = {"command": "kubectl-oidc_login", "args": arguments, "interactiveMode": "IfAvailable"}
     return {"exec": {"apiVersion": access.EXEC_API, **command}}
 
 
 def of(plan: Plan, person: Person) -> Document:
     site, settings = plan.cluster.name, plan.cluster.access
-    names = ["ca_certificate", "kubernetes_ca", secrets.PEOPLE, *[secrets.DOOR] * settings.own_certificate]
+    names = [
+        "ca_certificate",
+        "kubernetes_ca",
+        secrets.USERS_KEY,
+        *([secrets.DOOR] if settings.own_certificate else []),
+    ]
     found = secrets.find(names, plan.site.secrets_path, lambda path: Vault().read(path))
-    key, authority = found[secrets.PEOPLE], found["kubernetes_ca"]
-    tenants = {f"{site}-{tenant.team}": tenant for tenant in people.tenants(plan, [person]) if tenant.person}
+    key, ca = found[secrets.USERS_KEY], found["kubernetes_ca"]
+    tenants = {f"{site}-{tenant.team}": tenant for tenant in users.tenants(plan, [person]) if tenant.person}
     ends = datetime.now(timezone.utc) + timedelta(days=settings.kubeconfig_days)
 
     def user(tenant: Tenant) -> Document:
         if settings.oidc:
             return _through_provider(plan, settings.oidc)
-        return {"token": _token(plan, authority, tenant, person.account)}
+        return {"token": _token(plan, ca, tenant, person.account)}
 
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
-        "clusters": [{"name": site, "cluster": access.server(plan, authority)}],
+        "clusters": [{"name": site, "cluster": access.server(plan, ca)}],
         "users": [{"name": name, "user": user(tenant)} for name, tenant in tenants.items()],
         "contexts": [
             {"name": name, "context": {"cluster": site, "user": name, "namespace": tenant.namespace}}
@@ -76,7 +83,7 @@ def of(plan: Plan, person: Person) -> Document:
         "expires": None if settings.oidc else ends.isoformat(timespec="seconds"),
         "ca_certificate": trusted,
         "urls": door.urls(plan),
-        "s3": s3_key if people.with_s3_keys(plan, [person]) else None,
+        "s3": s3_key if users.with_s3_keys(plan, [person]) else None,
         "teams": {
             tenant.team: {"gid": tenant.team_gid, "token": tenant.token(key), "context": name}
             for name, tenant in tenants.items()

@@ -33,7 +33,7 @@ def download() -> Path:
     return cached("providers", version(), install) / "bin"
 
 
-def with_carried(path: str) -> str:
+def with_bundled(path: str) -> str:
     """``path``, which is a PATH, with the bundle's provider unless it has one."""
     if not (bundle := offline_bundle.root()) or shutil.which(PROGRAM, path=path):
         return path

@@ -1,4 +1,4 @@
-"""Rules about people and their ways in."""
+"""Rules about users and their ways in."""
 
 from collections.abc import Iterator
 

@@ -81,7 +81,7 @@ def _routes(resource: str, singular: str, fields: str) -> list[Route]:
     ]
     for action, method, tail in (("create", "POST", ""), ("update", "PUT", "/:id")) if fields else ():
         body = Param(singular, "hash", True, _params(fields, action == "create"))
-        routes.append(Route(resource, action, method, path + tail, [*_params(f"{key} {'id*' * bool(tail)}"), body]))
+        routes.append(Route(resource, action, method, path + tail, [*_params(f"{key} {'id*' if tail else ''}"), body]))
     return routes[:1] if resource == "template_kinds" else routes
 
 

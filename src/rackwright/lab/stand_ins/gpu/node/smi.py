@@ -138,7 +138,7 @@ def main(*words: str) -> str:
     options, gpus = _parse(list(words)), driver.gpus()
     lost = [f"Unable to determine the device handle for GPU{g['pci']}: Unknown Error" for g in gpus if g.get("lost")]
     if lost:
-        raise RefusalError("\n".join([*lost, *[_query(gpus)] * (options.q and options.x)]), 255)
+        raise RefusalError("\n".join([*lost, *([_query(gpus)] if options.q and options.x else [])]), 255)
     if options.q and options.x:
         return _query(gpus)
     if options.part == "mig":

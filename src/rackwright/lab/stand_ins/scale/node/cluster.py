@@ -98,7 +98,7 @@ def mmchnode(world: World, words: Sequence[str]) -> str:
     for node in (world.cluster["nodes"][host] for host in world.hosts(given.N)):
         if gains and node["licence"] != "server":
             raise RefusalError(f"Node {node['name']} does not have a GPFS server license designation.")
-        losses = ["quorum"] * given.nonquorum + ["manager"] * given.client
+        losses = (["quorum"] if given.nonquorum else []) + (["manager"] if given.client else [])
         node["roles"] = sorted({*node["roles"], *gains} - set(losses))
     if sum("quorum" in node["roles"] for node in world.cluster["nodes"].values()) > 9:
         raise RefusalError("The number of quorum nodes exceeds the maximum allowed.")

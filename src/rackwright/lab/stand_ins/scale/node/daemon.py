@@ -45,7 +45,7 @@ def mmgetstate(world: World, words: Sequence[str]) -> str:
             "nodesUp": up * world.is_up(host),
             "totalNodes": len(world.cluster["nodes"]),
         }
-        | {"remarks": "quorum node" * ("quorum" in node["roles"])}
+        | {"remarks": "quorum node" if "quorum" in node["roles"] else ""}
         for host, node in world.cluster["nodes"].items()
         if host in hosts
     ]

@@ -69,7 +69,7 @@ def mmnfs(world: World, words: Sequence[str]) -> str:
         rows = [{"Path": path, "Clients": client, **how} for path in paths for client, how in exports[path].items()]
         return table(
             "mmcesnfslsexport:nfsexports",
-            "Path:Delegations:Clients" + ":Access_Type:Squash" * bool(given.nfsdefs),
+            "Path:Delegations:Clients" + (":Access_Type:Squash" if given.nfsdefs else ""),
             rows,
         )
     clients = exports.setdefault(given.path, {})

@@ -1,4 +1,4 @@
-"""Who the site's people are. The state keeps those that the last converge saw, to notice who has left."""
+"""Who the site's users are. The state keeps those that the last converge saw, to notice who has left."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from rackwright.base.errors import UsageError
 from rackwright.plan import Plan
-from rackwright.plan.people import Person, described
+from rackwright.plan.users import Person, described
 from rackwright.site.fields import ACCOUNT, LOWEST_ID
 from rackwright.site.problems import suggest
 from rackwright.state.store import StateError, open_store
@@ -18,19 +18,19 @@ Record = dict[str, Any]
 
 
 def _parsed(plan: Plan, content: bytes | None) -> tuple[dict[str, Person], dict[str, int]]:
-    """The people in teams, and the generation of all who ever were."""
+    """The users in teams, and the generation of all who ever were."""
     try:
         stored = json.loads(content or b'{"format": 1, "people": [], "generations": {}}')
         if stored["format"] != 1:
             raise ValueError("it is from a later release")
-        people = [Person(**entry | {"teams": tuple(entry["teams"])}) for entry in stored["people"]]
-        return {person.name: person for person in people}, dict(stored["generations"])
+        users = [Person(**entry | {"teams": tuple(entry["teams"])}) for entry in stored["people"]]
+        return {person.name: person for person in users}, dict(stored["generations"])
     except (ValueError, KeyError, TypeError) as error:
         raise StateError(f"cannot read {FILE} at {plan.cluster.state_url}: {error}") from None
 
 
-def _text(people: Iterable[Person], generations: dict[str, int]) -> bytes:
-    return json.dumps({"format": 1, "people": list(map(asdict, people)), "generations": generations}, indent=1).encode()
+def _text(users: Iterable[Person], generations: dict[str, int]) -> bytes:
+    return json.dumps({"format": 1, "people": list(map(asdict, users)), "generations": generations}, indent=1).encode()
 
 
 def _has_lost(before: Person, now: Person | None) -> bool:
@@ -40,7 +40,7 @@ def _has_lost(before: Person, now: Person | None) -> bool:
 def _advanced(
     plan: Plan, content: bytes | None, found: list[Person] | None
 ) -> tuple[dict[str, Person], dict[str, Person], dict[str, int]]:
-    """The people in teams before and now, and the generations now. With no ``found``, the directory is as it was."""
+    """The users in teams before and now, and the generations now. With no ``found``, the directory is as it was."""
     before, generations = _parsed(plan, content)
     if not plan.cluster.access.directory:
         found = described(plan)
@@ -60,20 +60,20 @@ def everyone(plan: Plan) -> list[Person]:
 
 
 def member(plan: Plan, name: str) -> Person:
-    people = {person.name: person for person in everyone(plan) if person.teams}
-    if name not in people:
-        raise UsageError(f"{name!r} is in no team. {suggest(name, people, 'Add them to one, and run site.yml.')}")
-    return people[name]
+    users = {person.name: person for person in everyone(plan) if person.teams}
+    if name not in users:
+        raise UsageError(f"{name!r} is in no team. {suggest(name, users, 'Add them to one, and run site.yml.')}")
+    return users[name]
 
 
 def record(plan: Plan, found: list[Person] | None, write: bool) -> tuple[list[Person], list[Person]]:
-    """Return the people in teams, as they were and as they are."""
+    """Return the users in teams, as they were and as they are."""
     store = open_store(plan.cluster.state_url)
     before, now, _ = _advanced(plan, store.read(FILE), found)
 
     def change(content: bytes | None) -> bytes:
-        _, people, generations = _advanced(plan, content, found)
-        return _text(people.values(), generations)
+        _, users, generations = _advanced(plan, content, found)
+        return _text(users.values(), generations)
 
     if write and before != now:
         store.update(FILE, change)
@@ -89,8 +89,8 @@ def revoke(plan: Plan, name: str) -> None:
 
 
 def from_directory(plan: Plan, members: Iterable[Record]) -> tuple[list[Person], list[str]]:
-    """The people, and why others are left out. One odd entry must not hold up the removal of somebody else."""
-    cluster, people, reasons = plan.cluster, [], []
+    """The users, and why others are left out. One odd entry must not hold up the removal of somebody else."""
+    cluster, users, reasons = plan.cluster, [], []
     names = {*cluster.users, *cluster.teams}
     ids = {user.uid: name for name, user in cluster.users.items()} | {t.gid: n for n, t in cluster.teams.items()}
     for entry in sorted(members, key=lambda entry: entry["name"]):
@@ -100,10 +100,10 @@ def from_directory(plan: Plan, members: Iterable[Record]) -> tuple[list[Person],
         elif name in names:
             reasons.append(f"{name} of the directory is left out: the description has a user or a team of that name")
         elif not LOWEST_ID <= uid < 2**31 or uid in ids:
-            whose = f"is that of {ids[uid]}" if uid in ids else "is not one for people"
+            whose = f"is that of {ids[uid]}" if uid in ids else "is not one for users"
             reasons.append(f"{name} of the directory is left out: the id {uid} {whose}")
         else:
             ids[uid] = name
             gid = entry["gid"] if entry["gid"] >= LOWEST_ID else uid
-            people.append(Person(name, uid, gid, tuple(sorted(entry["teams"]))))
-    return people, reasons
+            users.append(Person(name, uid, gid, tuple(sorted(entry["teams"]))))
+    return users, reasons

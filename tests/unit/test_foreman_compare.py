@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.adapters.foreman import survey
+from rackwright.adapters.foreman import compare
 from rackwright.adapters.foreman.api import ForemanError
 from rackwright.lab.stand_ins.foreman.records import opened
 
@@ -22,16 +22,16 @@ class Stored:
         return next((self.records.show("hosts", host) for host in self.records.where("hosts", name=name)), None)
 
 
-def compare(folder, name, *interfaces):
+def compared(folder, name, *interfaces):
     with opened(folder / "foreman.json") as records:
         records.create("hosts", {"name": name, "interfaces_attributes": list(interfaces)})
-        return survey.host(Stored(records), WANTED, GROUPS)
+        return compare.host(Stored(records), WANTED, GROUPS)
 
 
 @pytest.mark.parametrize("mac", [MAC, BMC_MAC])
 def test_a_mac_that_another_host_has_is_refused_with_that_hosts_name(tmp_path, mac):
     with pytest.raises(ForemanError, match=f"{mac} in nodes.csv.* delete gpu09 in Foreman"):
-        compare(tmp_path, "gpu09", {"mac": mac})
+        compared(tmp_path, "gpu09", {"mac": mac})
 
 
 @pytest.mark.parametrize(
@@ -39,11 +39,11 @@ def test_a_mac_that_another_host_has_is_refused_with_that_hosts_name(tmp_path, m
     [("gpu09", {"mac": MAC, "managed": False}), ("gpu09", {"mac": MAC, "virtual": True}), ("gpu03", {"mac": BMC_MAC})],
 )
 def test_a_mac_that_is_in_no_other_hosts_way_is_taken(tmp_path, name, interface):
-    assert compare(tmp_path, name, interface)["interfaces"][0]["mac"] == MAC
+    assert compared(tmp_path, name, interface)["interfaces"][0]["mac"] == MAC
 
 
 def test_a_host_that_copied_its_groups_earlier_loader_gets_the_new_one(tmp_path):
     with opened(tmp_path / "foreman.json") as records:
         records.create("hosts", {"name": "gpu03", "pxe_loader": "Grub2 UEFI"})
-        found = survey.host(Stored(records), WANTED, GROUPS)
+        found = compare.host(Stored(records), WANTED, GROUPS)
     assert "pxe_loader: Grub2 UEFI -> Grub2 UEFI SecureBoot" in found["differences"]

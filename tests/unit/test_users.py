@@ -10,11 +10,11 @@ from evidence import SITE
 from sites import SHEET, cli_json, edited, plan_of, problems_of
 
 from rackwright.base.errors import RackwrightError, UsageError
-from rackwright.plan import door, people
+from rackwright.plan import door, users
 from rackwright.plan.inventory import make_inventory
 from rackwright.plan.requests import dns_records
-from rackwright.state import people as roster
 from rackwright.state import pki, secrets, trust
+from rackwright.state import users as roster
 
 DEV = "red-dev: {uid: 2001, teams: red}"
 DIRECTORY = "access:\n  directory: {servers: LDAPS://ldap.small.test, base_dn: 'dc=small,dc=test'}\n"
@@ -32,7 +32,7 @@ def site(tmp_path):
 def credentials(plan):
     """Of red-dev, in the team red."""
     person = roster.member(plan, "red-dev")
-    (tenant,) = (tenant for tenant in people.tenants(plan, [person]) if tenant.person and tenant.team == "red")
+    (tenant,) = (tenant for tenant in users.tenants(plan, [person]) if tenant.person and tenant.team == "red")
     return {tenant.token("key"), person.s3_secret("key"), person.access_key, person.account}
 
 
@@ -88,18 +88,18 @@ def test_a_record_that_cannot_be_read_is_named_and_kept(site, tmp_path, content)
 def test_a_person_has_a_seat_and_the_buckets_of_each_team(site):
     plan = site("a.b_c: {uid: 2001, teams: [red, blue, red]}\n  idle: {uid: 2002}")
     everyone = roster.everyone(plan)
-    tenants = {tenant.namespace: (tenant.uid, people.groups(plan, tenant)) for tenant in people.tenants(plan, everyone)}
+    tenants = {tenant.namespace: (tenant.uid, users.groups(plan, tenant)) for tenant in users.tenants(plan, everyone)}
     assert tenants == {
         "team-red": (3001, [3001]),
         "team-blue": (3002, [3002]),
         "user-2001-blue": (2001, [3002, 2001, 3001]),
         "user-2001-red": (2001, [3001, 2001, 3002]),
     }
-    assert len({tenant.token("key") for tenant in people.tenants(plan, everyone)}) == 4
-    assert people.s3_users(plan, everyone) == [
+    assert len({tenant.token("key") for tenant in users.tenants(plan, everyone)}) == 4
+    assert users.s3_users(plan, everyone) == [
         {"name": "a.b_c.0", "writes": ["data", "team-blue", "team-red"], "reads": []}
     ]
-    assert [home["path"] for home in people.homes(plan, everyone)] == ["homes/a.b_c", "homes/idle"]
+    assert [home["path"] for home in users.homes(plan, everyone)] == ["homes/a.b_c", "homes/idle"]
 
 
 def test_a_directorys_people_are_those_of_the_last_converge_less_the_odd_ones(site):
@@ -108,7 +108,7 @@ def test_a_directorys_people_are_those_of_the_last_converge_less_the_odd_ones(si
     found, left_out = roster.from_directory(
         plan, [{"name": name, "uid": uid, "gid": 0, "teams": ["red"]} for name, uid in entries.items()]
     )
-    assert found == [people.Person("good", 5001, 5001, ("red",))]
+    assert found == [users.Person("good", 5001, 5001, ("red",))]
     assert len(left_out) == 5
     assert "twin of the directory is left out: the id 5001 is that of good" in left_out
     assert [person.name for person in roster.everyone(converged(plan, found))] == ["admin", "good"]
@@ -166,11 +166,11 @@ def test_the_doors_names_lead_to_the_shared_address_unless_it_is_off(site):
 
 
 def test_a_certificate_that_clients_would_refuse_is_refused_first(site):
-    plan, key, authority = site(more="access: {own_certificate: true}"), pki.new_key(), pki.new_authority("a company")
+    plan, key, ca = site(more="access: {own_certificate: true}"), pki.new_key(), pki.new_ca("a company")
     assert secrets.DOOR in secrets.supplied(plan)
 
     def chain(name="*.small.test", days=9):
-        return pki.issue(*authority, pki.public_key(key), [name], days)
+        return pki.issue(*ca, pki.public_key(key), [name], days)
 
     assert trust.door_certificate(plan, chain() + key)
     for pem, cause in (
@@ -185,7 +185,7 @@ def test_a_certificate_that_clients_would_refuse_is_refused_first(site):
 
 def test_a_providers_authority_is_read_as_it_was_saved(site):
     plan = site(more="access: {oidc: {issuer: 'https://id.test/a', client_id: k8s, ca_file: id.crt}}")
-    file, (certificate, _) = plan.site.folder / "id.crt", pki.new_authority("a company")
+    file, (certificate, _) = plan.site.folder / "id.crt", pki.new_ca("a company")
     with pytest.raises(UsageError, match=r"access\.oidc\.ca_file: .*No such file"):
         trust.issuers(plan)
     file.write_bytes(b"0\x82")

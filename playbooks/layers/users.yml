@@ -1,6 +1,6 @@
 ---
-# Records who is in which team. The layers after it give people their keys and homes, and take them away.
-- name: People
+# Records who is in which team. The layers after it give users their keys and homes, and take them away.
+- name: Users
   hosts: state_in_service
   gather_facts: false
   become: true

@@ -14,7 +14,7 @@ from rackwright.site import load_site
 
 def register(commands: Commands) -> None:
     family = add_family(commands, "people", "list the teams' members, and hand out or revoke their credentials")
-    add_command(family, "list", list_people, site=True, needs_toolchain=True)
+    add_command(family, "list", list_users, site=True, needs_toolchain=True)
     parser = add_command(family, "credentials", credentials, site=True, needs_toolchain=True)
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--to", metavar="FILE", type=Path, required=True, help="a new file")
@@ -22,11 +22,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("name", metavar="NAME")
 
 
-def list_people(options: argparse.Namespace) -> int:
-    """list who is in a team; a directory's people as the last converge saw them"""
-    from rackwright.state import people
+def list_users(options: argparse.Namespace) -> int:
+    """list who is in a team; a directory's users as the last converge saw them"""
+    from rackwright.state import users
 
-    members = [person for person in people.everyone(make_plan(load_site(options.site))) if person.teams]
+    members = [person for person in users.everyone(make_plan(load_site(options.site))) if person.teams]
     text = table((person.name, person.uid, ", ".join(person.teams)) for person in members)
     report(options, {"ok": True, "people": list(map(asdict, members))}, text or "Nobody is in a team.")
     return 0
@@ -35,14 +35,14 @@ def list_people(options: argparse.Namespace) -> int:
 def credentials(options: argparse.Namespace) -> int:
     """write the file that a person imports with `rwmeta login`"""
     from rackwright.operations.deploy import credentials
-    from rackwright.state import people
+    from rackwright.state import users
 
     plan = make_plan(load_site(options.site))
     if not plan.has_door:
         raise UsageError(
             f"{options.site} has no ingress proxy: that needs a managed Kubernetes, and layers.door not off"
         )
-    document = credentials.of(plan, people.member(plan, options.name))
+    document = credentials.of(plan, users.member(plan, options.name))
     try:
         with creating(options.to, 0o600) as file:
             file.write(json.dumps(document, indent=1).encode())
@@ -56,10 +56,10 @@ def credentials(options: argparse.Namespace) -> int:
 
 def revoke(options: argparse.Namespace) -> int:
     """end a person's credentials at the next run, as for a lost laptop, and keep them in their teams"""
-    from rackwright.state import people
+    from rackwright.state import users
 
     plan = make_plan(load_site(options.site))
-    people.revoke(plan, people.member(plan, options.name).name)
+    users.revoke(plan, users.member(plan, options.name).name)
     text = f"The file of {options.name} works until site.yml and `rackwright pulumi` have run. Then make a new one."
     report(options, {"ok": True, "name": options.name}, text)
     return 0

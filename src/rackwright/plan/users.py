@@ -1,4 +1,4 @@
-"""People, their places in Kubernetes, and the credentials that follow from the site's key."""
+"""Users, their places in Kubernetes, and the credentials that follow from the site's key."""
 
 import hashlib
 import hmac
@@ -73,9 +73,9 @@ def described(plan: Plan) -> list[Person]:
     return [Person(name, u.uid, u.uid, tuple(sorted(set(u.teams)))) for name, u in plan.cluster.users.items()]
 
 
-def tenants(plan: Plan, people: Iterable[Person]) -> list[Tenant]:
+def tenants(plan: Plan, users: Iterable[Person]) -> list[Tenant]:
     teams = plan.cluster.teams
-    personal = [Tenant(team, teams[team].gid, person) for person in people for team in person.teams]
+    personal = [Tenant(team, teams[team].gid, person) for person in users for team in person.teams]
     return [*(Tenant(name, team.gid) for name, team in teams.items()), *personal]
 
 
@@ -85,23 +85,23 @@ def groups(plan: Plan, tenant: Tenant) -> list[int]:
     return list(dict.fromkeys([tenant.team_gid, *own]))
 
 
-def homes(plan: Plan, people: Iterable[Person]) -> list[Variables]:
+def homes(plan: Plan, users: Iterable[Person]) -> list[Variables]:
     """On a file system that others run, a home that is there stays as it is."""
     folder, private = plan.cluster.homes_folder(), {"mode": "0700", "enforce": keeps_homes(plan)}
-    return [{"path": f"{folder}/{person.name}", "uid": person.uid, "gid": person.gid, **private} for person in people]
+    return [{"path": f"{folder}/{person.name}", "uid": person.uid, "gid": person.gid, **private} for person in users]
 
 
-def with_s3_keys(plan: Plan, people: Iterable[Person]) -> list[Person]:
+def with_s3_keys(plan: Plan, users: Iterable[Person]) -> list[Person]:
     """An external service hands out its own."""
-    return [person for person in people if person.teams and plan.deploys and plan.mode("minio") == "managed"]
+    return [person for person in users if person.teams and plan.deploys and plan.mode("minio") == "managed"]
 
 
-def s3_users(plan: Plan, people: Iterable[Person]) -> list[Variables]:
+def s3_users(plan: Plan, users: Iterable[Person]) -> list[Variables]:
     """Each has the rights of all their teams."""
     of_team = {user.access_key: user for user in plan.s3.users} if plan.s3 else {}
-    users = []
-    for person in with_s3_keys(plan, people):
+    entries = []
+    for person in with_s3_keys(plan, users):
         writes = {bucket for team in person.teams for bucket in of_team[f"team-{team}"].writes}
         reads = {bucket for team in person.teams for bucket in of_team[f"team-{team}"].reads} - writes
-        users.append({"name": person.access_key, "writes": sorted(writes), "reads": sorted(reads)})
-    return users
+        entries.append({"name": person.access_key, "writes": sorted(writes), "reads": sorted(reads)})
+    return entries
