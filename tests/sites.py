@@ -105,3 +105,10 @@ def lab_copy(folder, change, site="lab"):
 def with_spare(folder):
     """The lab's site, with its spare in service."""
     return lab_copy(folder, lambda site: site["groups"]["spare"].pop("state"))
+
+
+def put(site, files):
+    for name, text in files.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_bytes(text.encode())
+    return site

@@ -11,7 +11,7 @@ from ansible.utils.display import Display
 from rackwright.adapters.foreman.objects import site_objects
 from rackwright.base.errors import RackwrightError
 from rackwright.base.processes import Process
-from rackwright.plan import Plan, make_plan
+from rackwright.plan import Plan, make_plan, misspellings
 from rackwright.site import InvalidSiteError, load_site, overrides
 from rackwright.site.problems import suggest
 from rackwright.state import hostkeys, lock, secrets, vault
@@ -47,7 +47,7 @@ class ActionModule(ActionBase):
         site = load_site(arguments["site"])
         plan = make_plan(site)
         _refuse_mistakes(plan, arguments["section"], arguments["nodes"])
-        for warning in overrides.unused(site.folder):
+        for warning in (*overrides.unused(site.folder), *misspellings.unread(site)):
             Display().warning(warning)
         state_url, needed, supplied = site.cluster.state_url, secrets.needed_to_converge(plan), secrets.supplied(plan)
         if arguments["section"]:

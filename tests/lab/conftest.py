@@ -1,5 +1,7 @@
 """These tests run under `rackwright lab exec`, on a converged lab, and leave it so."""
 
+import re
+
 import boto3
 import pytest
 from botocore.config import Config
@@ -24,6 +26,14 @@ def mended():
     until(lambda: not any("cordon" in alert["labels"] for alert in alerts()), 120, 3)
     if held := cordoned():
         kubectl("uncordon", *held)
+
+
+@pytest.fixture
+def drain_has_waited(tmp_path, monkeypatch):
+    """Says whether a playbook has ended a try of its drain with a job still running."""
+    (log := tmp_path / "ansible.log").touch()
+    monkeypatch.setenv("ANSIBLE_LOG_PATH", str(log))
+    return lambda: re.search("RETRYING: .*Have Kubernetes' nodes", log.read_text())
 
 
 @pytest.fixture

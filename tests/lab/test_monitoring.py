@@ -29,6 +29,14 @@ def test_every_query_of_the_dashboards_finds_something(tmp_path):
         until(lambda panel=panel: query(panel["targets"][0]["expr"].replace("$node", "gpu01")), 120, 3)
 
 
+def next_pass():
+    def written():
+        return [on(server, "stat --format=%Y /run/rackwright-metrics/cordon/kubernetes.prom") for server in SERVERS]
+
+    before = written()
+    until(lambda: all(now != then for now, then in zip(written(), before, strict=True)), every=2)
+
+
 @pytest.mark.full
 def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(tmp_path, mended):
     started = time.monotonic()
@@ -43,7 +51,8 @@ def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(t
     lab("mend")
     until(lambda: not any(query('ALERTS{cordon="true"}', server) for server in SERVERS), 120, 3)
     assert validate(tmp_path / "partial", "-k", "labelled")[0] == 0
-    time.sleep(40)
+    for _ in range(2):  # Each pass of the service writes its metrics, and then acts.
+        next_pass()
     assert cordoned() == ["gpu02"]
 
     assert validate(tmp_path / "whole", "--nodes=gpu02")[0] == 0

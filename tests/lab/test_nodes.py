@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lab_tools import converge, delete_in_foreman, kubectl, lab, on, validate
+from lab_tools import converge, delete_in_foreman, kubectl, lab, on, until, validate
 from monitoring_tools import cordoned
 from sites import lab_copy, with_spare
 from user_tools import Person
@@ -88,7 +88,7 @@ def delivered():
     converge()
 
 
-def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, delivered):
+def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, delivered, drain_has_waited):
     site = with_spare(tmp_path / "more")
     added = converge("-eadd_nodes=spare01", "-eadd_level=quick", site=site, playbook="playbooks/add.yml")
     assert added.says("spare01 will be cordoned until a validation of it passes")
@@ -108,8 +108,8 @@ def test_a_node_is_added_and_is_retired_when_its_job_has_ended(tmp_path, deliver
         on("spare01", "ln -sf /usr/bin/false $(command -v nvidia-smi)")
         running = pool.submit(retire, site)
         try:
-            time.sleep(40)
-            assert vision.job_phase() == "Running"
+            until(lambda: drain_has_waited() or running.done(), 300)
+            assert (vision.job_phase(), running.done()) == ("Running", False)
         finally:
             vision.end_job()
         running.result()

@@ -5,7 +5,7 @@ import re
 import pytest
 from lab_tools import converge, kubectl, on, until
 from monitoring_tools import query
-from sites import ROOT, lab_copy
+from sites import ROOT, lab_copy, put
 
 pytestmark = pytest.mark.full
 EXAMPLES = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/customizing.md").read_text(), re.DOTALL)
@@ -22,11 +22,7 @@ HOOK = """
 
 
 def site_with(folder, files):
-    site = lab_copy(folder / "site", lambda _: None)
-    for name, text in files.items():
-        (site / name).parent.mkdir(parents=True, exist_ok=True)
-        (site / name).write_text(text)
-    return site
+    return put(lab_copy(folder / "site", lambda _: None), files)
 
 
 def added(name, line):

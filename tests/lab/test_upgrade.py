@@ -166,7 +166,9 @@ def is_seen_cordoned(node):
     return kubectl("get", "node", node, "-ojsonpath={.spec.unschedulable}", check=False).stdout == "true"
 
 
-def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kubernetes, tmp_path, s3, mended):
+def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(
+    old_kubernetes, tmp_path, s3, mended, drain_has_waited
+):
     assert converge("--tags=kubernetes").says("Kubernetes 1.34.3 awaits the rolling upgrade")
     assert kubernetes_versions() == {"v1.33.4"}
     vision = Person("vision-dev", tmp_path)
@@ -176,7 +178,7 @@ def test_kubernetes_is_upgraded_and_no_request_fails_and_no_job_is_lost(old_kube
             running = pool.submit(upgrade, "-eupgrade_outage=mgmt01", "-eupgrade_at_once=3")
             try:
                 until(lambda: is_seen_cordoned("gpu01") or running.done(), 1200, 5)
-                time.sleep(75)  # Past the drain's first try.
+                until(lambda: drain_has_waited() or running.done(), 300)
                 assert (cordoned(), rebooted(before), running.done()) == (["gpu01"], [], False)
             finally:
                 vision.end_job()

@@ -7,17 +7,11 @@ import subprocess
 
 import pytest
 import yaml
-from sites import ROOT, write_site
+from sites import ROOT, put, write_site
 
 from rackwright.site import overrides
 
 PLAYBOOKS = [ROOT / "site.yml", *ROOT.glob("playbooks/**/*.yml")]
-
-
-def put(site, files):
-    for name, text in files.items():
-        (site / name).parent.mkdir(parents=True, exist_ok=True)
-        (site / name).write_bytes(text.encode())
 
 
 def playbook(*arguments):

@@ -216,7 +216,7 @@ def test_changes_that_a_reboot_would_lose_are_drift_and_get_saved(bench):
 def test_a_command_that_does_not_work_fails_the_run_and_leaves_no_port_down(
     bench, monkeypatch, command, fault, message
 ):
-    monkeypatch.setattr(runs, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(runs, "STOP_SECONDS", 0)
     bench.switch.configure(READY)
     bench.faults[command] = fault
     result = bench.converge(split_ports=[3], disrupt=["leaf01"])

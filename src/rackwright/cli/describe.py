@@ -10,7 +10,7 @@ from pathlib import Path
 from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, report
 from rackwright.cli.plan_text import SECTIONS, plan_text, section_json
-from rackwright.plan import make_plan
+from rackwright.plan import make_plan, misspellings
 from rackwright.plan.export import plan_json
 from rackwright.site import load_site, overrides
 from rackwright.site.hardware import shipped_names, shipped_profile
@@ -94,7 +94,7 @@ def init(options: argparse.Namespace) -> int:
 def check(options: argparse.Namespace) -> int:
     """report every problem in a site's description"""
     site = load_site(options.site)
-    warnings = [*map(str, site.unread), *overrides.unused(site.folder), *unalerted(site)]
+    warnings = [*map(str, site.unread), *overrides.unused(site.folder), *misspellings.unread(site), *unalerted(site)]
     summary = {"ok": True, "site": site.cluster.name, "nodes": len(site.nodes), "problems": [], "warnings": warnings}
     lines = [f"{site.cluster.name}: {len(site.nodes)} nodes, no problems", *(f"Warning: {text}" for text in warnings)]
     report(options, summary, "\n".join(lines))
