@@ -41,7 +41,7 @@ def _sweep(fabric: dict[str, Any]) -> dict[str, Any]:
         return {**found, "error": f"it has no InfiniBand port like {fabric['adapter']}"}
     try:
         return {**found, "dump": diags.dump(port), "managers": diags.managers(port)}
-    except diags.FabricError as error:  # This must not stop the converge that would mend it.
+    except diags.FabricError as error:  # This must not stop the converge that would fix it.
         return {**found, "error": str(error)}
 
 

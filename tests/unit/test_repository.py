@@ -90,6 +90,16 @@ def test_every_playbook_and_command_in_the_manual_exists():
     assert [words for words in typed if not words.startswith(known)] == []
 
 
+def test_every_message_that_the_manual_explains_is_one_that_the_code_has():
+    files = [file for folder in ("src/rackwright", "plugins", "playbooks") for file in (ROOT / folder).rglob("*.*")]
+    code = " ".join(file.read_text() for file in files if file.suffix in (".py", ".yml"))
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    tables = "".join(re.findall(r"^\| it says \|.*?\n\n", pages + "\n", re.MULTILINE | re.DOTALL))
+    quoted = [part.strip() for text in re.findall(r"^\| `(.+?)` \|", tables, re.MULTILINE) for part in text.split("…")]
+    assert len(quoted) > 50
+    assert [part for part in quoted if part not in code] == []
+
+
 def test_the_command_starts_with_only_the_packages_that_pip_installs_for_it():
     extras = "ansible apypie bcrypt boto3 botocore cryptography jinja2 jwt netmiko pulumi pytest requests testinfra"
     script = f"import sys; sys.modules.update(dict.fromkeys({extras.split()})); import rackwright.cli.main"

@@ -72,9 +72,9 @@ def stack(cluster: Cluster, hardware: Profile) -> Stack:
 
 
 def build_limits(key: str, version: str) -> Iterator[Limit]:
-    for first, mended, kernel in _BREAKS[key]:
-        if numbers(first) <= numbers(version) < numbers(mended):
-            reason = f"{key} {version} does not build on Linux {kernel} or later, which takes {mended} at least"
+    for first, fixed, kernel in _BREAKS[key]:
+        if numbers(first) <= numbers(version) < numbers(fixed):
+            reason = f"{key} {version} does not build on Linux {kernel} or later, which takes {fixed} at least"
             yield Limit(key, reason, kernel_from=numbers(kernel))
 
 

@@ -1,6 +1,6 @@
 """Gives a parsed document its types, and says what does not fit.
 
-What does not fit is then mended or left out, so that the rules can still judge the rest and
+What does not fit is then fixed or left out, so that the rules can still judge the rest and
 one run of ``check`` reports everything.
 """
 

@@ -46,7 +46,7 @@ def _doubt(password: str, name: str, nodes: Container[str]) -> tuple[str, str] |
     if not name.lstrip("# "):
         return "this row has a password and no name", "Fill the name in."
     if (not name.startswith("#") or damage(name)) and node_name(name, nodes) not in nodes:
-        return "this row has a password, and names no node of the site", "Mend the name, or add the node."
+        return "this row has a password, and names no node of the site", "Fix the name, or add the node."
     if not password.isprintable():
         return "this password has a line break or an invisible character", "Look for a stray quote in this row."
     return ("this password is damaged", f"{remedy}.") if (remedy := damage(password)) else None

@@ -21,7 +21,7 @@ def _parse(text: str | bytes, path: Path) -> dict[str, str]:
     except yaml.YAMLError:
         values = None  # The parser's own message would quote a secret.
     if not isinstance(values, dict) or not all(isinstance(value, str) for value in values.values()):
-        raise UsageError(f"{path} is not a YAML mapping of names to text. Mend it with `ansible-vault edit`.")
+        raise UsageError(f"{path} is not a YAML mapping of names to text. Fix it with `ansible-vault edit`.")
     return values
 
 

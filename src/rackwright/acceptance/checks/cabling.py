@@ -21,7 +21,7 @@ from rackwright.plan import Plan
 from rackwright.plan.wiring import Wiring
 from rackwright.site.cables import End
 
-LATER = "this is judged once the cabling is mended"
+LATER = "this is judged once the cabling is fixed"
 DUMPS = "fabric"
 """The evidence of an audit from files. That of a live fabric is under fabric/NAME."""
 NEEDS_LIFE = "a dump does not show it: audit the live fabric"

@@ -113,7 +113,7 @@ REMEDIES = {
     "scratch.unmounted": f"Look in the kernel's log for a failed drive. {_CONVERGE}",
     "ca.untrusted": f"{_CONVERGE} If that changes nothing, run `update-ca-certificates --fresh` there.",
     "benchmarks.missing": f"Install the program. {_CONVERGE}",
-    "benchmarks.left_out": "Mend what the message names. Until then NCCL, MPI and training are not measured there.",
+    "benchmarks.left_out": "Fix what the message names. Until then NCCL, MPI and training are not measured there.",
     "storage.slow_client": "Check the node's storage ports and their cables, its PCIe links and its load.",
     "storage.latency": "If all clients are alike, look at the storage servers. If not, at this node's ports and load.",
     "storage.unmounted": "Mount the shared file system on the node.",
@@ -146,7 +146,7 @@ REMEDIES = {
     "kubernetes.certificate": "Run `systemctl start rackwright-renew` there, and see why its timer has not.",
     "kubernetes.not_ready": f"See `journalctl -u kubelet`. It waits for the shared file system. {_CONVERGE}",
     "kubernetes.labels": _CONVERGE,
-    "kubernetes.gpus": "Mend what the GPU checks name. If they pass, read the log of the node's nvidia-device-plugin.",
+    "kubernetes.gpus": "Fix what the GPU checks name. If they pass, read the log of the node's nvidia-device-plugin.",
     "kubernetes.adapters": "Run playbooks/upgrade.yml if a rename is pending. Else correct the profile or NCCL_IB_HCA.",
     "kubernetes.rdma": "Check that the node has its IPoIB devices, and read the log of its rdma-device-plugin.",
     "kubernetes.no_pod": "Run `pulumi up`. If that changes nothing, describe the node's pod in rackwright-validation.",
@@ -172,12 +172,12 @@ REMEDIES = {
     "mpi.all_slow": "No node can be singled out. Check that MPI uses RDMA, and the UCX_* settings.",
     "training.failed": "Read the run's output in the evidence folder.",
     "training.slow_node": "It holds back every job that it is in. Check its GPUs' clocks and temperatures.",
-    "training.scaling": "Mend what the NCCL checks name. If they pass, try `rackwright tune`.",
+    "training.scaling": "Fix what the NCCL checks name. If they pass, try `rackwright tune`.",
     "monitoring.down": f"Read the unit's journal. {_CONVERGE}",
     "monitoring.no_metrics": f"See whether rackwright-watch and the exporters run, or a tool hangs. {_CONVERGE}",
-    "monitoring.cordoned": "Mend the fault, and validate the node. It then returns by itself.",
+    "monitoring.cordoned": "Fix the fault, and validate the node. It then returns by itself.",
     "monitoring.cordon_limit": "Look for a cause that the nodes share. Cordon the node by hand, or return others.",
-    "evidence.missing": "Mend the cause that the message gives, and validate again.",
+    "evidence.missing": "Fix the cause that the message gives, and validate again.",
 }
 
 

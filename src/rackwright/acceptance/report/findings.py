@@ -1,4 +1,4 @@
-"""From results to findings: one for each thing to mend."""
+"""From results to findings: one for each thing to fix."""
 
 from collections import defaultdict
 from collections.abc import Sequence
