@@ -199,7 +199,7 @@ def test_no_server_reboots_while_another_is_down(mended):
         refused = upgrade("-eupgrade_reboot=true", "--limit=mgmt02", check=False)
     finally:
         on("mgmt03", "systemctl start minio")
-    assert refused.says("failed: [mgmt02 -> mgmt03(10.77.0.13)] (item=minio.service on mgmt03)"), refused.output[-4000:]
+    assert refused.says("failed: [mgmt02 -> mgmt03] (item=minio.service on mgmt03)"), refused.output[-4000:]
     assert rebooted(before) == []
     upgrade("--limit=mgmt02")
     assert cordoned() == []

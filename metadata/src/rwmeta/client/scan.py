@@ -54,7 +54,7 @@ def scan(place: Path, link_roots: Sequence[Path] = (), skip: Path | None = None,
         if real == skipped:
             return
         with os.scandir(folder) as listing:
-            entries = sorted((entry.name + ("/" if entry.is_dir() else ""), entry.is_symlink()) for entry in listing)
+            entries = sorted((entry.name + "/" * entry.is_dir(), entry.is_symlink()) for entry in listing)
         if prefix and not entries:
             yield Found(_checked(prefix + EMPTY_FOLDER, folder), os.devnull, Path(os.devnull).stat())
         for name, is_link in entries:

@@ -28,5 +28,5 @@ class Lines:
             lines = text.removesuffix("\n").split("\n") if text else []
             self._last[pod.metadata.uid] = (asked, set(lines))
             rank = (pod.metadata.annotations or {}).get(_INDEX, pod.metadata.name)
-            prefix = f"[{rank}] " if (job.spec.parallelism or 1) > 1 else ""
+            prefix = f"[{rank}] " * ((job.spec.parallelism or 1) > 1)
             yield from (prefix + line.partition(" ")[2] for line in lines if line not in seen)

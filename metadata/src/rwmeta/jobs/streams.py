@@ -44,7 +44,7 @@ def execute(cluster: Cluster, pod: str, command: Sequence[str]) -> int | None:
     with asking():
         call = _api(cluster).connect_get_namespaced_pod_exec
         link = stream.stream(call, pod, cluster.namespace, command=list(command), _preload_content=False, **channels)
-    inputs, resized, outcome = [0], ([True] if is_terminal else []), b""
+    inputs, resized, outcome = [0], [True] * is_terminal, b""
     with _raw_terminal(resized) if is_terminal else nullcontext(), suppress(WebSocketException, ConnectionError):
         while link.is_open():
             if resized and resized.pop():

@@ -37,7 +37,7 @@ def _token(headers: list[tuple[bytes, bytes]]) -> bytes:
 async def _answer(send: Send, status: int, body: Message) -> None:
     headers = [
         (b"content-type", b"application/json"),
-        *([(b"www-authenticate", b"Basic realm=rackwright")] if status == 401 else []),
+        *[(b"www-authenticate", b"Basic realm=rackwright")] * (status == 401),
     ]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": json.dumps(body).encode()})
