@@ -14,18 +14,6 @@
   vars:
     wait_services: "{{ upgrade_order.nodes[inventory_hostname].quorum_peers }}"
 
-# The answer is 412 while a drive or a server is down, or heals.
-- name: See that MinIO can take writes with one server less
-  ansible.builtin.uri:
-    url: https://{{ hostvars[item].minio_name }}:{{ minio_port }}/minio/health/cluster?maintenance=true
-    use_proxy: false
-  register: upgrade_minio
-  check_mode: false
-  retries: 20
-  delay: 3
-  delegate_to: "{{ item }}"
-  loop: "{{ upgrade_order.nodes[inventory_hostname].quorum_peers | selectattr('service', 'eq', 'minio.service') | map(attribute='host') }}"
-
 - name: Install the new kernel, OFED and Storage Scale
   rackwright.cluster.upgrade_step:
     step: install

@@ -1,6 +1,6 @@
 ---
 # Waits until each of wait_services, a list of {host, service}, does its share. It changes nothing.
-# A service is kubernetes, postgresql, scale, or a systemd unit. Each gets about a minute.
+# A service is kubernetes, postgresql, scale, minio-pool, or a systemd unit. Each gets about a minute.
 - name: Wait until the service answers
   ansible.builtin.command: "{{ wait_question.command }}"
   vars:
@@ -28,5 +28,18 @@
   retries: "{{ wait_tries | default(20) }}"
   delay: 3
   delegate_to: "{{ item.host }}"
-  loop: "{{ wait_services }}"
+  loop: "{{ wait_services | rejectattr('service', 'eq', 'minio-pool') }}"
+  loop_control: {label: "{{ item.service }} on {{ item.host }}"}
+
+# The answer is 412 while a drive or a server is down, or heals.
+- name: Wait until MinIO can take writes with one server less
+  ansible.builtin.uri:
+    url: https://{{ hostvars[item.host].minio_name }}:{{ minio_port }}/minio/health/cluster?maintenance=true
+    use_proxy: false
+  register: wait_pool
+  check_mode: false
+  retries: "{{ wait_tries | default(20) }}"
+  delay: 3
+  delegate_to: "{{ item.host }}"
+  loop: "{{ wait_services | selectattr('service', 'eq', 'minio-pool') }}"
   loop_control: {label: "{{ item.service }} on {{ item.host }}"}

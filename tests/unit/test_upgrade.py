@@ -50,7 +50,7 @@ def test_one_worker_is_the_canary_and_servers_come_last(plan):
     ordered = order(plan, statuses(mgmt02="reboot", gpu02="reboot", gpu04="reboot"))
     assert turns(ordered) == {"gpu02": "first", "gpu04": "workers", "mgmt02": "servers"}
     peers = {(peer["host"], peer["service"]) for peer in ordered["nodes"]["mgmt02"]["quorum_peers"]}
-    services = ("kubernetes", "scale", "minio.service", "postgresql", "rackwright-etcd.service")
+    services = ("kubernetes", "scale", "minio.service", "minio-pool", "postgresql", "rackwright-etcd.service")
     both = {(host, service) for host in ("mgmt01", "mgmt03") for service in services}
     assert peers == both | {("mgmt01", OPENSM)}
 

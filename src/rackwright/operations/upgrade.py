@@ -10,7 +10,8 @@ from rackwright.plan.storage_variables import quorum_nodes
 
 NodeStatus = dict[str, Any]
 """A node's ``pending`` changes, ``deferred`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
-MINIO, PATRONI_ETCD = "minio.service", "rackwright-etcd.service"
+MINIO = "minio.service"
+_ALSO_ASKED = {MINIO: ["minio-pool"], "postgresql": ["rackwright-etcd.service"]}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _quorum_peers(
         if 0 < quorum.slack <= len(absent):
             raise UsageError(f"{quorum.title} cannot do without {node} while {', '.join(absent)} is out of service.")
         others = [name for name in quorum.members if name not in (node, *absent)] if quorum.slack else []
-        services = [quorum.service, *([PATRONI_ETCD] if quorum.service == "postgresql" else [])]
+        services = [quorum.service, *_ALSO_ASKED.get(quorum.service, ())]
         peers += [{"host": name, "service": service} for name in others for service in services]
     return peers
 
