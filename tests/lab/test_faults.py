@@ -67,8 +67,12 @@ def test_a_slow_or_missing_benchmark_joins_its_cause(tmp_path, mended, names):
         faults.plant(name, None)
     status, report, findings = validate(tmp_path)
     assert (status, findings) == (1, expected(*names.split()))
-    symptoms = [(symptom["part"], symptom["code"]) for finding in report["findings"] for symptom in finding["symptoms"]]
-    assert symptoms == [("gpu03", "mpi.slow" if "slow-node" in names else "benchmarks.left_out")]
+    symptoms = {(f["code"], s["part"], s["code"]) for f in report["findings"] for s in f["symptoms"]}
+    if "slow-node" in names:
+        assert symptoms == {(cause, "gpu03", "mpi.slow") for cause in ("ethernet.slow", "fabric.slow_rail")}
+    else:
+        causes = ("kubernetes.not_ready", "gpu.fabric_manager")
+        assert symptoms == {(cause, "gpu03", "benchmarks.left_out") for cause in causes}
 
 
 @pytest.mark.full

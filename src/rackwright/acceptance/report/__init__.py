@@ -57,7 +57,9 @@ def text(report: dict[str, Any], subject: str | None = None) -> list[str]:
     ]
     for finding in report["findings"]:
         lines.append(f"{finding['status'].upper()} {finding['part']}: {finding['message']} [{finding['code']}]")
-        lines += [f"    That explains {s['part']}: {s['message']} [{s['code']}]" for s in finding["symptoms"]]
+        for symptom in finding["symptoms"]:
+            verb = "explains" if symptom["only_cause"] else "may explain"
+            lines.append(f"    That {verb} {symptom['part']}: {symptom['message']} [{symptom['code']}]")
         lines.append(f"    {finding['remedy']}")
     lines += [f"BUSY {host}: it runs {job}, and got no load" for host, job in report["busy"].items()]
     lines += [

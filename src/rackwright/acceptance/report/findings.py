@@ -41,16 +41,21 @@ def _joined(findings: list[Finding]) -> list[Finding]:
         for device in sorted(devices(finding)):
             at[device].append(finding)
 
-    def root(finding: Finding) -> Finding:
-        near = (other for device in sorted(devices(finding)) for other in at[device])
-        return next((root(other) for other in near if _explains(other, finding)), finding)
+    def roots(finding: Finding) -> list[Finding]:
+        """Return every finding that may be behind this one, or else itself. No load shows which of several it is."""
+        near = (other for device in sorted(devices(finding)) for other in at[device] if _explains(other, finding))
+        return list({id(root): root for other in near for root in roots(other)}.values()) or [finding]
 
-    roots = [root(finding) for finding in findings]
-    for finding, cause in zip(findings, roots, strict=True):
-        if cause is not finding:
-            cause["symptoms"].append({key: finding[key] for key in ("part", "code", "message")})
+    kept = []
+    for finding in findings:
+        if (causes := roots(finding))[0] is finding:
+            kept.append(finding)
+            continue
+        symptom = {key: finding[key] for key in ("part", "code", "message")} | {"only_cause": len(causes) == 1}
+        for cause in causes:
+            cause["symptoms"].append(symptom)
             cause["checks"] += finding["checks"]
-    return [finding for finding, cause in zip(findings, roots, strict=True) if cause is finding]
+    return kept
 
 
 def find(results: Sequence[Result]) -> list[Finding]:
