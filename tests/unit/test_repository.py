@@ -70,14 +70,14 @@ def test_every_link_in_the_manual_leads_somewhere():
     def anchors(text):
         headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
         return {
-            "",
             *re.findall(r'id="(.+?)"', text),
             *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings),
         }
 
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert anchor in anchors((page.parent / (path or page.name)).read_text()), (page.name, path, anchor)
+            target = page.parent / (path or page.name)
+            assert anchor in anchors(target.read_text()) if anchor else target.is_file(), (page.name, path, anchor)
     assert [page.name for page in ROOT.glob("docs/*.md") if page.name not in (ROOT / "README.md").read_text()] == []
 
 
