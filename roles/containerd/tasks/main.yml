@@ -14,7 +14,6 @@
     files: >-
       {{ lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/runc', 'rackwright.node.pods.runc')
          + containerd_files
-         + containerd_registry | rackwright.cluster.registry_hosts(containerd_registry_servers, containerd_registry_password, containerd_registry_aliases)
-         + containerd_mirror | rackwright.cluster.mirror_hosts(containerd_mirrored) }}
+         + lookup('rackwright.cluster.template', 'containerd/registries.yml.j2') | from_yaml | default([], true) }}
     service: containerd.service
     on_change: restart
