@@ -26,7 +26,9 @@ def test_a_new_site_has_monitoring_and_is_told_to_name_a_receiver(tmp_path, caps
     (tmp_path / "group_vars/layer_monitoring.yml").write_text(variables)
     (tmp_path / "group_vars/layer_monitorng.yml").write_text("prometheus_receiver: {webhook_configs: [{url: a}]}")
     status, answer = cli_json(capsys, "check", tmp_path)
-    assert (status, [says in text for text in answer["warnings"]]) == (0, [True] if says else [])
+    misspelt, *others = answer["warnings"]
+    assert "no group 'layer_monitorng'" in misspelt
+    assert (status, [says in text for text in others]) == (0, [True] if says else [])
 
 
 def test_a_site_without_monitoring_is_told_so(tmp_path, capsys):
