@@ -94,7 +94,10 @@ def test_a_new_node_joins_and_leaves_and_disturbs_no_other(spare, tmp_path):
     assert leaked(joined.output) == []
     assert "datasets" in on("spare01", "ls /shared")
     retired = lab_copy(tmp_path / "retired", lambda site: site["groups"]["spare"].update(state="retired"))
-    assert "+mmdelnode -N spare01.ipoib.lab.test" in storage("--limit=mgmt01", site=retired).diff
+    assert storage("--limit=mgmt01", site=retired).says("Retired, and still in Storage Scale")
+    assert "datasets" in on("spare01", "ls /shared")
+    left = storage("--limit=mgmt01", '-e{"scale_leaving": ["spare01"]}', site=retired)  # As retire.yml has it.
+    assert "+mmdelnode -N spare01.ipoib.lab.test" in left.diff
     assert on("spare01", "ls /shared") == ""
     assert lives(*CLIENTS) == before
 
