@@ -1,4 +1,4 @@
-"""Installs, holds and simulates packages. Only this file knows the commands of apt and dpkg."""
+"""Installs, holds and simulates packages, with apt and dpkg."""
 
 import re
 from collections.abc import Iterable
