@@ -47,7 +47,7 @@ class ActionModule(ActionBase):
         site = load_site(arguments["site"])
         plan = make_plan(site)
         _refuse_mistakes(plan, arguments["section"], arguments["nodes"])
-        for warning in (*overrides.unused(site.folder), *misspellings.unread(site)):
+        for warning in (*overrides.unused(site.folder), *misspellings.unread(site, plan)):
             Display().warning(warning)
         state_url, needed, supplied = site.cluster.state_url, secrets.needed_to_converge(plan), secrets.supplied(plan)
         if arguments["section"]:

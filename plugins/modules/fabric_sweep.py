@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import diags, hcas
+from ..module_utils import apt, diags, hcas
 from ..module_utils.node import run
 
 DOCUMENTATION = """
@@ -55,5 +55,5 @@ def _other_managers() -> list[str]:
 if __name__ == "__main__":
     module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
     sweeps = {fabric["name"]: _sweep(fabric) for fabric in module.params["fabrics"]}
-    version = run(["dpkg-query", "--show", "--showformat=${Version}", "opensm"], check=False).stdout
+    version = opensm.version if (opensm := apt.installed().get("opensm")) else ""
     module.exit_json(changed=False, fabrics=sweeps, other_managers=_other_managers(), version=version)

@@ -7,7 +7,7 @@ from typing import get_args
 import yaml
 
 from rackwright.base.paths import content_root
-from rackwright.plan.core import make_plan
+from rackwright.plan.core import Plan, make_plan
 from rackwright.plan.inventory import make_inventory
 from rackwright.site import Site
 from rackwright.site.model import NodeState
@@ -39,11 +39,11 @@ def _misspelt(entry: Path, known: set[str]) -> Iterator[str]:
                 yield f"{file}: no role has the variable '{name}'. Did you mean '{meant}'?"
 
 
-def unread(site: Site) -> Iterator[str]:
+def unread(site: Site, plan: Plan | None = None) -> Iterator[str]:
     """Yield a warning for each file of no group or host, and for each variable that is nearly a role's."""
     if not any(site.folder.glob("*_vars/*")):
         return
-    inventory, known = make_inventory(make_plan(site)), role_variables()
+    inventory, known = make_inventory(plan or make_plan(site)), role_variables()
     groups = {"all", *inventory.groups, *(f"state_{state}" for state in get_args(NodeState))}
     hosts = {"localhost", *inventory.host_variables, *(node.name for node in site.nodes)}
     for kind, names in (("group", groups), ("host", hosts)):

@@ -92,7 +92,9 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
     if plan.s3 and plan.s3.servers and plan.cluster.storage.s3:
         routes.append(("S3 clients", plan.cluster.storage.s3.network, plan.s3.endpoint))
     if plan.cluster.kubernetes:
-        purpose = api_url(plan) + (f", and the front door on port {door.PORT} of that address" if plan.has_door else "")
+        purpose = api_url(plan) + (
+            f", and the ingress proxy on port {door.PORT} of that address" if plan.has_door else ""
+        )
         routes.append(("the controller and the teams", "management", purpose))
     return {
         "dns": dns_records(plan),
