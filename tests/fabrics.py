@@ -1,7 +1,9 @@
 """A small site with a fabric, and stand-ins for the diagnostics. A lab test holds the dump to the real one."""
 
-from sites import edited
+from jinja2 import Template
+from sites import ROOT, edited
 
+from rackwright.fabric import opensm
 from rackwright.fabric.audit import Audit
 from rackwright.lab.netfile import FACTORY_SWITCH
 from rackwright.node.readers.ibnetdiscover import parse
@@ -82,3 +84,9 @@ def findings(wiring, net, **options):
 
 def wiring_of(folder):
     return make_plan(load_site(folder)).wiring
+
+
+def opensm_list(name, guids, partitions=(), ipoib_mtu=2044):
+    """Render the role's template of one of OpenSM's lists."""
+    template = Template((ROOT / f"roles/subnet_manager/templates/{name}.j2").read_text(), trim_blocks=True)
+    return template.render(item=opensm.lists(guids, partitions, ipoib_mtu))

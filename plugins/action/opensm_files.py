@@ -1,4 +1,4 @@
-"""Sweeps a node's fabrics, refuses a foreign or unfit subnet manager, and returns OpenSM's files for each fabric."""
+"""Sweeps a node's fabrics, refuses a foreign or unfit subnet manager, and returns what OpenSM's files list."""
 
 import json
 import re
@@ -52,13 +52,11 @@ class ActionModule(ActionBase):
                     f"{why}, so the {name} fabric needs NVIDIA's build. Set infiniband.driver to doca-ofed, "
                     "or layers.subnet_manager to external."
                 )
-            files = {
-                "guids.json": json.dumps(guids, indent=1) + "\n",
-                "roots.conf": opensm.roots_file(guids),
-                "compute-nodes.conf": opensm.compute_nodes_file(guids),
-                "partitions.conf": opensm.partitions_file(given["partitions"], guids, given["ipoib_mtu"]),
-            }
-            fabrics.append({**fabric, "guid": (seen["port"] or {}).get("port_guid", "0"), "files": files})
+            fabrics.append(
+                fabric
+                | {"guid": (seen["port"] or {}).get("port_guid", "0"), "guids_json": json.dumps(guids, indent=1) + "\n"}
+                | opensm.lists(guids, given["partitions"], given["ipoib_mtu"])
+            )
         if foreign and not given["takeover"]:
             raise AnsibleActionFail(
                 f"Rackwright did not start this subnet manager: {'; '.join(foreign)}. Stop it, add 'subnet_manager' "

@@ -2,7 +2,7 @@
 
 DOCUMENTATION = """
 module: opensm_files
-short_description: Sweep a node's fabrics, refuse a foreign or unfit subnet manager, and return OpenSM's files
+short_description: Sweep a node's fabrics, refuse a foreign or unfit subnet manager, and return what OpenSM's files list
 description:
   - It runs on the controller.
 options:
@@ -12,7 +12,7 @@ options:
   takeover: {description: Go on beside a foreign subnet manager., type: bool, default: false}
   partitions: {description: As subnet_manager_partitions lists them., type: list, elements: dict, default: []}
   ipoib_mtu: {description: The MTU of IPoIB., type: int, default: 1500}
-  refuse_only: {description: Return no files., type: bool, default: false}
+  refuse_only: {description: Only look for a foreign subnet manager., type: bool, default: false}
 """
 EXAMPLES = """
 - name: Refuse a fabric that has a foreign subnet manager

@@ -34,10 +34,13 @@ _OTHERS = ("opensm.conf", "roots.conf")
 
 
 def _places(text: str) -> set[tuple[str, str, str]]:
-    """Each as its partition, its member, and full or limited. A compute node has only its GUID."""
-    rules = re.findall(r"(\S+) :([^;]*);", text)
-    members = {(rule, *member) for rule, listed in rules for member in re.findall(r"(\w+)=(\w+)", listed)}
-    return members | {("", guid, "") for guid in re.findall(r"^0x\w+$", text, re.MULTILINE)}
+    """Return each member with its partition, and full or limited. A compute node has only its GUID."""
+    *rules, rest = re.sub(r"#.*", "", text).split(";")
+    places = {("", word, "") for word in rest.split()}
+    for definition, _, listed in (rule.partition(":") for rule in rules):
+        members = (member.strip().partition("=") for member in listed.split(","))
+        places |= {(definition.strip(), name, kind) for name, _, kind in members}
+    return places
 
 
 def concerns_only(nodes: list[str], running: str, written: str, guids: dict[str, str]) -> bool:

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from fabrics import WIRED, dump, wiring_of
+from fabrics import WIRED, dump, opensm_list, wiring_of
 from jinja2 import Template
 from lab_tools import run, until
 from sites import ROOT, plan_of
@@ -32,9 +32,7 @@ def configure(simulator, guids, without="#"):
     lines = [re.sub(r"/\S+/", "", line) for line in text.splitlines() if not line.startswith(without)]
     files = {
         "opensm.conf": "\n".join(lines) + "\n",
-        "roots.conf": opensm.roots_file(guids),
-        "compute-nodes.conf": opensm.compute_nodes_file(guids),
-        "partitions.conf": opensm.partitions_file([], guids, 2044),
+        **{name: opensm_list(name, guids) for name in ("roots.conf", "compute-nodes.conf", "partitions.conf")},
         "x.log": "",
     }
     for name, content in files.items():

@@ -4,11 +4,11 @@ import json
 
 import pytest
 from ansible_collections.rackwright.cluster.plugins.modules import partitions
+from fabrics import opensm_list
 from sites import lab_copy
 
 from rackwright.adapters.foreman import install
 from rackwright.base.errors import UsageError
-from rackwright.fabric.opensm import compute_nodes_file, partitions_file
 from rackwright.operations import enrol
 from rackwright.plan import make_plan
 from rackwright.site import load_site
@@ -107,14 +107,26 @@ TRAINING = {"name": "training", "pkey": 0x10, "full": ["a", "b", "c"]}
     ],
 )
 def test_running_partitions_change_only_for_the_named_node(guids, partition, mtu, is_safe):
-    running, written = partitions_file([TRAINING], GUIDS, 2044), partitions_file([partition], guids, mtu)
+    running, written = (
+        opensm_list("partitions.conf", GUIDS, [TRAINING], 2044),
+        opensm_list("partitions.conf", guids, [partition], mtu),
+    )
     assert partitions.concerns_only(["b"], running, written, guids) == is_safe
+
+
+@pytest.mark.parametrize("added", ["storage=0x30,sl=1: ALL=full;\n", "storage=0x30 : ALL;\n", "storage=0x30:0xa;"])
+def test_a_partition_from_the_sites_template_stays_pending_while_a_node_is_added(added):
+    ours = opensm_list("partitions.conf", GUIDS, [TRAINING])
+    assert not partitions.concerns_only(["b"], ours, ours + added, GUIDS)
+    replaced = GUIDS | {"b mlx5_0": "0xbb"}
+    written = opensm_list("partitions.conf", replaced, [TRAINING])
+    assert partitions.concerns_only(["b"], ours + added, f"{written}# A comment; with a colon:\n{added}", replaced)
 
 
 @pytest.mark.parametrize(("nodes", "is_applied"), [(["b"], True), (["c"], False)])
 def test_a_running_opensm_learns_only_of_the_named_compute_node(tmp_path, monkeypatch, nodes, is_applied):
     guids, commands = {"a mlx5_0": "0x1", "b mlx5_0": "0x2"}, []
-    for folder, listed in (("run-x", "0x1\n"), ("x", compute_nodes_file(guids))):
+    for folder, listed in (("run-x", "0x1\n"), ("x", opensm_list("compute-nodes.conf", guids))):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "compute-nodes.conf").write_text(listed)
     (tmp_path / "x/guids.json").write_text(json.dumps(guids))

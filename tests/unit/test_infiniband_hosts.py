@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from ansible_collections.rackwright.cluster.plugins.module_utils import diags, hcas
-from fabrics import WIRED, dump
+from fabrics import WIRED, dump, opensm_list
 from sites import plan_of
 
 from rackwright.fabric import opensm
@@ -108,14 +108,14 @@ def discover(net, wiring, before=None):
 @pytest.mark.parametrize("with_plan", [True, False])
 def test_the_roots_are_the_spines_that_were_found(wiring, seed, with_plan):
     net = Net.of(wiring, seed)
-    roots = opensm.roots_file(discover(net, wiring if with_plan else None))
+    roots = opensm_list("roots.conf", discover(net, wiring if with_plan else None))
     assert set(roots.split()) == {f"{net.guid(End(name, 0)):#018x}" for name in ("spine01", "spine02")}
 
 
 def test_the_compute_nodes_are_the_hosts_ports_and_no_aggregation_node(wiring):
     net = Net.of(wiring, 1)
     assert "Aggregation Node" in dump(net)
-    listed = opensm.compute_nodes_file(discover(net, wiring)).split()
+    listed = opensm_list("compute-nodes.conf", discover(net, wiring)).split()
     assert sorted(listed) == sorted(f"{net.guid(end) + 1:#018x}" for end in net.adapters)
 
 
@@ -153,11 +153,11 @@ def test_partitions_list_the_ports_of_their_hosts():
     guids = {"spine01": "0x1", "a mlx5_0": "0x2", "a mlx5_1": "0x3", "b mlx5_0": "0x4", "c mlx5_0": "0x5"}
     team = {"name": "team", "pkey": 0x10, "full": ["a"], "limited": ["b"]}
     empty = {"name": "later", "pkey": 0x11, "full": ["z"]}
-    assert "".join(opensm.partitions_file([team, empty], guids, 2044).split()) == (
+    assert "".join(opensm_list("partitions.conf", guids, [team, empty], 2044).split()) == (
         "Default=0x7fff,ipoib,mtu=4:ALL=full;team=0x0010:0x2=full,0x3=full,0x4=limited;"
     )
     default = {"name": "default", "pkey": 0x7FFF, "full": ["c"]}
-    assert "".join(opensm.partitions_file([default], guids, 4092).split()) == (
+    assert "".join(opensm_list("partitions.conf", guids, [default], 4092).split()) == (
         "Default=0x7fff,ipoib,mtu=5:ALL=limited,SELF=full,0x5=full;"
     )
 

@@ -44,11 +44,11 @@
         mode: "0600"
         secret_content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/opensm.conf.j2') }}"
       - path: /etc/opensm/{{ item.name }}/roots.conf
-        content: "{{ item.files['roots.conf'] }}"
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/roots.conf.j2') }}"
       - path: /etc/opensm/{{ item.name }}/compute-nodes.conf
-        content: "{{ item.files['compute-nodes.conf'] }}"
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/compute-nodes.conf.j2') }}"
       - path: /etc/opensm/{{ item.name }}/partitions.conf
-        content: "{{ item.files['partitions.conf'] }}"
+        content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/partitions.conf.j2') }}"
       - path: /etc/systemd/system/rackwright-opensm@.service
         content: "{{ lookup('rackwright.cluster.template', 'subnet_manager/opensm.service.j2') }}"
     service: rackwright-opensm@{{ item.name }}.service
@@ -62,7 +62,7 @@
     name: opensm-guids
     files:
       - path: /etc/opensm/{{ item.name }}/guids.json
-        content: "{{ item.files['guids.json'] }}"
+        content: "{{ item.guids_json }}"
   loop: "{{ subnet_manager_found.fabrics }}"
   loop_control:
     label: "{{ item.name }}"

@@ -1,4 +1,4 @@
-"""OpenSM's files, from GUIDs that were discovered, and the reasons not to start it."""
+"""What OpenSM's files list, from GUIDs that were discovered, and the reasons not to start it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -38,16 +38,16 @@ def discover(found: Topology, wiring: Wiring | None, fabric: str, before: Mappin
     return dict(sorted(({name: guid for name, guid in kept.items() if guid not in present} | seen).items()))
 
 
-def roots_file(guids: Mapping[str, str]) -> str:
-    return "".join(f"{guid}\n" for name, guid in guids.items() if " " not in name)
+def lists(guids: Mapping[str, str], partitions: Sequence[Mapping[str, Any]], ipoib_mtu: int) -> dict[str, Any]:
+    """Return what the role's templates of roots.conf, compute-nodes.conf and partitions.conf list."""
+    return {
+        "roots": [guid for name, guid in guids.items() if " " not in name],
+        "compute_nodes": [guid for name, guid in guids.items() if " " in name],
+        "partitions": _partitions(partitions, guids, ipoib_mtu),
+    }
 
 
-def compute_nodes_file(guids: Mapping[str, str]) -> str:
-    """List the hosts' ports. Unlisted, the aggregation node in each spine makes ftree give up."""
-    return "".join(f"{guid}\n" for name, guid in guids.items() if " " in name)
-
-
-def partitions_file(partitions: Sequence[Mapping[str, Any]], guids: Mapping[str, str], ipoib_mtu: int) -> str:
+def _partitions(partitions: Sequence[Mapping[str, Any]], guids: Mapping[str, str], ipoib_mtu: int) -> list[object]:
     def members(partition: Mapping[str, Any]) -> list[str]:
         kinds = {host: kind for kind in ("limited", "full") for host in partition.get(kind) or ()}
         return [
@@ -60,10 +60,7 @@ def partitions_file(partitions: Sequence[Mapping[str, Any]], guids: Mapping[str,
     everyone = ["ALL=limited", "SELF=full", *members(default)] if default else ["ALL=full"]
     rules = {f"Default={DEFAULT_PKEY:#06x},ipoib,mtu={4 if ipoib_mtu <= _SMALL_MTU else 5}": everyone}
     rules |= {f"{p['name']}={p['pkey']:#06x}": members(p) for p in partitions if p is not default}
-    # One member a line: OpenSM reads lines of limited length.
-    return "".join(
-        f"{rule} :\n" + ",\n".join(f"  {m}" for m in listed) + " ;\n" for rule, listed in rules.items() if listed
-    )
+    return [{"definition": rule, "members": listed} for rule, listed in rules.items() if listed]
 
 
 def unfit_release(version: str, found: Topology, routing_engine: str) -> str | None:
