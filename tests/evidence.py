@@ -66,7 +66,10 @@ def _facts(host):
         | {hca.pci: {"vendor": "0x15b3", "class": "0x020700"} for hca in host.hardware.hcas},
         "links": links,
         "speeds_mbits_s": {link["ifname"]: 10_000 for link in links},
-        "mounts": [{"target": t, "fstype": "xfs", "options": "rw", "label": label} for t, label in labels.items()],
+        "mounts": [
+            {"target": target, "fstype": "xfs" if label else "gpfs", "options": "rw", "label": label}
+            for target, label in labels.items()
+        ],
         "users": {"red-dev": {"uid": 2001, "gids": [2001, 3001]}},
         "groups": {"red": 3001, "blue": 3002},
         "clock": {"synchronised": True, "offset_s": 0.001, "stratum": 3},

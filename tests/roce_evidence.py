@@ -27,7 +27,7 @@ class Rails:
         return self.answers.get(name) or getattr(self, f"_{name}")(host, **arguments)
 
     def _roce(self, host, **_):
-        seen = {"ports": [], "addresses": [], "rules": [], "routes": [], "stale": []}
+        seen = {"ports": [], "addresses": [], "rules": [], "routes": [], "stale": [], "no_rdma": []}
         for n, address in enumerate(self.plan.hosts[host].rails):
             name, ip, table_name = f"eth{n}", str(address.ip), str(100 + n)
             link = {"present": True, "interface": name, "carrier": True, "mtu": 4200, "speed_mbits_s": 400_000}
@@ -36,6 +36,9 @@ class Rails:
             seen["addresses"].append({"ifname": name, "addr_info": [{"local": ip, "prefixlen": 24}]})
             seen["rules"].append({"src": ip, "table": table_name})
             seen["routes"].append({"dst": str(address.network), "dev": name, "table": table_name})
+            seen["routes"].append({"dst": str(address.network), "dev": name})
+            if gateway := self.plan.cluster.roce.rails[n].gateway:
+                seen["routes"].append({"dst": "default", "gateway": str(gateway), "dev": name, "table": table_name})
             seen["ports"][n] |= self.edits.get((host, n), {})
         return seen | self.edits.get(host, {})
 
@@ -103,6 +106,17 @@ def _lose_the_rule(rails):
     _host(rules=rails._roce("gpu01")["rules"][:1])(rails)
 
 
+def _lose_the_main_route(rails):
+    _host(routes=rails._roce("gpu01")["routes"][:3])(rails)
+
+
+def _route_by_the_other_rail(rails):
+    routes = rails._roce("gpu01")["routes"]
+    routes[2]["dev"] = "eth0"
+    _host(routes=routes)(rails)
+    rails.switch_mtu[PORT] = 0  # Its answers leave by the wrong port.
+
+
 def _slow_the_node(rails):
     for rail in (0, 1):
         rails.slow |= {("gpu01", rail): 300} | {((host, rail), ("gpu01", rail)): 300 for host in rails.plan.hosts}
@@ -122,6 +136,9 @@ FAULTS = [
     (_port(gid=None), "roce-ports", PART, "roce.gid"),
     (_port(gid={"index": 3, "address": "192.0.2.1"}), "roce-ports", PART, "roce.gid"),
     (_lose_the_rule, "roce-ports", PART, "roce.routing"),
+    (_lose_the_main_route, "roce-ports", PART, "roce.routing"),
+    (_route_by_the_other_rail, "roce-ports", PART, "roce.routing"),
+    (_host(no_rdma=["NCCL_IB_DISABLE=1 in /etc/nccl.conf"]), "roce-ports", "gpu01", "roce.not_used"),
     (_host(stale=["/etc/nccl.conf"]), "roce-ports", "gpu01", "roce.settings"),
     (_port(flow_control={"pfc": [], "dscp": [[26, 3]]}), "roce-flow-control", PART, "roce.flow_control"),
     (_port(flow_control={"pfc": [3], "dscp": []}), "roce-flow-control", PART, "roce.flow_control"),

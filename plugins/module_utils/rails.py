@@ -115,8 +115,11 @@ def stale(ports: list[Port], traffic_class: int, routed: bool) -> dict[Path, str
     return texts
 
 
-def arp_differences() -> dict[Path, str]:
-    return {ARP / name: value for name, value in ARP_SETTINGS.items() if _text(ARP / name) != value}
+def arp_differences(ports: list[Port]) -> dict[Path, str]:
+    """Linux takes the higher of the common value and a port's own. From 3 up, arp_ignore answers for all or none."""
+    own = [ARP.with_name(port["interface"]) / "arp_ignore" for port in ports if port["interface"]]
+    common = {ARP / name: value for name, value in ARP_SETTINGS.items() if _text(ARP / name) != value}
+    return common | {path: ARP_SETTINGS["arp_ignore"] for path in own if int(_text(path) or 0) >= 3}
 
 
 def at_boot(rails: list[dict[str, str]], traffic_class: int, pfc: bool, routed: bool) -> None:

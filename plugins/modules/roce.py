@@ -61,7 +61,7 @@ def converge(params: dict[str, Any], work: Work) -> None:
             work.warnings.append(f"Rail {number} has no RDMA device that runs Ethernet at {rail['pci']}")
     for path, text in rails.stale(ports, params["traffic_class"], params["routed"]).items():
         files.ensure(work, path, files.File(text.encode()))
-    for path, value in rails.arp_differences().items():
+    for path, value in rails.arp_differences(ports).items():
         if work.change(path, path.read_text(), value):
             path.write_text(value)
     _flow_control(params, [port["interface"] for port in ports if port["interface"]], work)

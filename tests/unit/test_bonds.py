@@ -19,8 +19,9 @@ def member(name, flags=UP, master="bond0", **state):
     return {"ifname": name, "flags": flags, "master": master, "mtu": 1500, "linkinfo": details, "addr_info": []}
 
 
-def bond(flags=UP, mode="802.3ad", partner=SWITCH):
-    details = {"info_data": {"mode": mode, "ad_info": {"aggregator": 1, "partner_mac": partner}}}
+def bond(flags=UP, mode="802.3ad", partner=SWITCH, miimon=100, arp_interval=0):
+    monitors = {"miimon": miimon, "arp_interval": arp_interval}
+    details = {"info_data": {"mode": mode, **monitors, "ad_info": {"aggregator": 1, "partner_mac": partner}}}
     return {"ifname": "bond0", "flags": flags, "mtu": 1500, "linkinfo": details, "addr_info": []}
 
 
@@ -53,6 +54,7 @@ FAULTS = {
     "another VLAN": ([vlan(20)], {("mgmt1", "ethernet.vlan")}),
     "no VLAN": ([bond() | {"addr_info": vlan()["addr_info"]}], {("mgmt1", "ethernet.vlan")}),
     "one with a smaller MTU": ([member("eno2") | {"mtu": 1400}], {("mgmt1", "ethernet.mtu")}),
+    "no link monitoring": ([bond(miimon=0)], {("mgmt1 bond0", "ethernet.bond_monitor")}),
     "another mode": ([bond(mode="balance-rr")], {("mgmt1 bond0", "ethernet.bond_mode")}),
 }
 
@@ -64,6 +66,10 @@ def test_each_fault_is_named_by_its_part(tmp_path, links, expected):
         Status.FAIL,
         expected,
     )
+
+
+def test_a_bond_may_monitor_its_links_by_arp(tmp_path):
+    assert judge(tmp_path, bond(miimon=0, arp_interval=1000)).status is Status.PASS
 
 
 def test_an_external_bond_may_have_any_mode(tmp_path):

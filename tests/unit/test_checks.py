@@ -65,6 +65,8 @@ FAULTS = [
         "ethernet.no_traffic",
     ),
     ((G, "mounts", 1, "target"), "/other", "scratch", "gpu01", "scratch.unmounted"),
+    ((G, "mounts", 1, "label"), "system", "scratch", "gpu01", "scratch.other_mount"),
+    ((G, "mounts", 0, "fstype"), "ext4", "shared", "gpu01", "storage.other_mount"),
     ((G, "mounts", 0, "options"), "ro,noatime", "shared", "gpu01", "storage.unmounted"),
     (("shared-read/gpu01", "output"), fio(fio_job(0.4)), "all-read", "/shared", "storage.slow"),
     (("shared-read/gpu01", "started"), 110, "all-read", "/shared", "storage.slow"),
@@ -116,7 +118,7 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         "evidence.missing",
         *("bmc.unreachable", "bmc.certificate", "bmc.login", "bmc.unreadable"),  # Below, and in test_bmc.py.
         "fabric.slow_uplink",  # In test_culprits.py.
-        *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode"),  # In test_bonds.py.
+        *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode", "ethernet.bond_monitor"),  # test_bonds.py
         "backups.late",  # In test_daily_backups.py.
         "ethernet.vlan",  # There too.
         *("gpu.undescribed", "gpu.unreadable", "gpu.diag_skipped"),

@@ -36,11 +36,13 @@ UNJUDGED = {
     r"roce-latency:.*/ib_write_bw|pod-fences:.*/service|partitions:.*/managers.*": "another check judges it",
     r"hardware:.*/pci/(0000.*|nvswitch)/.*|(scratch|shared|s3-server):.*/mounts/[03]/(target|label)": "of another part",
     r"gpu-(count|mig|model|nvlinks):.*/lspci/text|gpu-acs:.*/query/text": "either tool gives the GPUs' places",
+    r"(client-alone|all-read):facts/.*": "it only says which node is no client, and none is",
+    r"shared:.*/stand_ins": "without it the type of the file system is judged too",
     r"hardware:.*/pci/gpu\d/class": "only its first byte counts, which a cut may leave",
     r"bmc-firmware:.*/name": "the id names the part too",
     r"tools:.*/ib_write_bw": "older releases did not look for it, and the rail checks need it",
     r"pod-adapters:.*/rdma_ports(/0/(port|device))?": "hcas has the compute ports too",
-    r"roce-ports:.*/(gid/index|device)|gang:.*/seconds|(scratch|shared):.*/fstype": "it is only shown",
+    r"roce-ports:.*/(gid/index|device)|gang:.*/seconds|scratch:.*/fstype": "it is only shown",
 }
 """By a pattern of CHECK:PATH."""
 

@@ -77,8 +77,9 @@ def test_with_two_hosts_neither_end_is_blamed_alone(tmp_path):
 def test_routed_rails_need_their_gateways_and_are_pinged_across(tmp_path):
     routed = "[{cidr: 10.77.10.0/24, gateway: 10.77.10.1}, {cidr: 10.77.11.0/24, gateway: 10.77.11.1}]"
     rails = Rails(plan_of(tmp_path, edited("[10.77.10.0/24, 10.77.11.0/24]", routed, text=ROCE)))
-    assert "has no route by 10.77.10.1" in rails.result("roce-ports").message
     assert sum(each["from"][1] != each["to"][1] for each in rails.evidence()["roce-paths"]["pings"]) == 8
+    rails.edits["mgmt1"] = {"routes": [route for route in rails._roce("mgmt1")["routes"] if "gateway" not in route]}
+    assert "has no route by 10.77.10.1" in rails.result("roce-ports").message
 
 
 def test_a_driver_without_dcb_is_no_pass(plan):

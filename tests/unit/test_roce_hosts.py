@@ -9,6 +9,8 @@ from ansible_collections.rackwright.cluster.plugins.module_utils import pending,
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
 from ansible_collections.rackwright.cluster.plugins.modules import roce as module
 
+from rackwright.node.probes.roce import no_rdma
+
 PCI = "0000:18:00.0"
 LINK_LOCAL = [("fe80::1", "IB/RoCE v1"), ("fe80::1", "RoCE v2")]
 IPV4 = [("::ffff:10.77.10.5", "IB/RoCE v1"), ("::ffff:10.77.10.5", "RoCE v2")]
@@ -122,3 +124,23 @@ def test_a_later_change_of_flow_control_waits_for_the_boot(node):
     assert ([entry["action"] for entry in pending.outstanding()], (node / "changes").exists()) == (["reboot"], False)
     rails.at_boot(**PARAMS)
     assert (node / "changes").read_text() == "pfc set dev eth1 prio-pfc all:off 3:on\n"
+
+
+@pytest.mark.parametrize(("own", "after"), [(0, "0"), (2, "2"), (3, "1"), (8, "1")])
+def test_a_ports_own_arp_setting_stays_unless_it_undoes_ours(node, own, after):
+    adapter(PCI, "eth1", "mlx5_1", LINK_LOCAL)
+    dcb(node)
+    write(node / "eth1", {"arp_ignore": own})
+    converge()
+    assert (node / "eth1/arp_ignore").read_text().strip() == after
+
+
+HARMFUL = ["NCCL_IB_DISABLE=1", "NCCL_NET=Socket", "NCCL_IB_GID_INDEX=0", "UCX_IB_GID_INDEX=1"]
+HARMFUL += ["UCX_TLS=tcp", "UCX_TLS=tcp,sm,cuda", "UCX_TLS=^cuda,ib"]
+HARMLESS = ["NCCL_IB_DISABLE=0", "#NCCL_IB_DISABLE=1", "NCCL_NET=IB", "NCCL_IB_GID_INDEX=3", "NCCL_IB_GID_INDEX=-1"]
+HARMLESS += ["UCX_IB_GID_INDEX=auto", "UCX_TLS=all", "UCX_TLS=sm,rc_x", "UCX_TLS=^tcp", "NCCL_DEBUG=WARN", ""]
+
+
+def test_the_lines_that_keep_programs_off_the_rails_are_found_and_no_others(tmp_path):
+    (file := tmp_path / "settings").write_text("\n".join(HARMLESS + HARMFUL))
+    assert list(no_rdma([file, tmp_path / "absent"], {3})) == [f"{line} in {file}" for line in HARMFUL]

@@ -46,7 +46,7 @@ def test_a_shipped_profile_runs_roce_at_the_switches_rate_and_keeps_its_infiniba
 
 @pytest.mark.parametrize(("mtu", "gbits_s"), [(9000, 372.5), (4200, 372.5), (4191, 365.4), (1500, 351.8)])
 def test_the_target_allows_for_the_headers_at_the_sites_mtu(tmp_path, mtu, gbits_s):
-    plan = plan_of(tmp_path, edited(RAILS, f"{RAILS}\n  mtu: {mtu}", text=ROCE))
+    plan = plan_of(tmp_path, edited(RAILS, f"{RAILS}\n  mtu: {mtu}", text=ROCE) + "layers: {roce: external}\n")
     assert plan.targets["rail"].value == pytest.approx(gbits_s, abs=0.05)
 
 
@@ -88,6 +88,7 @@ def test_the_plan_tells_the_network_team(tmp_path):
         (', pci: "0000:9a:00.0"', "", "no PCI address of its own"),
         ("10.77.11.0/24", "{cidr: 10.77.11.0/24, gateway: 10.77.11.1}", "rail 0 has no gateway, and rail 1 has one"),
         (RAILS, f"{RAILS}\n  mtu: 4096", "RDMA packets would hold only 2048"),
+        (RAILS, f"{RAILS}\n  mtu: 4191", "RDMA packets would hold only 2048"),
         (RAILS, f"{RAILS}\n  dscp: 0", "PFC would pause that too"),
         (RAILS, f"{RAILS}\n  dscp: 3", "DSCP 3 has priority 0"),
         ("400GbE", "300GbE", "cannot be"),

@@ -69,5 +69,9 @@ def faults(
         return [
             at(bond["ifname"], "ethernet.bond_mode", f"the bond on the {network} network runs {mode}, not {planned}")
         ]
+    settings = _details(bond, "info_data")
+    if mode and not (settings["miimon"] or settings["arp_interval"]):
+        message = f"the bond on the {network} network does not monitor its links, so it keeps using a dead one"
+        return [at(bond["ifname"], "ethernet.bond_monitor", message)]
     where = f"this member of {bond['ifname']}, on the {network} network,"
     return [at(name, code, f"{where} {what}") for name, (code, what) in bad.items()]

@@ -32,6 +32,8 @@ REMEDIES = {
     "there if bond_mode is 802.3ad. If they have links, run `netplan apply` on the node.",
     "ethernet.bond_member": "Check that the switch has this port in the same LAG as the bond's other members, "
     "with LACP. If the port is not in the bond, run `netplan apply` on the node.",
+    "ethernet.bond_monitor": "Give the bond `mii-monitor-interval: 100` in netplan, as site.yml does. Then drain "
+    "and reboot the node.",
     "ethernet.bond_mode": f"{_CONVERGE} If that changes nothing, reboot it, or correct the network's bond_mode.",
     "ethernet.slow": "Check the node's cable, transceiver and switch port on that network.",
     "ethernet.no_traffic": "Check the switch port's VLAN and MTU, and that no firewall blocks TCP from port 5201 up.",
@@ -79,6 +81,7 @@ REMEDIES = {
     "If the GID is another address, remove that address from the port. "
     "Then end the node's jobs, and take the link down and up, which rebuilds the table.",
     "roce.settings": _CONVERGE,
+    "roce.not_used": "Remove that line from the file. A converge leaves lines that it did not write.",
     "roce.flow_control": f"{_CONVERGE} Then drain and reboot it. If this returns, see whether DCBX overrides the host.",
     "roce.no_path": "Check that the cable leads to this rail's switch, the port's VLAN, and the rails' gateways.",
     "roce.path_mtu": "Have the network team raise the MTU of the switch port, or of the links between the switches.",
@@ -110,13 +113,16 @@ REMEDIES = {
     "gpu.pcie_width": "Power-cycle the node. If the link stays narrow, reseat the card or its tray.",
     "gpu.pcie_speed": "Check the slot's generation in the BIOS, and power-cycle the node. Then reseat the card.",
     "gpu.acs": f"GPUDirect traffic goes round by the CPU. {_CONVERGE} Or turn ACS off in the BIOS.",
+    "scratch.other_mount": f"Save its files, unmount it, and remove it from /etc/fstab. {_CONVERGE}",
     "scratch.unmounted": f"Look in the kernel's log for a failed drive. {_CONVERGE}",
     "ca.untrusted": f"{_CONVERGE} If that changes nothing, run `update-ca-certificates --fresh` there.",
     "benchmarks.missing": f"Install the program. {_CONVERGE}",
     "benchmarks.left_out": "Fix what the message names. Until then NCCL, MPI and training are not measured there.",
     "storage.slow_client": "Check the node's storage ports and their cables, its PCIe links and its load.",
     "storage.latency": "If all clients are alike, look at the storage servers. If not, at this node's ports and load.",
-    "storage.unmounted": "Mount the shared file system on the node.",
+    "storage.unmounted": "Mount the shared file system on the node, for reading and writing.",
+    "storage.other_mount": "Find what mounts it with `findmnt` and in /etc/fstab. Save its files, unmount it, "
+    "and mount the shared file system there.",
     "storage.read_error": "Look in the node's kernel log and the file system's own log.",
     "storage.slow": "Compare the clients' own rates in the report. If they are alike, look at the storage servers.",
     "scale.down": f"Look in /var/adm/ras/mmfs.log.latest. If it is arbitrating, bring up the quorum nodes. {_CONVERGE}",

@@ -66,17 +66,6 @@ def _link_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) -> Fa
     return None
 
 
-def healthy_ports(plan: Plan, evidence: Evidence) -> dict[End, dict[str, Any]]:
-    """The ports that are fit to carry traffic. Each of the others is named by roce-ports."""
-    return {
-        end: seen["ports"][number]
-        for host in rail_hosts(plan)
-        if "ports" in (seen := evidence.get(f"roce/{host.name}", {}))
-        for number, end in enumerate(rail_ends(host))
-        if number < len(seen["ports"]) and not _link_fault(plan, host, number, seen)
-    }
-
-
 def _routing_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) -> Fault | None:
     rail, address, name = settings(plan).rails[number], str(host.rails[number].ip), seen["ports"][number]["interface"]
     tables = {rule.get("table") for rule in seen["rules"] if rule.get("src") == address}
@@ -85,7 +74,30 @@ def _routing_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) ->
         return "roce.routing", f"no rule and table keep what {address} sends on {name}"
     if rail.gateway and str(rail.gateway) not in [route.get("gateway") for route in own]:
         return "roce.routing", f"{name} has no route by {rail.gateway}"
+    main = [
+        route["dst"] for route in seen["routes"] if route.get("table", "main") == "main" and route.get("dev") == name
+    ]
+    if str(rail.cidr) not in main:  # A program that binds to no address, as NFS does, would leave by another port.
+        return "roce.routing", f"the main routing table does not lead to {rail.cidr} by {name}"
     return None
+
+
+def _port_fault(plan: Plan, host: Node, number: int, seen: dict[str, Any]) -> Fault | None:
+    """A site that sets up its own hosts may route in another way."""
+    if fault := _link_fault(plan, host, number, seen):
+        return fault
+    return _routing_fault(plan, host, number, seen) if plan.mode("roce") == "managed" else None
+
+
+def healthy_ports(plan: Plan, evidence: Evidence) -> dict[End, dict[str, Any]]:
+    """The ports that are fit to carry traffic. Each of the others is named by roce-ports."""
+    return {
+        end: seen["ports"][number]
+        for host in rail_hosts(plan)
+        if "ports" in (seen := evidence.get(f"roce/{host.name}", {}))
+        for number, end in enumerate(rail_ends(host))
+        if number < len(seen["ports"]) and not _port_fault(plan, host, number, seen)
+    }
 
 
 def _seen(evidence: Evidence, host: Node) -> dict[str, Any]:
@@ -96,15 +108,15 @@ def _seen(evidence: Evidence, host: Node) -> dict[str, Any]:
 
 
 def ports(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    # A site that sets up its own hosts may route and choose its ports in another way.
-    seen, is_managed, findings = _seen(evidence, host), plan.mode("roce") == "managed", []
+    seen, findings = _seen(evidence, host), []
     for number, end in enumerate(rail_ends(host)):
-        fault = _link_fault(plan, host, number, seen)
-        if fault := fault or (_routing_fault(plan, host, number, seen) if is_managed else None):
+        if fault := _port_fault(plan, host, number, seen):
             # The hardware check names a lost adapter by its host, and this is that same finding.
             findings.append(Finding(FABRIC, host.name if fault[0] == "host.hca" else str(end), *fault, (end,)))
-    if is_managed and shaped(seen["stale"], Texts, "the settings") and not findings:
-        return failed("roce.settings", f"{listing(seen['stale'])} must be as the roce role sets them")
+    if shaped(seen["no_rdma"], Texts, "the settings") and not findings:
+        return failed("roce.not_used", f"programs cannot use the rails with {listing(seen['no_rdma'])}")
+    if plan.mode("roce") == "managed" and shaped(seen["stale"], Texts, "the settings") and not findings:
+        return failed("roce.settings", f"these differ from what the roce role sets: {listing(seen['stale'])}")
     gids = listing(f"{port['device']} GID {port['gid']['index']}" for port in seen["ports"] if port.get("gid"))
     return verdict(findings, FABRIC, f"has {len(host.rails)} RoCE rails at MTU {settings(plan).mtu}: {gids}")
 

@@ -1,4 +1,4 @@
-"""Local scratch, and the shared file system with its ingest and its read rate."""
+"""The shared file system's ingest and its read rate."""
 
 from dataclasses import replace
 from functools import cache
@@ -16,6 +16,7 @@ from rackwright.acceptance.checks.check import (
     fact,
     failed,
     found,
+    not_applicable,
     on_each_host,
     once,
     passed,
@@ -23,6 +24,7 @@ from rackwright.acceptance.checks.check import (
     too_few,
     within,
 )
+from rackwright.acceptance.checks.mounts import is_nfs_server
 from rackwright.acceptance.checks.pairs import among_peers
 from rackwright.acceptance.checks.shapes import Number, Positive
 from rackwright.node.readers import fio
@@ -31,26 +33,9 @@ from rackwright.plan.target import Target
 from rackwright.site.roster import Node
 
 
-def _mounted(evidence: Evidence, host: Node, folder: str, code: str) -> Result:
-    for mount in reversed(fact(evidence, host.name, "mounts")):
-        if mount["target"] == folder and mount["fstype"] != "autofs":
-            if "ro" in (options := mount["options"].split(",")):
-                return failed(code, f"{folder} is mounted read-only")
-            if "rw" not in options or not mount["fstype"]:
-                raise CannotCheckError(
-                    f"cannot tell whether {folder} is writable: its options are {mount['options']!r}"
-                )
-            return passed(f"{folder} is mounted ({mount['fstype']})")
-    return failed(code, f"{folder} is not mounted")
-
-
-def scratch(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    return _mounted(evidence, host, plan.cluster.storage.scratch_mount, "scratch.unmounted")
-
-
-def shared(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    assert plan.cluster.storage.shared
-    return _mounted(evidence, host, plan.cluster.storage.shared.mount, "storage.unmounted")
+def clients(plan: Plan, evidence: Evidence) -> list[Node]:
+    """List the nodes that read over the network. An NFS server's reads of its own disk say nothing of the others'."""
+    return [host for host in plan.in_service() if not is_nfs_server(plan, evidence, host)]
 
 
 def ingest(plan: Plan, evidence: Evidence, host: Node) -> Result:
@@ -92,7 +77,7 @@ def _best(entry: dict[str, Any]) -> tuple[float, float] | str:
 @once
 def _floors(plan: Plan, evidence: Evidence) -> dict[str, Target | None]:
     rates: dict[str, list[float]] = {}
-    for host in plan.in_service():
+    for host in clients(plan, evidence):
         best = _best(evidence.get(f"shared-read/{host.name}", {}))
         rates.setdefault(host.profile, []).append(0 if isinstance(best, str) else best[0])
     tolerance = plan.cluster.targets.under_peers
@@ -107,6 +92,8 @@ def alone_result(plan: Plan, evidence: Evidence, name: str) -> Result:
     host, best = plan.hosts[name], _best(found(evidence, f"shared-read/{name}"))
     if isinstance(best, str):
         return failed("storage.read_error", best)
+    if is_nfs_server(plan, evidence, host):
+        return not_applicable("it serves the file system")
     floor = _floors(plan, evidence)[host.profile]
     return against(floor, "by itself reads 512 KiB blocks at", best[0], "gbytes_s", "storage.slow_client")
 
@@ -132,8 +119,8 @@ def joint_rate(runs: list[dict[str, Any]]) -> float:
 
 
 def all_read(plan: Plan, evidence: Evidence, _: str) -> Result:
-    clients, runs = plan.in_service(), []
-    for host in clients:
+    hosts, runs = clients(plan, evidence), []
+    for host in hosts:
         entry = evidence.get(f"shared-read/{host.name}", {})
         reading = fio.read(entry.get("output", ""))
         if not reading.errors:
@@ -142,9 +129,9 @@ def all_read(plan: Plan, evidence: Evidence, _: str) -> Result:
             runs.append({"started": entry["started"], **moved})
     if not runs:
         raise too_few(evidence, "no client could read")
-    what = f"{len(runs)} of {len(clients)} clients at once read 512 KiB blocks at"
+    what = f"{len(runs)} of {len(hosts)} clients at once read 512 KiB blocks at"
     result = against(plan.targets.get("shared_read"), what, joint_rate(runs), "gbytes_s", "storage.slow")
-    if len(runs) == len(clients):
+    if len(runs) == len(hosts):
         return result
     # The missing clients may be the whole cause of a low rate, and a good rate is not that of all.
     if result.status is Status.FAIL and not evidence.get("resting", {}).get("hosts"):
@@ -161,8 +148,6 @@ def _gpu_clients(plan: Plan) -> list[str]:
 
 
 CHECKS = [
-    on_each_host("scratch", scratch, "scratch"),
-    on_each_host("shared", shared, "storage"),
     on_each_host("ingest", ingest, "ingest"),
     on_each_host("client-read", client_read, "storage", "benchmarks", probes=("shared-read",)),
     Check("client-alone", ("storage", "benchmarks"), ("shared-read",), _gpu_clients, alone_result),

@@ -4,6 +4,7 @@ from math import ceil
 from typing import Any
 
 from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.mounts import other_than_shared
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.adapters.remote import common_start, in_parallel
 from rackwright.plan import Plan
@@ -38,7 +39,9 @@ def collect(collector: Collector) -> dict[str, Any]:
         # On a bare mount point the test would fill the system's disk, and measure it.
         mounted = any(mount["target"] == shared.mount for mount in facts.get("mounts", []))
         unmounted = None if mounted else {"error": f"{shared.mount} is not mounted", "code": "storage.unmounted"}
-        found[host] = collector.load_obstacle(host, "fio") or unmounted
+        other = other_than_shared(collector.plan, collector.gathered, collector.plan.hosts[host])
+        wrong = {"error": other, "code": "storage.other_mount"} if other else None
+        found[host] = collector.load_obstacle(host, "fio") or unmounted or wrong
     clients = [host for host, obstacle in found.items() if not obstacle]
     try:
         found.update(in_parallel(prepare, clients))
@@ -50,7 +53,7 @@ def collect(collector: Collector) -> dict[str, Any]:
             for batch in batches(collector.plan, suspects):
                 for host, answer in in_parallel(lambda h: step(h, "alone", sizes.seconds + 120), batch, None).items():
                     found[host].setdefault("alone", []).append(answer.get("output") or answer["error"])
-            evidence = {f"shared-read/{host}": entry for host, entry in found.items()}
+            evidence = collector.gathered | {f"shared-read/{host}": entry for host, entry in found.items()}
             checks = (CHECKS["client-alone"], CHECKS["read-latency"])
             suspects = [h for h in suspects if any(check.run(collector.plan, evidence, h).code for check in checks)]
     finally:

@@ -58,7 +58,7 @@ def packets(subject: Subject) -> Iterator[Problem]:
     roce = subject.cluster.roce
     if not roce or subject.cluster.layers.roce != "managed":
         return
-    if roce.mtu in PATH_MTUS:
+    if any(roce.path_mtu < size <= roce.mtu for size in PATH_MTUS):
         yield subject.problem(
             ("roce", "mtu"),
             f"an Ethernet MTU of {roce.mtu} has no room for headers, so RDMA packets would hold only {roce.path_mtu}",
