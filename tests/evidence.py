@@ -88,6 +88,7 @@ def _facts(host):
             for name, hca in zip(host.hardware.port_names(), host.hardware.hcas, strict=True)
         ],
         "stale_hca_settings": [],
+        "no_rdma": [],
         "routing": {},
         "ingest": {"timer": "active", "result": "success"},
         "pending": [],

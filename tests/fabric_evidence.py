@@ -154,6 +154,7 @@ NO_LOGIN = {"error": "leaf01 refused the password", "code": "switch.unreachable"
 FAULTS = [
     (ethernet_mode, "adapters", "gpu01", "infiniband.ethernet_mode"),
     (editing("facts/gpu01", "links", -1, "addr_info", []), "adapters", "gpu01", "infiniband.ipoib"),
+    (editing("facts/gpu01", "no_rdma", ["UCX_TLS=tcp in /etc/ucx/ucx.conf"]), "adapters", "gpu01", "fabric.not_used"),
     (editing("facts/gpu01", "stale_hca_settings", ["/etc/nccl.conf"]), "adapters", "gpu01", "infiniband.settings"),
     (editing("switches/leaf01", "drift", ["its name is x"]), "switch-settings", "leaf01", "switch.settings"),
     (editing("switches/leaf01", NO_LOGIN), "switch-settings", "leaf01", "switch.unreachable"),

@@ -138,7 +138,7 @@ FAULTS = [
     (_lose_the_rule, "roce-ports", PART, "roce.routing"),
     (_lose_the_main_route, "roce-ports", PART, "roce.routing"),
     (_route_by_the_other_rail, "roce-ports", PART, "roce.routing"),
-    (_host(no_rdma=["NCCL_IB_DISABLE=1 in /etc/nccl.conf"]), "roce-ports", "gpu01", "roce.not_used"),
+    (_host(no_rdma=["NCCL_IB_DISABLE=1 in /etc/nccl.conf"]), "roce-ports", "gpu01", "fabric.not_used"),
     (_host(stale=["/etc/nccl.conf"]), "roce-ports", "gpu01", "roce.settings"),
     (_port(flow_control={"pfc": [], "dscp": [[26, 3]]}), "roce-flow-control", PART, "roce.flow_control"),
     (_port(flow_control={"pfc": [3], "dscp": []}), "roce-flow-control", PART, "roce.flow_control"),

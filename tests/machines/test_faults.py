@@ -53,7 +53,7 @@ ROUTE = "10.77.11.0/24 dev enp0s17 proto kernel scope link src 10.77.11.11"
 MISTAKES = {
     ("compute01", "storage.other_mount"): _bind("/shared"),
     ("compute02", "scratch.other_mount"): _bind("/raid"),
-    ("compute01", "roce.not_used"): _line("NCCL_IB_DISABLE=1", "/etc/nccl.conf"),
+    ("compute01", "fabric.not_used"): _line("NCCL_IB_DISABLE=1", "/etc/nccl.conf"),
     ("compute02", "roce.settings"): _value("/proc/sys/net/ipv4/conf/enp0s16/arp_ignore", 3, 0),
     ("mgmt01 rail 1", "roce.routing"): (f"ip route del {ROUTE}", f"ip route add {ROUTE}"),
     ("compute02 bond-data", "ethernet.bond_monitor"): _value("/sys/class/net/bond-data/bonding/miimon", 0, 100),

@@ -9,7 +9,7 @@ from ansible_collections.rackwright.cluster.plugins.module_utils import pending,
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
 from ansible_collections.rackwright.cluster.plugins.modules import roce as module
 
-from rackwright.node.probes.roce import no_rdma
+from rackwright.node.probes.rdma_settings import no_rdma
 
 PCI = "0000:18:00.0"
 LINK_LOCAL = [("fe80::1", "IB/RoCE v1"), ("fe80::1", "RoCE v2")]

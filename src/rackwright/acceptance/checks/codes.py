@@ -44,6 +44,7 @@ REMEDIES = {
     "switch.unreachable": "Check the switch's management cable, its recorded host key, and the secret switch_password.",
     "switch.settings": "Run playbooks/switches.yml. A port is split only on a switch named in switches_disrupt.",
     "fabric.unrecognised": "Check that the dump is of this fabric. Have the hosts name their adapters, or give GUIDs.",
+    "fabric.not_used": "Remove that line from the file. A converge leaves lines that it did not write.",
     "fabric.missing": "Reseat the cable at both ends. If the link stays down, replace the cable.",
     "fabric.extra": "Remove it, or add it to the plan.",
     "fabric.swapped": "Move the plugs as the message says.",
@@ -81,7 +82,6 @@ REMEDIES = {
     "If the GID is another address, remove that address from the port. "
     "Then end the node's jobs, and take the link down and up, which rebuilds the table.",
     "roce.settings": _CONVERGE,
-    "roce.not_used": "Remove that line from the file. A converge leaves lines that it did not write.",
     "roce.flow_control": f"{_CONVERGE} Then drain and reboot it. If this returns, see whether DCBX overrides the host.",
     "roce.no_path": "Check that the cable leads to this rail's switch, the port's VLAN, and the rails' gateways.",
     "roce.path_mtu": "Have the network team raise the MTU of the switch port, or of the links between the switches.",

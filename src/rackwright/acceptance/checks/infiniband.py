@@ -8,6 +8,7 @@ from rackwright.acceptance.checks.check import (
     fact,
     failed,
     found,
+    is_older,
     on_each_host,
     passed,
     shaped,
@@ -34,6 +35,8 @@ def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
             return failed("fabric.missing", f"{port['device']} has no link")
     if (address := ipoib_address(plan, host)) and not link_with(fact(evidence, host.name, "links"), address):
         return failed("infiniband.ipoib", f"lacks the IPoIB address {address}")
+    if not is_older(evidence) and (lines := fact(evidence, host.name, "no_rdma")):
+        return failed("fabric.not_used", f"programs cannot use the adapters with {' and '.join(lines)}")
     # A site that sets up its own hosts may choose its ports in each job.
     if plan.mode("infiniband") == "managed" and (stale := fact(evidence, host.name, "stale_hca_settings")):
         return failed("infiniband.settings", f"{' and '.join(stale)} must name exactly the compute ports")

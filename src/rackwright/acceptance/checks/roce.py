@@ -114,7 +114,7 @@ def ports(plan: Plan, evidence: Evidence, host: Node) -> Result:
             # The hardware check names a lost adapter by its host, and this is that same finding.
             findings.append(Finding(FABRIC, host.name if fault[0] == "host.hca" else str(end), *fault, (end,)))
     if shaped(seen["no_rdma"], Texts, "the settings") and not findings:
-        return failed("roce.not_used", f"programs cannot use the rails with {listing(seen['no_rdma'])}")
+        return failed("fabric.not_used", f"programs cannot use the rails with {listing(seen['no_rdma'])}")
     if plan.mode("roce") == "managed" and shaped(seen["stale"], Texts, "the settings") and not findings:
         return failed("roce.settings", f"these differ from what the roce role sets: {listing(seen['stale'])}")
     gids = listing(f"{port['device']} GID {port['gid']['index']}" for port in seen["ports"] if port.get("gid"))

@@ -63,6 +63,7 @@ FACTS: dict[str, Any] = {
     "unattended_upgrades": StrictBool,
     "unheld_kernels": Texts,
     "stale_hca_settings": Texts,
+    "no_rdma": Texts,
     "trusted": Texts,
     "rdma_ports": Annotated[list[_RdmaPort], Field(strict=True)],
     "speeds_mbits_s": dict[str, StrictInt],

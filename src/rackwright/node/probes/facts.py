@@ -18,6 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rackwright.node.probes.rdma_settings import no_rdma
+
 STAND_INS = Path("/etc/rackwright/stand-ins")
 
 
@@ -156,6 +158,7 @@ def main(
         "hcas": lambda: {name: hcas.find(planned, hcas.present()) for name, planned in adapters.items()},
         "rdma_ports": hcas.present,
         "stale_hca_settings": lambda: [str(path) for path in hcas.stale(list(adapters.values()), hcas.present())],
+        "no_rdma": lambda: list(no_rdma([hcas.NCCL, hcas.UCX], set())),
         "routing": _routing,
         "ingest": _ingest,
         "gpu_processes": _gpu_processes,
