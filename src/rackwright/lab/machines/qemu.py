@@ -22,7 +22,9 @@ def accelerator(cpuinfo: str, has_kvm: bool) -> list[str]:
     if has_kvm and re.search(r"^flags\s*:.*\b(vmx|svm)\b", cpuinfo, re.MULTILINE):
         return ["-accel", "kvm", "-cpu", "host"]
     # Emulated vector and string instructions are slower than the plain code that programs have for an older CPU.
-    return ["-accel", "tcg", "-cpu", "Nehalem"]
+    # QEMU 7.2's CMPXCHG16B can put an earlier operand into EFLAGS. The kernel's slab allocator uses it where the CPU
+    # has it, and an interrupt just then ends in a double fault.
+    return ["-accel", "tcg", "-cpu", "Nehalem,-cx16"]
 
 
 def command(host: Node, from_network: bool) -> list[str]:
