@@ -26,6 +26,10 @@ def test_kvm_needs_both_the_cpu_and_the_device(flags, has_kvm, expected):
     assert qemu.accelerator(f"processor\t: 0\nflags\t\t: {flags}\n", has_kvm)[1] == expected
 
 
+def test_the_emulated_cpu_lacks_the_instruction_that_panics_its_kernel():
+    assert "-cx16" in qemu.accelerator("", False)[-1].split(",")
+
+
 def test_a_site_is_chosen_by_name_or_folder_and_stays_chosen(choose):
     for given in ("lab-machines", str(ROOT / "inventory/lab-machines"), None):
         choose(given)
