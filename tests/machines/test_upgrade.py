@@ -66,5 +66,8 @@ def test_an_upgrade_stops_at_a_canary_that_stays_away_and_goes_on_once_it_is_bac
         assert on(node, "uname -r") == new
         assert f"linux-image-{new}" in on(node, "apt-mark showhold")
     lab("mend")
+    # The lab has no time server, so mgmt01 came back with its hardware clock's time, up to a second off.
+    for node in ("compute01", "compute02"):
+        on(node, "systemctl restart chrony && chronyc waitsync 60 0.01 0 2")
     status, report, findings = validate(tmp_path / "report", site=site)
-    assert (status, findings, report["pending"]) == (0, set(), [])
+    assert (status, findings, report["pending"]) == (0, set(), []), report["findings"]
