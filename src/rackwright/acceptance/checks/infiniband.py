@@ -35,7 +35,8 @@ def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
             return failed("fabric.missing", f"{port['device']} has no link")
     if (address := ipoib_address(plan, host)) and not link_with(fact(evidence, host.name, "links"), address):
         return failed("infiniband.ipoib", f"lacks the IPoIB address {address}")
-    if not is_older(evidence) and (lines := fact(evidence, host.name, "no_rdma")):
+    runs_jobs = any(hca.use == "compute" for hca in host.hardware.hcas)
+    if runs_jobs and not is_older(evidence) and (lines := fact(evidence, host.name, "no_rdma")):
         return failed("fabric.not_used", f"programs cannot use the adapters with {' and '.join(lines)}")
     # A site that sets up its own hosts may choose its ports in each job.
     if plan.mode("infiniband") == "managed" and (stale := fact(evidence, host.name, "stale_hca_settings")):
