@@ -1,6 +1,9 @@
+import json
+import subprocess
+
 import pytest
 from lab_tools import LAB, lab, validate
-from sites import lab_copy
+from sites import ROOT, lab_copy
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.lab import faults
@@ -84,6 +87,19 @@ def test_an_unreachable_node_is_an_error_and_the_others_are_checked(tmp_path, me
     results = [result for result in report["results"] if not result["check"].startswith(("bmc-", "cabling"))]
     statuses = {(result["part"] == "gpu04", result["status"]) for result in results}
     assert {pair for pair in statuses if pair[1] != "not_applicable"} == {(True, "error"), (False, "pass")}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("step", ["rails", "nccl"])
+def test_a_node_that_dies_under_load_is_the_one_finding(tmp_path, mended, step):
+    command = ["pytest", "validation/", "-q", "--site", LAB, "--report-dir", tmp_path]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as running:
+        assert any(line.strip().endswith(f"collecting {step}") for line in running.stdout)
+        faults.plant("node-off", None)
+        output = running.stdout.read()
+    findings = json.loads((tmp_path / "report.json").read_text())["findings"]
+    assert {(finding["part"], finding["code"]) for finding in findings} == expected("node-off"), output[-6000:]
+    assert f"collecting {step} again, without gpu04" in output
 
 
 @pytest.mark.full

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from testinfra.backend.base import CommandResult
 from testinfra.utils.ansible_runner import AnsibleRunner
 
 from rackwright.adapters.connection import fill_in
@@ -23,6 +24,8 @@ from rackwright.state import hostkeys
 
 T = TypeVar("T")
 WORKERS = 64
+# A node that dies closes no connection, so ssh gives it up after two minutes of silence. A site's options come first.
+_SSH_OPTIONS = " -o BatchMode=yes -o ServerAliveInterval=30"
 PROBES = PACKAGE / "node/probes"
 # The probe is imported from a ZIP file in memory, so it runs where the disk is full, and leaves nothing behind.
 _LOADER = """
@@ -60,17 +63,28 @@ class Remote:
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
+    def _run(self, host: str, command: str) -> CommandResult:
+        connection = self._runner.get_host(host, ssh_identity_file=os.environ.get("ANSIBLE_PRIVATE_KEY_FILE"))
+        if _SSH_OPTIONS not in connection.backend.ssh_extra_args:
+            connection.backend.ssh_extra_args += _SSH_OPTIONS
+        done: CommandResult = connection.run(command)
+        return done
+
+    def boot_id(self, host: str) -> str:
+        """Return the id of the host's present boot, or nothing if it does not answer."""
+        try:
+            return _last_line(self._run(host, "cat /proc/sys/kernel/random/boot_id").stdout)
+        except RuntimeError:  # ssh itself failed.
+            return ""
+
     def probe(self, host: str, name: str, limit_s: int, /, **arguments: Any) -> dict[str, Any]:
         """Run ``node/probes/NAME.py`` as root. Return its answer, or ``{"error": ...}``."""
         if host in self._unusable:
             return {"error": f"cannot be reached: {self._unusable[host]}", "code": "host.unreachable"}
         # timeout ends the probe's children too.
         command = shlex.join(["sudo", "-n", "timeout", "--kill-after=5", str(limit_s), *probe_command(name, arguments)])
-        connection = self._runner.get_host(host, ssh_identity_file=os.environ.get("ANSIBLE_PRIVATE_KEY_FILE"))
-        if "BatchMode" not in connection.backend.ssh_extra_args:
-            connection.backend.ssh_extra_args += " -o BatchMode=yes"
         try:
-            done = connection.run(command)
+            done = self._run(host, command)
         except RuntimeError as error:  # ssh itself failed.
             return {"error": f"cannot be reached: {_last_line(error.args[0].stderr)}", "code": "host.unreachable"}
         if done.rc in (124, 137):

@@ -13,6 +13,7 @@ from rackwright.acceptance.checks.check import (
     found,
     left_out,
     passed,
+    was_lost,
 )
 from rackwright.fabric.audit import Audit, Finding, listing, merge
 from rackwright.node.readers import ibnetdiscover, perfquery
@@ -131,10 +132,12 @@ def errors(plan: Plan, evidence: Evidence, fabric: str) -> Result:
     seconds = round(samples[1]["time"] - samples[0]["time"])
     findings: dict[str, Finding] = {}
     silent: list[End] = []
+    # A node's links go down with it, which is no fault of theirs.
+    lost = {end for end in audit.actual if any(was_lost(evidence, one.device) for one in (end, audit.actual[end]))}
     for port in dump.links:
         end, key = audit.ends[port], (dump.lid(port), port[1])
         ends = end, audit.actual[end]
-        if not audit.in_service(ends):
+        if end in lost or not audit.in_service(ends):
             continue
         if not all(key in sample and set(LINK_ERRORS) <= sample[key]["counters"].keys() for sample in (before, after)):
             silent.append(end)
@@ -153,7 +156,8 @@ def errors(plan: Plan, evidence: Evidence, fabric: str) -> Result:
         raise CannotCheckError(f"the two readings of the counters are {seconds} s apart, so no error could show")
     if silent and not findings:
         return unanswered(audit, fabric, f"there are no counters from {listing(silent)}")
-    return verdict(findings.values(), fabric, f"no link error in {seconds} s on {len(dump.links) // 2} links")
+    watched = sum(audit.ends[port] not in lost for port in dump.links) // 2
+    return verdict(findings.values(), fabric, f"no link error in {seconds} s on {watched} links")
 
 
 CHECKS = [

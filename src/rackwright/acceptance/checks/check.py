@@ -121,6 +121,11 @@ def was_collected(evidence: Evidence, step: str) -> bool:
     return "manifest" not in evidence or step in evidence["manifest"]["steps"]
 
 
+def was_lost(evidence: Evidence, device: str) -> bool:
+    """Whether it is a node that went down or rebooted during the run."""
+    return "lost_by" in evidence.get(f"facts/{device}", {})
+
+
 def against(target: Target | None, what: str, value: float, unit: str, code: str) -> Result:
     """Hold a rate to its floor."""
     if not 0 <= value < math.inf:

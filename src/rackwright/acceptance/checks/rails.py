@@ -168,8 +168,9 @@ def naming_the_rest(result: Result, hosts: list[str]) -> Result:
 
 
 def can_load(facts: dict[str, Any], ends: list[End]) -> bool:
-    """A host that lacks the program or an adapter is named by its own checks."""
-    return bool(facts.get("tools", {}).get("ib_write_bw")) and all(facts.get("hcas", {}).get(end.port) for end in ends)
+    """A host that does not answer, or lacks the program or an adapter, is named by its own checks."""
+    has_program = "error" not in facts and bool(facts.get("tools", {}).get("ib_write_bw"))
+    return has_program and all(facts.get("hcas", {}).get(end.port) for end in ends)
 
 
 def _for_every_port(plan: Plan, evidence: Evidence, fabric: str, result: Result, flows: Iterable[Flow]) -> Result:

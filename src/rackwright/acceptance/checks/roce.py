@@ -16,6 +16,7 @@ from rackwright.acceptance.checks.check import (
     not_applicable,
     on_each_host,
     shaped,
+    was_lost,
 )
 from rackwright.acceptance.checks.shapes import Texts
 from rackwright.fabric.audit import Finding, listing
@@ -94,7 +95,7 @@ def healthy_ports(plan: Plan, evidence: Evidence) -> dict[End, dict[str, Any]]:
     return {
         end: seen["ports"][number]
         for host in rail_hosts(plan)
-        if "ports" in (seen := evidence.get(f"roce/{host.name}", {}))
+        if "ports" in (seen := evidence.get(f"roce/{host.name}", {})) and not was_lost(evidence, host.name)
         for number, end in enumerate(rail_ends(host))
         if number < len(seen["ports"]) and not _port_fault(plan, host, number, seen)
     }

@@ -20,6 +20,7 @@ from rackwright.acceptance.collect import (
     job_pods,
     jobs,
     kubernetes,
+    lost_nodes,
     monitoring,
     rails,
     recovery,
@@ -33,6 +34,7 @@ from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.scope import ALL, Scope
 from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
+from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
 from rackwright.site import Site
 
@@ -99,6 +101,8 @@ _LOADS = {
     "job-pods",
     SAMPLES,
 }
+# A node that dies in one of these spoils its partners' figures too.
+_AMONG_NODES = {*_LOADS - {"gpu-diag", "job-pods", SAMPLES}, "roce-paths", "pod-traffic", "nccl", "osu", "scaling"}
 
 
 def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
@@ -113,15 +117,28 @@ def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
     return [name for name in STEPS if name in wanted]
 
 
+def _run(name: str, collector: Collector, is_sampled: bool) -> dict[str, Any]:
+    try:
+        with gpus.sampling(name, collector) if is_sampled else nullcontext():
+            return STEPS[name](collector)
+    except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
+        return {name: {"error": str(error)}}
+
+
 def gather(collector: Collector, probes: Collection[str], progress: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     """What each step finds. The caller closes ``collector.at_end``."""
-    for name in steps_for(collector.plan, probes):
+    steps = steps_for(collector.plan, probes)
+    for name in steps:
         progress(f"collecting {name}")
-        try:
-            with gpus.sampling(name, collector) if SAMPLES in probes else nullcontext():
-                entries = STEPS[name](collector)
-        except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
-            entries = {name: {"error": str(error)}}
+        blamed = set(collector.blamed)
+        entries = _run(name, collector, SAMPLES in probes)
+        lost = lost_nodes.find(collector, name) if name in {*_AMONG_NODES, "gpu-diag", steps[-1]} else {}
+        if lost and name in _AMONG_NODES:
+            progress(f"collecting {name} again, without {listing(key.removeprefix('facts/') for key in lost)}")
+            collector.blamed = blamed
+            entries = _run(name, collector, SAMPLES in probes)
+            lost |= lost_nodes.find(collector, name)
+        entries |= lost
         collector.gathered.update(entries)
         yield entries
 

@@ -55,7 +55,7 @@ def sampling(step: str, collector: Collector) -> Iterator[None]:
     def sample(host: str) -> None:
         answers[host] = probe(host, "gpu_samples", _SAMPLING_LIMIT_S, token=token)
 
-    # A node that dies under load never ends its connection, so nothing waits for these threads for long.
+    # The connection to a node that dies under load takes minutes to end, so nothing waits for these threads for long.
     threads = [Thread(target=sample, args=(host,), daemon=True) for host in hosts]
     for thread in threads:
         thread.start()

@@ -29,8 +29,9 @@ def start(collector: Collector) -> dict[str, Any]:
 
 
 def running(collector: Collector) -> dict[str, list[str]]:
-    """The nodes that have a pod, by profile."""
-    return {
-        profile: [host for host in hosts if "address" in collector.gathered.get(f"job-pods/{host}", {})]
-        for profile, hosts in fleets(collector.plan).items()
-    }
+    """The nodes that have a pod and still answer, by profile."""
+
+    def runs(host: str) -> bool:
+        return "address" in collector.gathered.get(f"job-pods/{host}", {}) and not collector.obstacle(host)
+
+    return {profile: list(filter(runs, hosts)) for profile, hosts in fleets(collector.plan).items()}

@@ -139,6 +139,7 @@ def main(
         "hostname": socket.gethostname,
         "os": _os,
         "kernel": platform.release,
+        "boot_id": lambda: Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
         "serial": lambda: Path("/sys/class/dmi/id/product_serial").read_text().strip(),
         "cpu_cores": _cores,
         "memory_gib": lambda: os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30,
