@@ -101,7 +101,8 @@ def run_search(routes: Routes, faults: dict[Part, float], chance: random.Random)
     while pairs := search.next_pairs():
         search.record(measure(routes, pairs, faults, chance))
     culprits = search.culprits()
-    return Trial(faults, {each.part for each in culprits if not each.other_causes}, len(culprits), len(search.rounds))
+    named = {each.part for each in culprits if not each.other_causes}
+    return Trial(faults, named, len(culprits) + len(search.unexplained()), len(search.rounds))
 
 
 def trial(routes: Routes, parts: dict[str, list[Part]], seed: int) -> Trial:

@@ -8,6 +8,8 @@ from sites import edited, plan_of
 from support import bandwidth_model as model
 from support.fault_scenarios import SHAPES, trial_site
 
+from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Status
 from rackwright.fabric import rounds
 from rackwright.fabric.routes import Part
 from rackwright.site.cables import End
@@ -36,6 +38,40 @@ def test_an_uplink_is_found_though_its_first_partner_sat_under_a_slower_leaf(tmp
     path = routes.path(routes.flows(rounds.sweeps(routes)[1][0])[0])
     faults = {routes.cable(path[1]): 0.8, Part("switch", path[-1].device): 0.5}
     assert model.run_search(routes, faults, random.Random(1)).named == set(faults)
+
+
+def spoilt(monkeypatch, share, rounds_spoilt):
+    """Slow one flow of the second round, whose parts all do well in the first. Return a list that will hold it."""
+    measure, chosen, calls = model.measure, [], []
+
+    def measured(*arguments):
+        rates = measure(*arguments)
+        calls.append(rates)
+        if len(calls) == 2:
+            chosen.append(next(flow for flow in rates if flow not in calls[0]))
+        if chosen and chosen[0] in rates and len(calls) - 2 < rounds_spoilt:
+            rates[chosen[0]] *= share
+        return rates
+
+    monkeypatch.setattr(model, "measure", measured)
+    return chosen
+
+
+@pytest.mark.parametrize(("share", "words"), [(0.3, "Gb/s at best, below the target"), (0, "ib_write_bw failed")])
+def test_a_flow_that_stays_slow_is_named_though_no_part_explains_it(tmp_path, monkeypatch, share, words):
+    chosen = spoilt(monkeypatch, share, 100)
+    (cause,) = Fabric(plan_of(tmp_path, SITE)).result("rail-bandwidth").causes
+    assert (cause.part, cause.code) == ("{} to {}".format(*chosen[0]), "fabric.slow_path")
+    assert words in cause.message
+
+
+def test_a_flow_that_was_slow_once_is_cleared_only_by_a_healthy_repeat(tmp_path, monkeypatch):
+    spoilt(monkeypatch, 0.3, 1)
+    fabric = Fabric(plan_of(tmp_path, SITE))
+    evidence = fabric.evidence()
+    assert CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute").status is Status.PASS
+    evidence["rails/compute"]["rounds"].pop()
+    assert CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute").code == "fabric.slow_path"
 
 
 def test_an_uplink_is_named_by_both_its_ends(tmp_path):

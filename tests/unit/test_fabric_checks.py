@@ -148,6 +148,7 @@ def test_with_an_odd_number_of_hosts_every_port_is_timed(tmp_path):
 
 def test_wrong_data_in_one_run_is_not_excused_by_the_others(fabric):
     evidence = fabric.evidence()
+    evidence["rails/compute"]["rounds"].append([dict(evidence["rails/compute"]["rounds"][0][0])])  # A sound repeat.
     evidence["rails/compute"]["rounds"][0][0]["ib_write_bw"] += "VALIDATION: FAILED - 1 error(s)"
     result = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute")
     assert (result.status, "VALIDATION: FAILED" in result.message) == (Status.ERROR, True)

@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
 from rackwright.fabric import rounds
@@ -15,7 +16,7 @@ from rackwright.fabric.routes import Flow, Pair, Part, Routes
 from rackwright.site.cables import End
 
 UNDER_PEERS = 0.05
-MOST_RETESTS = 4
+_MOST_RETESTS, _MOST_REPEATS = 4, 3
 _LEAST_NOISE = 0.005
 _DEAD = 0.01  # What a flow that moved nothing counts as.
 # A score is a drop in the squared error, in variances of the noise. These are 4 and 6 standard deviations.
@@ -102,10 +103,13 @@ class _Explanation:
 
 
 class Search:
-    """The search for slow parts. A flow that carries ``enough_gbits_s`` is healthy, however fast its peers are."""
+    """The search for slow parts. A flow that carries ``enough_gbits_s`` is healthy, however fast its peers are.
 
-    def __init__(self, routes: Routes, enough_gbits_s: float | None = None) -> None:
-        self.routes = routes
+    ``floor_gbits_s`` is the target for the slowest kind of rail.
+    """
+
+    def __init__(self, routes: Routes, enough_gbits_s: float | None = None, floor_gbits_s: float = 0) -> None:
+        self.routes, self.floor_gbits_s = routes, floor_gbits_s
         self.ceiling_gbits_s = enough_gbits_s / (1 - UNDER_PEERS) if enough_gbits_s else math.inf
         self.rounds: list[Mapping[Flow, float]] = []
 
@@ -115,10 +119,14 @@ class Search:
 
     def healthy_gbits_s(self) -> float:
         """Return what a healthy flow carries on the slowest kind of rail."""
-        return median(self._healthy(self.rounds)) * self.slowest_gbits_s()
+        return median(self._healthy(self.rounds)) * self.slowest_gbits_s
 
+    @cached_property
     def slowest_gbits_s(self) -> float:
         return min(self.routes.gbits_s[end] for ends in self.routes.rails.values() for end in ends)
+
+    def floor_of(self, flow: Flow) -> float:
+        return self.floor_gbits_s * self.routes.line_rate(flow) / self.slowest_gbits_s
 
     def _healthy(self, rates: Sequence[Mapping[Flow, float]]) -> list[float]:
         """List the shares of their line rate that the healthy flows reach.
@@ -151,8 +159,11 @@ class Search:
         sweeps, done = self.sweeps(), len(self.rounds)
         if done < len(sweeps):
             return sweeps[done]
-        if done >= len(sweeps) + MOST_RETESTS or not any(self.rounds):
+        if done >= len(sweeps) + _MOST_RETESTS + _MOST_REPEATS or not any(self.rounds):
             return []
+        return (self._retests() if done < len(sweeps) + _MOST_RETESTS else []) or self._repeats()
+
+    def _retests(self) -> list[Pair]:
         found = self._explain()
         suspects = []
         for part in found.chosen:
@@ -160,7 +171,37 @@ class Search:
             suspects += [part, *other_causes] if other_causes or not is_proven else []
         retried = (*suspects, *found.hidden())
         flows = {part: [found.samples[index].flow for index in found.through[part]] for part in retried}
-        return rounds.retest(self.routes, flows, {*suspects, *found.chosen}, seed=done)
+        return rounds.retest(self.routes, flows, {*suspects, *found.chosen}, seed=len(self.rounds))
+
+    def _repeats(self) -> list[Pair]:
+        again = rounds.Round(self.routes)
+        for (source, target), rates in self.unexplained(_WORTH_A_RETEST).items():
+            if len(rates) == 1:
+                again.add((source.device, target.device))
+        return again.pairs
+
+    def slow_flows(self, least_score: float) -> dict[Flow, list[float]]:
+        """Return the flows that are under their peers and the floor, with their rates since they were last healthy."""
+        found = self._explain()
+        slow: dict[Flow, list[_Sample]] = {}
+        for sample in found.samples:
+            rate = self.rounds[sample.round][sample.flow]
+            if sample.level < -found.step and rate < (self.floor_of(sample.flow) or math.inf):
+                slow.setdefault(sample.flow, []).append(sample)
+            else:
+                slow.pop(sample.flow, None)
+        return {
+            flow: [self.rounds[sample.round][flow] for sample in samples]
+            for flow, samples in slow.items()
+            if sum(sample.level**2 for sample in samples) / found.noise**2 > least_score
+        }
+
+    def unexplained(self, least_score: float = _PROOF) -> dict[Flow, list[float]]:
+        """Return the slow flows that cross no culprit. Where the whole fabric is slow, there are none."""
+        if self.healthy_gbits_s() < self.floor_gbits_s or not (slow := self.slow_flows(least_score)):
+            return {}
+        named = {culprit.part for culprit in self.culprits()}
+        return {flow: rates for flow, rates in slow.items() if named.isdisjoint(self.routes.parts(flow))}
 
     def culprits(self) -> list[Culprit]:
         found, named = self._explain(), {}

@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from rackwright.fabric import rounds
-from rackwright.fabric.culprits import MOST_RETESTS, Search
+from rackwright.fabric.culprits import Search
 from rackwright.fabric.routes import Flow, Pair, Routes
 from rackwright.plan import Plan
 from rackwright.site.cables import End
 from rackwright.site.hardware import LINK_GBITS_S
 from rackwright.site.roster import Node
-
-_MOST_REPEATS = 3
 
 
 def rail_ends(host: Node) -> list[End]:
@@ -41,38 +38,24 @@ def _routes(hosts: list[Node]) -> RailRoutes:
 
 
 class RailSearch(Search):
-    """A search that also repeats each slow flow that no part accounts for, since its cause may lie between switches."""
+    """A search that holds every flow to the floor, since the cause of a slow one may lie between switches."""
 
     def __init__(self, plan: Plan, hosts: list[str], floor_gbits_s: float) -> None:
-        super().__init__(_routes([plan.hosts[name] for name in hosts]), plan.cluster.targets.rail_gbits_s)
-        self.floor_gbits_s = floor_gbits_s
+        routes = _routes([plan.hosts[name] for name in hosts])
+        super().__init__(routes, plan.cluster.targets.rail_gbits_s, floor_gbits_s)
 
     def sweeps(self) -> list[list[Pair]]:
         pairs = ring(list(self.routes.rails))
         closing = [pairs.pop()] if len(pairs) % 2 else []
         return [each for each in (pairs[::2], pairs[1::2], closing) if each]
 
-    def unexplained(self) -> dict[Flow, list[float]]:
-        """The flows that never reached the floor and cross no culprit, with their rates."""
-        named = {culprit.part for culprit in self.culprits()}
+    def slow_flows(self, least_score: float) -> dict[Flow, list[float]]:
+        """Return the flows that never reached the floor, with their rates."""
         rates = defaultdict(list)
         for measured in self.rounds:
             for flow, rate in measured.items():
                 rates[flow].append(rate)
-        slow = {flow: seen for flow, seen in rates.items() if max(seen) < self.floor_gbits_s}
-        return {flow: seen for flow, seen in slow.items() if named.isdisjoint(self.routes.parts(flow))}
-
-    def next_pairs(self) -> list[Pair]:
-        if pairs := super().next_pairs():
-            return pairs
-        is_over = len(self.rounds) >= len(self.sweeps()) + MOST_RETESTS + _MOST_REPEATS
-        if is_over or not any(self.rounds) or self.healthy_gbits_s() < self.floor_gbits_s:
-            return []
-        again = rounds.Round(self.routes)
-        for (source, target), seen in self.unexplained().items():
-            if len(seen) == 1:
-                again.add((source.device, target.device))
-        return again.pairs
+        return {flow: seen for flow, seen in rates.items() if max(seen) < self.floor_of(flow)}
 
 
 def blame(flows: Collection[Flow], bad: Mapping[Flow, str]) -> dict[str, tuple[str, tuple[End, ...]]]:

@@ -121,6 +121,17 @@ def say_slow(entry: dict[str, Any], culprit: Culprit, name: Callable[[Part], str
     )
 
 
+def slow_paths(entry: dict[str, Any], search: Search, fabric: str, code: str) -> list[Finding]:
+    """A finding for each slow flow that no part explains."""
+    last_output, findings = {_ends(run): run["ib_write_bw"] for run in chain(*entry["rounds"])}, []
+    for flow, rates in search.unexplained().items():
+        message = f"it carries {max(rates):.4g} Gb/s at best, below the target of {search.floor_of(flow):.4g} Gb/s"
+        if errors := _read(last_output[flow]).errors:
+            message = f"ib_write_bw failed: {errors[0]}"
+        findings.append(Finding(fabric, " to ".join(map(str, flow)), code, message, flow))
+    return findings
+
+
 def _memory(entry: dict[str, Any]) -> str:
     on_gpus, obstacles = len(entry.get("gpu_memory", ())), dict.fromkeys(entry.get("host_memory", {}).values())
     if not obstacles:
@@ -145,7 +156,7 @@ def judge_bandwidth(
     """Hold the healthy flows to the target and the MTU, and fail for the ``slow`` parts too."""
     crossed = {search.routes.cable(end) for each in search.rounds for flow in each for end in search.routes.path(flow)}
     what = f"in {len(search.rounds)} rounds over {len(crossed)} cables, from {_memory(entry)}, "
-    what += f"a healthy rail of {search.slowest_gbits_s():g} Gb/s carries"
+    what += f"a healthy rail of {search.slowest_gbits_s:g} Gb/s carries"
     result = against(target_of(plan, entry), what, search.healthy_gbits_s(), "gbits_s", "fabric.all_slow")
     overall = [Finding(fabric, fabric, result.code, result.message)] if result.code else []
     named = verdict(slow + overall + _small_mtus(entry, fabric, mtu), fabric, result.message)
@@ -225,9 +236,11 @@ def _finding(audit: Audit, fabric: str, entry: dict[str, Any], culprit: Culprit)
 
 def bandwidth(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]) -> Result:
     audit = audit_of(plan, evidence)
-    search = Search(routes_of(plan, audit, fabric, entry["hosts"], entry["tables"]), plan.cluster.targets.rail_gbits_s)
+    routes = routes_of(plan, audit, fabric, entry["hosts"], entry["tables"])
+    search = Search(routes, plan.cluster.targets.rail_gbits_s, target_of(plan, entry).value)
     replay(search, entry)
     slow = [_finding(audit, fabric, entry, culprit) for culprit in search.culprits()]
+    slow += slow_paths(entry, search, fabric, "fabric.slow_path")
     result = judge_bandwidth(plan, entry, fabric, search, slow, INFINIBAND_MTU)
     if not result.code and (unrouted := [name for name, table in search.routes.tables.items() if not table]):
         raise CannotCheckError(f"no flow crossed {listing(unrouted)}, which gave no forwarding table")

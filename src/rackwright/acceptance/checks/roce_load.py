@@ -48,10 +48,7 @@ def _finding(entry: dict[str, Any], culprit: Culprit) -> Finding:
 def bandwidth(plan: Plan, evidence: Evidence) -> Result:
     entry, search = _measured(plan, evidence)
     findings = [_finding(entry, culprit) for culprit in search.culprits()]
-    if search.healthy_gbits_s() >= search.floor_gbits_s:
-        for (a, b), rates in search.unexplained().items():
-            message = f"it carries {max(rates):.4g} Gb/s at best, below the target of {search.floor_gbits_s:.4g} Gb/s"
-            findings.append(Finding(FABRIC, f"{a} to {b}", "roce.slow_path", message, (a, b)))
+    findings += rails.slow_paths(entry, search, FABRIC, "roce.slow_path")
     if not findings:
         _require_every_port(search, rails.loaded_flows(search), "ib_write_bw")
     result = rails.judge_bandwidth(plan, entry, FABRIC, search, findings, settings(plan).path_mtu)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rackwright.acceptance.checks.cabling import audit_of
-from rackwright.acceptance.checks.rails import can_load, rails_on, routes_of
+from rackwright.acceptance.checks.rails import can_load, rails_on, routes_of, target_of
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.fabric import ask
 from rackwright.acceptance.collect.perftest import Load
@@ -24,9 +24,10 @@ def _fabric(collector: Collector, fabric: str) -> dict[str, Any]:
     )
     if "error" in answer:
         return answer
-    search = Search(routes_of(plan, audit, fabric, hosts, answer["tables"]), plan.cluster.targets.rail_gbits_s)
     ports = {end: collector.facts[host]["hcas"][end.port] for host in hosts for end in rails[host]}
-    return {"tables": answer["tables"], **Load(collector, ports).run(search, timed_rounds=1)}
+    load, routes = Load(collector, ports), routes_of(plan, audit, fabric, hosts, answer["tables"])
+    search = Search(routes, plan.cluster.targets.rail_gbits_s, target_of(plan, load.summary()).value)
+    return {"tables": answer["tables"], **load.run(search, timed_rounds=1)}
 
 
 def collect(collector: Collector) -> dict[str, Any]:
