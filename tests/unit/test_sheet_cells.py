@@ -35,7 +35,7 @@ def test_headings_that_say_whose_they_are(tmp_path, header):
 
 
 def test_a_title_about_bmcs_changes_no_heading(tmp_path):
-    assert read(tmp_path, f"BMC list,\nname,MAC\ngpu01,{MAC}\n")[0].mac == MAC
+    assert read(tmp_path, f"BMC list,\nname,PXE MAC\ngpu01,{MAC}\n")[0].mac == MAC
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Turns the rows of a cable list into cables, and finds the rows that contradict each other or cluster.yml."""
 
+import re
 from collections import Counter
 from collections.abc import Container
 from pathlib import Path
@@ -63,6 +64,7 @@ class _Wiring:
         self._used: dict[End, tuple[Entry, End]] = {}
         self._positions: dict[End, int] = {}
         self._is_switch: dict[str, bool] = {}
+        self._spellings: dict[str, str] = {}
         self._owners: dict[int, str] = {}
         self.listed = CableList([], {})
 
@@ -82,6 +84,10 @@ class _Wiring:
             raise ValueError(f"no group has the node {device}", self._nodes_meant.remedy(device), "unknown node")
         if self._is_switch.setdefault(device, isinstance(port, int)) != isinstance(port, int):
             raise ValueError(f"{device} is a switch in one row and a host in another", f"{AS_SHOWN}.")
+        unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", device)
+        if ports is None and (first := self._spellings.setdefault(unpadded, device)) != device:
+            message = f"{device} and {first} differ only in leading zeros"
+            raise ValueError(message, "Write each device one way, and give each a name of its own.", "zeros")
         end = End(device, port)
         if guid is not None:
             self._add_guid(end, guid)
@@ -142,3 +148,16 @@ def cables_of(entries: list[Entry], cluster: Cluster, nodes: list[Node]) -> tupl
         except ValueError as error:
             problems.append(Problem(entry.file, entry.line, *error.args))
     return wiring.listed, problems
+
+
+def uncabled(file: str, listed: CableList, nodes: list[Node]) -> list[Problem]:
+    """Warn of the ports that have no cable, though the same port of another node in their group has one."""
+    cabled = {end for a, b, _ in listed.cables for end in (a, b)}
+    ports = [(node, End(node.name, name)) for node in nodes for name in node.hardware.fabric_ports()]
+    in_use = {(node.group, end.port) for node, end in ports if end in cabled}
+    missing = [e for n, e in ports if n.state == "active" and (n.group, e.port) in in_use and e not in cabled]
+    if not missing:
+        return []
+    which = f"{missing[0]} and {len(missing) - 1} more ports have" if missing[1:] else f"{missing[0]} has"
+    message = f"{which} no cable, though other nodes of the group have one there"
+    return [Problem(file, 1, message, "Add the rows, if the list is not whole.")]

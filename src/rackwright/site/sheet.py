@@ -7,10 +7,10 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
+from rackwright.site.other_macs import other_macs
 from rackwright.site.problems import Problem
 from rackwright.site.tables.cells import LOST_DIGITS, unformatted
-from rackwright.site.tables.grid import Grid
-from rackwright.site.tables.headings import BMC, HEADER_WITHIN, Column, Header, words
+from rackwright.site.tables.headings import HEADER_WITHIN, Column, words
 from rackwright.site.tables.rows import Entry, Reading
 from rackwright.site.tables.table import Table
 from rackwright.site.text import MAX_BYTES
@@ -20,8 +20,6 @@ _OTHER_PARTS = frozenset(
     | {"nvme", "board", "baseboard", "motherboard", "psu", "pdu", "switch", "oob", "old", "previous"}
 )
 _PLACES_IN_RACK = frozenset({"u", "ru", "unit", "units", "position", "slot"})
-_NAMES_BMC = re.compile(rf"(?<![a-z])({BMC}|oob|out.of.band|redfish)(s|macs?|ips?|info|list)?(?![a-z])", re.IGNORECASE)
-_NAMES_HOST = re.compile("pxe|boot|host", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,6 +67,8 @@ def _serial(text: str) -> str:
         raise ValueError("Remove the line break, or the control or unreadable character")
     if re.fullmatch(r"=.*|#+|0|true|false|.*\.\.\.", text, re.IGNORECASE):
         raise ValueError("That is what a spreadsheet shows in place of a serial. Put the serial in, or empty the cell")
+    if re.fullmatch(r"\w\w(:\w\w){5}|\d+(\.\d+){3}", text):
+        raise ValueError("That is a MAC or an address. See whether the row lacks a cell")
     return unformatted(text)
 
 
@@ -81,20 +81,6 @@ def _meant(heading: str, spelt_like: str | None) -> str | None:
     if said & (_OTHER_PARTS | _PLACES_IN_RACK | {"ip"}):
         return None
     return min(said & {"mac", "serial", "rack"}, default=spelt_like)
-
-
-def _macs_of_bmcs(grid: Grid, header: Header, reading: Reading) -> Iterator[Problem]:
-    """Refuse a plain MAC column in a worksheet, or a row, that is named for BMCs. No host boots from a BMC's MAC."""
-    heading = reading.headings.get("mac")
-    if not heading or _NAMES_HOST.search(heading):
-        return
-    entries = [entry for entry in reading.entries if "mac" in entry.values and "bmc_mac" not in entry.values]
-    doubt = f"so the column {heading[:80]!r} may not hold the MAC that the host boots from"
-    remedy = "Head the column 'BMC MAC' or 'Host MAC'. If it has both kinds, give each kind a column."
-    if entries and "bmc_mac" not in reading.headings and _NAMES_BMC.search(grid.title):
-        yield Problem(grid.file, header.line, f"the worksheet {grid.title!r} is named for BMCs, {doubt}", remedy)
-    elif entry := next((each for each in entries if _NAMES_BMC.search(each.values["name"].partition(".")[2])), None):
-        yield Problem(grid.file, entry.line, f"this row has a BMC's name, {doubt}", remedy)
 
 
 TABLE = Table(
@@ -135,7 +121,7 @@ TABLE = Table(
     "Run `rackwright secrets import SITE`, which moves them to the vault. "
     "If they are the BMCs', first see that the heading says so, as in 'BMC password'.",
     _meant,
-    _macs_of_bmcs,
+    other_macs,
 )
 
 

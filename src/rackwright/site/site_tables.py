@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from rackwright.site import cables, sheet
-from rackwright.site.cable_rows import CONTRADICTIONS, cables_of
+from rackwright.site.cable_rows import CONTRADICTIONS, cables_of, uncabled
 from rackwright.site.model import Cluster
 from rackwright.site.problems import InvalidSiteError, Problem
 from rackwright.site.roster import Node
@@ -57,7 +57,8 @@ def read_cables(folder: Path, cluster: Cluster, nodes: list[Node]) -> Found[cabl
         _, together = cables_of(used.entries + other.entries, cluster, nodes)
         problems += [problem for problem in together if problem.kind in CONTRADICTIONS]
     passwords = [problem for reading in readings for problem in reading.passwords]
-    return Found(listed, used.problems + problems + passwords, used.warnings)
+    warnings = used.warnings + ([] if used.problems or problems else uncabled(str(files[0]), listed, nodes))
+    return Found(listed, used.problems + problems + passwords, warnings)
 
 
 def passwords_in_other_sheets(folder: Path) -> list[Problem]:

@@ -96,11 +96,11 @@ def sheet(subject: Subject) -> Iterator[Problem]:
         for column, kind in (("mac", "MAC"), ("bmc_mac", "MAC"), ("serial", "serial")):
             if not (value := getattr(row, column)):
                 continue
-            if first := seen.get((kind, value)):
+            if first := seen.get((kind, value.lower())):
                 message = f"duplicate {kind} {value[:80]}: {first[0][:80]} has it on line {first[1]}"
                 yield row.problem(column, message, "Compare both with the servers' labels.", f"duplicate {kind}")
             else:
-                seen[kind, value] = row.name, row.sources[column].line
+                seen[kind, value.lower()] = row.name, row.sources[column].line
 
 
 RULES = (groups, racks, names, control_planes, sheet)

@@ -23,6 +23,7 @@ _PASSWORD = re.compile(
 _REMARK = re.compile(r"\(.*\)|[^\x00-\x7f]+")
 # With one of these in its brackets, a heading is about something else: Name (BMC), From (rack).
 _OTHER_FACTS = {"bmc", "oob", "ip", "mac", "serial", "rack", "guid", "old", "previous"}
+_SERVERS = {"server", "servers", "node", "nodes", "host", "hosts"}
 _NEEDS_OWNER = re.compile(r"(mac|ip|ipv4)(addr|address)?|address|password|passwd|pwd")
 
 
@@ -79,16 +80,6 @@ def first_records(grid: Grid) -> list[Record]:
     return found
 
 
-def _under(above: list[str], cells: list[str]) -> list[str]:
-    """Give MAC and IP the word BMC from the row above, where it stands over them or to their left."""
-    headings, owner = [], ""
-    for over, cell in zip_longest(above[: len(cells)], cells, fillvalue=""):
-        owner = over or owner
-        is_of_bmc = "bmc" in words(owner) and len(words(owner)) <= 2 and _NEEDS_OWNER.fullmatch(_letters(cell))
-        headings.append(f"BMC {cell}" if is_of_bmc else cell)
-    return headings
-
-
 class Headings:
     def __init__(self, columns: Mapping[str, Column]) -> None:
         self._columns = columns
@@ -123,13 +114,27 @@ class Headings:
             if names & set(self.required) and next_line == line + 1 and self._continues(cells, below):
                 joined = [under or over for over, under in zip_longest(cells, below, fillvalue="")]
                 if {self.column_of(cell) for cell in joined} & set(self.required):
-                    return Header(next_line, _under(cells, joined), [cells, below])
+                    return Header(next_line, self._under(cells, joined), [cells, below])
             if names & set(self.required) and len(names) > 1 and line <= HEADER_WITHIN:
                 # A title starts in the first column. A heading over several columns does not.
                 groups = ["", *above[1][1:]] if above[0] == line - 1 else []
-                return Header(line, _under(groups, cells), [cells])
+                return Header(line, self._under(groups, cells), [cells])
             above = line, cells
         return None
+
+    def _under(self, above: list[str], cells: list[str]) -> list[str]:
+        """Add to MAC, IP and Serial whose they are, where BMC or PDU stands over them or to their left."""
+        headings, owner = [], ""
+        for over, cell in zip_longest(above[: len(cells)], cells, fillvalue=""):
+            owner = over or owner
+            said, column = words(owner), self._columns.get(self.column_of(cell) or "")
+            if "bmc" in said and len(said) <= 2 and _NEEDS_OWNER.fullmatch(_letters(cell)):
+                headings.append(f"BMC {cell}")
+            elif column and column.identifies and said & column.unless and not said & _SERVERS:
+                headings.append(f"{cell} ({owner})")
+            else:
+                headings.append(cell)
+        return headings
 
     def _continues(self, cells: list[str], below: list[str]) -> bool:
         """Whether ``below`` is the second row of a header that has two."""
