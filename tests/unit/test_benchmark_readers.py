@@ -105,6 +105,8 @@ def test_each_tools_megabyte_is_its_own():
         ("nccl", NCCL.replace("0 OK", "2 FAILED"), "2 values are wrong"),
         ("nccl", NCCL.replace("9.50", "nan"), "line 7: the row is cut short or damaged"),
         ("nccl", NCCL.partition("# Out")[0] + NCCL, "run 1 (unnamed): it is cut short"),
+        ("nccl", NCCL + "srun: error: n7: task 1: Exited with exit code 1", "Exited with exit code 1"),
+        ("osu", OSU.replace("0.95", "0.00").replace("2000.00", "0.00"), "moved nothing"),
         ("osu", OSU.replace("Pass", "Fail"), "came out wrong"),
         ("osu", OSU[:-12], "line 4: the row is cut short"),
         ("osu", OSU + "= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES", "BAD TERMINATION"),

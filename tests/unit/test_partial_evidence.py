@@ -138,6 +138,12 @@ def test_nvlink_output_that_ends_before_a_gpu_is_an_error(plan, evidence):
     assert (status, "does not list GPU 7" in message) == ("error", True)
 
 
+def test_nvlinks_that_are_all_slow_fail_against_the_models_rate(plan, evidence):
+    put(evidence, ("gpus/gpu01", "nvlink"), said(gpu_evidence.nvlink()["text"].replace("26.562", "13.281")))
+    status, message = unpassed(plan, evidence, "gpu-nvlinks")["gpu01"]
+    assert (status, message.count("at 13.281 GB/s, not 25")) == ("fail", 8)
+
+
 @pytest.mark.parametrize(("check", "unit"), [("gpu-services", "dcgm"), ("gpu-fabric-manager", "fabricmanager")])
 def test_a_unit_with_no_state_is_an_error(plan, evidence, check, unit):
     evidence["gpus/gpu01"]["units"] = {}
@@ -162,3 +168,28 @@ def test_an_inference_load_that_is_absent_is_named(plan, evidence):
     evidence["inference"]["levels"].pop()
     part = "inference at 32 clients"
     assert unpassed(plan, evidence, "inference") == {part: ("error", f"the evidence has no run of {part}")}
+
+
+@pytest.mark.parametrize(
+    ("tool", "text", "says"),
+    [
+        ("nvlink", gpu_evidence.nvlink("13 GB/s")["text"], "GPU 1 has NVLinks under the others' 26.562 GB/s: 17"),
+        ("nvidia-smi", _HEALTHY + "Failed to initialize NVML: Driver/library version mismatch", "Failed to initialize"),
+        ("nvidia-smi", _HEALTHY + "\nWARNING: infoROM is corrupted at gpu 0000:18:00.0", "infoROM is corrupted"),
+        (
+            "ibstat",
+            "CA 'mlx5_0'\nPort 1:\nState: Active\nPhysical state: LinkErrorRecovery\nLink layer: InfiniBand\n",
+            "is recovering from link errors",
+        ),
+    ],
+)
+def test_a_fault_that_stands_beside_sound_figures_is_an_error(tool, text, says):
+    (error,) = READERS[tool](text).errors
+    assert says in error
+
+
+@pytest.mark.parametrize("from_boot", [True, False])
+def test_a_kernel_log_speaks_for_the_whole_boot_only_if_it_reaches_back_to_it(plan, evidence, from_boot):
+    put(evidence, ("gpus-after/gpu01", "logs"), [said("") | {"from_boot": from_boot}])
+    result = CHECKS["gpu-xids"].run(plan, evidence, "gpu01")
+    assert (result.status, "since the boot" in result.message) == (Status.PASS, from_boot)

@@ -40,6 +40,24 @@ def test_evidence_of_a_lower_level_is_partial(plan):
     assert verdict(plan, healthy(plan), "burn-in") == ("partial", [why])
 
 
+@pytest.mark.parametrize(
+    ("asked", "why"),
+    [
+        ("gpu: {diag_level: 3}", "passed at level 1, and did not run at level 3"),
+        ("validation: {seconds: 600}", "loads of 600 s: those in the evidence ran for 30 s"),
+        ("validation: {training_device: gpu}", "it trained on CPUs"),
+    ],
+)
+def test_evidence_of_lighter_loads_than_the_site_asks_for_is_partial(tmp_path, asked, why):
+    plan = plan_of(tmp_path, f"{SITE}\n{asked}", SHEET)
+    evidence = collected(plan, seconds=30)
+    if "training" in asked:
+        outputs = evidence["scaling/dgx-h100"]["all"]["outputs"]
+        outputs["gpu01"] = outputs["gpu01"].replace("{", '{"device": "cpu", ', 1)
+    found, (left_out,) = verdict(plan, evidence)
+    assert (found, why in left_out) == ("partial", True), left_out
+
+
 def test_a_selection_names_its_checks_and_nodes(plan):
     def chosen(check, part):
         return check != "clock" and part != "gpu02" and (check, part) != ("ssh", "gpu01")

@@ -19,6 +19,7 @@ class GpuModel:
     power_w: int | None = None
     pcie_generation: int | None = None
     nvlinks: int | None = None
+    nvlink_gbytes_s: int | None = None
     nvswitch: Literal["board", "rack"] | None = None
 
     @property

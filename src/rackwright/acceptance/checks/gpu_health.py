@@ -43,7 +43,9 @@ def xids(node: GpuNode) -> Result:
     if not (faults or reading.figures["whole"]):
         raise CannotCheckError(f"cannot read the kernel's log: {reading.errors[0]}")
     harmless = ", ".join(map(str, sorted({event["xid"] for event in events})))
-    return node.verdict(faults, "no GPU has logged a fault since the boot" + (harmless and f", only Xid {harmless}"))
+    is_whole = any(log.get("from_boot") for log in node.seen["logs"])
+    span = "since the boot" if is_whole else "as far back as the kernel's log reaches"
+    return node.verdict(faults, f"no GPU has logged a fault {span}" + (harmless and f", only Xid {harmless}"))
 
 
 def firmware(node: GpuNode) -> Result:

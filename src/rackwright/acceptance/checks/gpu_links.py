@@ -31,7 +31,7 @@ def _nvlink_faults(node: GpuNode, whole: list[Gpu], wanted: int) -> Iterator[str
     if unlisted := [gpu for gpu in whole if gpu["uuid"] not in links]:
         raise node.unreadable(f"cannot read nvlink: it is cut short, or does not list {node.named(unlisted)}")
     fastest = max((link["rate_gbytes_s"] for entry in links.values() for link in entry["links"]), default=0)
-    healthy = []
+    fastest, healthy = max(fastest, node.model.nvlink_gbytes_s or 0), []
     for gpu in whole:
         entry, name = links[gpu["uuid"]], node.name(gpu["pci"])
         if entry["links_active"] < wanted:
@@ -125,7 +125,7 @@ def pcie(node: GpuNode) -> Result:
     offered = [gpu.get("max_width", 0) for gpu in node.listed("lspci")] + [g["pcie_max_width"] or 0 for g in node.gpus]
     width = width or max(offered)
     generation = generation or max(gpu["pcie_max_generation"] or 0 for gpu in node.gpus)
-    message = f"the PCIe links have {width} lanes of generation {generation}"
+    message = f"the GPUs' PCIe links have {width} lanes of generation {generation}, and no adapter's is degraded"
     result = node.verdict(_pcie_faults(node, width, generation), message, needs="pcie")
     return replace(result, target={"pcie_width": width, "pcie_generation": generation}, target_source=source)
 

@@ -69,6 +69,8 @@ def diagnostic(node: GpuNode) -> Result:
             raise CannotCheckError(f"`dcgmi diag` shows no fault, but ended with {output['status']}", "gpu.diag")
         level = output.get("level", 1 if is_older(node.evidence) else None)
         _require_coverage(node, tests, shaped(level, StrictInt, "the diagnosis' level"))
+        if level < (wanted := node.plan.cluster.gpu.diag_level):
+            return left_out(f"DCGM's diagnosis passed at level {level}, and did not run at level {wanted}")
     skipped = ", ".join(dict.fromkeys(test["name"] for test in tests if test["status"] == "skip"))
     message = f"{counts['passed']} of DCGM's results pass" + (skipped and f". It skipped {skipped}")
     return replace(node.verdict(faults, message), measured=counts)

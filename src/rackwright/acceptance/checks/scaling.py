@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from rackwright.acceptance.checks import jobs
-from rackwright.acceptance.checks.check import Evidence, Result, against, failed, shaped
+from rackwright.acceptance.checks.check import Evidence, Result, against, failed, left_out, shaped
 from rackwright.acceptance.checks.pairs import among_peers
 from rackwright.acceptance.checks.shapes import Positive
 from rackwright.node.readers.reading import split_json
@@ -21,7 +21,7 @@ def _figures(output: str) -> dict[str, Any] | None:
     return next((document for document in documents if "together_samples_s" in document), None)
 
 
-def _speeds(evidence: Evidence, part: str) -> tuple[dict[str, float], dict[str, Any]] | Result:
+def _speeds(plan: Plan, evidence: Evidence, part: str) -> tuple[dict[str, float], dict[str, Any]] | Result:
     entry = jobs.together(evidence, "scaling", part)
     figures = _figures(entry["outputs"][entry["hosts"][0]])
     if not figures or len(figures["alone_samples_s"]) != len(entry["hosts"]):
@@ -35,11 +35,13 @@ def _speeds(evidence: Evidence, part: str) -> tuple[dict[str, float], dict[str, 
             return failed("training.failed", f"it gave its figures, but crashed on {host}: {output.strip()[-300:]}")
     rates = [*figures["alone_samples_s"], figures["apart_samples_s"], figures["together_samples_s"]]
     shaped(rates, list[Positive], "the training's speed")
+    if plan.cluster.validation.training_device == "gpu" and figures.get("device") == "cpu":
+        return left_out("it trained on CPUs, and the description asks for GPUs")
     return dict(zip(entry["hosts"], figures["alone_samples_s"], strict=True)), figures
 
 
 def stragglers(plan: Plan, evidence: Evidence, part: str) -> Result:
-    if isinstance(speeds := _speeds(evidence, part), Result):
+    if isinstance(speeds := _speeds(plan, evidence, part), Result):
         return speeds
     floor = among_peers(speeds[0].values(), plan.cluster.targets.under_peers, None, "samples_s")
     results = {
@@ -52,7 +54,7 @@ def stragglers(plan: Plan, evidence: Evidence, part: str) -> Result:
 
 
 def efficiency(plan: Plan, evidence: Evidence, part: str) -> Result:
-    if isinstance(speeds := _speeds(evidence, part), Result):
+    if isinstance(speeds := _speeds(plan, evidence, part), Result):
         return speeds
     alone, joint = speeds[0], speeds[1]["together_samples_s"]
     what = f"{len(alone)} nodes train on {joint:.4g} samples/s, which of their speed apart is"

@@ -153,7 +153,8 @@ def collect(
     level: str = "quick",
 ) -> None:
     manifest = {"site": plan.cluster.name, "collected": datetime.now(timezone.utc).isoformat(timespec="seconds")}
-    folder.begin(into, manifest | {"level": level, "nodes": scope.nodes, "steps": steps_for(plan, probes)})
+    extent = {"level": level, "seconds": plan.cluster.validation.seconds, "nodes": scope.nodes}
+    folder.begin(into, manifest | extent | {"steps": steps_for(plan, probes)})
     collector = Collector(site, plan, scope)
     with collector.at_end:
         for entries in gather(collector, probes, progress):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import was_lost
 from rackwright.acceptance.checks.jobs import fleets
 from rackwright.acceptance.collect.collector import Collector
 
@@ -32,6 +33,6 @@ def running(collector: Collector) -> dict[str, list[str]]:
     """The nodes that have a pod and still answer, by profile."""
 
     def runs(host: str) -> bool:
-        return "address" in collector.gathered.get(f"job-pods/{host}", {}) and not collector.obstacle(host)
+        return "address" in collector.gathered.get(f"job-pods/{host}", {}) and not was_lost(collector.gathered, host)
 
     return {profile: list(filter(runs, hosts)) for profile, hosts in fleets(collector.plan).items()}

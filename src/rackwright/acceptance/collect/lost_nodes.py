@@ -18,6 +18,6 @@ def find(collector: Collector, step: str) -> dict[str, Any]:
             continue
         what = "rebooted" if now else "stopped answering"
         message = f"it {what} during the run, by the end of the step {step}. {_WHERE_TO_LOOK}"
-        facts.update(error=message, code="host.unreachable", lost_by=step)
+        facts.update(error=message, code="host.unreachable", lost_by=step)  # They are in ``gathered`` too.
         lost[f"facts/{host}"] = facts
     return lost

@@ -57,6 +57,8 @@ def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence
             entries.append(omission("the loads of a burn-in: the evidence, from an older release, records no level"))
     elif LEVELS.index(manifest["level"]) < LEVELS.index(level):
         entries.append(omission(f"the loads of the level {level}: the evidence is of the level {manifest['level']}"))
+    elif level != "quick" and manifest.get("seconds", wanted := plan.cluster.validation.seconds) < wanted:
+        entries.append(omission(f"loads of {wanted} s: those in the evidence ran for {manifest['seconds']} s"))
     if manifest.get("nodes") and level != "quick":
         entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
     if level != "quick":

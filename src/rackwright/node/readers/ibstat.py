@@ -44,6 +44,11 @@ def read(text: str) -> Reading:
         for port in whole
         if port["state"] in ("Initializing", "Init", "Armed")
     ]
+    errors += [
+        f"{port['device']} port {port['port']} is recovering from link errors"
+        for port in whole
+        if port.get("physical_state") == "LinkErrorRecovery"
+    ]
     if not (expected or errors):
         errors.append("there is no adapter in it: the driver is not loaded, or this is no output of ibstat")
     figures: dict[str, Any] = {"adapters": len(expected)}

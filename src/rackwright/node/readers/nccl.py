@@ -8,7 +8,10 @@ from rackwright.node.readers import nccl_rows
 from rackwright.node.readers.nccl_rows import PLACES, ROW
 from rackwright.node.readers.reading import Reading, number
 
-_FAILURE = re.compile(r"Test (NCCL|CUDA) failure|Segmentation fault|exited on signal|Test timeout|^Aborted")
+_FAILURE = re.compile(
+    r"Test (NCCL|CUDA) failure|Segmentation fault|exited on signal|Test timeout|^Aborted"
+    r"|srun: error: .*: tasks? [\d,-]+: |exited with non-zero status"  # What Slurm and Open MPI say of a failed rank.
+)
 NVLINK = "NVLink"
 """The transport of a run whose nodes are all in one NVLink domain."""
 

@@ -16,7 +16,9 @@ SLOWDOWNS = {
     "hw_power_brake_slowdown": 0x80,
 }
 """Each with its bit in NVML. A GPU that is idle, at its power limit or held to application clocks is healthy."""
-_COMPLAINT = re.compile(r"^.*(Unable to determine|Failed to initialize|has failed|No devices were found).*$", re.M)
+_COMPLAINT = re.compile(
+    r"^.*(Unable to determine|Failed to initialize|has failed|No devices were found|infoROM is corrupted).*$", re.M
+)
 _OPENING, _CLOSING = "<nvidia_smi_log>", "</nvidia_smi_log>"
 _LINK = "pci/pci_gpu_link_info"
 _NUMBERS = {
@@ -192,7 +194,8 @@ def _merged(documents: list[Reading]) -> dict[str, Any]:
 
 def read_xml(text: str) -> Reading:
     """Judge every document in the text. Links' widths are figures, since only a profile says what they should be."""
-    errors = [found[0].strip() for found in _COMPLAINT.finditer(text) if "<" not in found[0]]
+    outside = text.replace(_CLOSING, "\n")  # A complaint may follow on the line that ends a document.
+    errors = [found[0].strip() for found in _COMPLAINT.finditer(outside) if "<" not in found[0]]
     before, *parts = text.split(_OPENING)
     if not parts:
         return Reading({}, errors or ["this is no output of `nvidia-smi -q -x`, `nvlink -s` or `topo`"])

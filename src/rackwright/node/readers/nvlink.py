@@ -30,6 +30,10 @@ def read(text: str) -> Reading:
         errors.append(f"the output is cut short in GPU {gpus[-1]['index']}")
     whole = not errors
     for gpu in gpus:
+        alike = (link for other in gpus if other["name"] == gpu["name"] for link in other["links"])
+        fastest = max((link["rate_gbytes_s"] for link in alike), default=0)
+        if slow := [str(link["link"]) for link in gpu["links"] if 0 < link["rate_gbytes_s"] < fastest]:
+            errors.append(f"GPU {gpu['index']} has NVLinks under the others' {fastest:g} GB/s: {', '.join(slow)}")
         gpu["inactive"] = [link["link"] for link in gpu["links"] if not link["rate_gbytes_s"]]
         gpu["links_active"] = len(gpu["links"]) - len(gpu["inactive"])
         if gpu["inactive"] and gpu["links_active"]:

@@ -66,6 +66,8 @@ def read(text: str) -> Reading:
             errors.append(f"line {at}: {line[:300]}")
     errors += [f"{run['test']} is cut short: it has no row" for run in runs if not run["rows"]]
     errors += [early for run in runs if run["rows"] and (early := _early_end(run))]
+    runs = [_summary(run) for run in runs]
+    errors += [f"{run['test']} moved nothing" for run in runs if run["peak_bandwidth_gbytes_s"] == 0]
     if not runs:
         errors.append("there is no title of an OSU benchmark in it")
-    return Reading({"runs": [_summary(run) for run in runs]}, errors)
+    return Reading({"runs": runs}, errors)
