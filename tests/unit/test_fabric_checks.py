@@ -152,3 +152,11 @@ def test_wrong_data_in_one_run_is_not_excused_by_the_others(fabric):
     evidence["rails/compute"]["rounds"][0][0]["ib_write_bw"] += "VALIDATION: FAILED - 1 error(s)"
     result = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute")
     assert (result.status, "VALIDATION: FAILED" in result.message) == (Status.ERROR, True)
+
+
+def test_two_dumps_in_one_file_are_refused(fabric):
+    sound = fabric.evidence()["fabric/compute"]["dump"]
+    fabric.net.pull(A1)
+    fabric.edit("fabric/compute", "dump", fabric.evidence()["fabric/compute"]["dump"] + "\n" + sound)
+    result = fabric.result("cabling")
+    assert (result.status, "Give one dump" in result.message) == (Status.ERROR, True)

@@ -23,6 +23,7 @@ CASES = {
     "misspelt profile": (("dgx-h100", "dgxh100"), "dgxh100", "Did you mean 'dgx-h100'?"),
     "duplicate key": (("capacity: 8", "capacity: 8\n    capacity: 9"), "capacity: 9", "first given on line 25"),
     "missing key": (("    offset: 101\n", ""), "  gpu:", "groups.gpu.offset is missing"),
+    "mount on /etc": (("mount: /shared", "mount: /etc"), "/etc", "would hide the system's"),
     "no number": (("offset: 101", "offset: many"), "many", "valid integer"),
     "even control planes": (("mgmt[1-3]", "mgmt[1-4]"), "mgmt[1-4]", "Use 3 or 5 management nodes"),
     "no control plane": (("role: management", "role: gpu"), "groups:", "no control plane"),

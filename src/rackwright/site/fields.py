@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from rackwright.site.ranges import expand, parse_range
 
 T = TypeVar("T")
+_SYSTEM_FOLDERS = {"/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var"}
 
 
 class Section(BaseModel):
@@ -46,6 +47,12 @@ def _is_range(value: str) -> str:
 
 def _is_name_or_range(value: str) -> str:
     expand(value)
+    return value
+
+
+def _is_free_to_mount(value: str) -> str:
+    if value in _SYSTEM_FOLDERS:
+        raise ValueError("a mount there would hide the system's own files. Expected a folder such as /shared")
     return value
 
 
@@ -107,6 +114,7 @@ BucketName = Annotated[
 Interface = Annotated[str, matching(r"[A-Za-z][\w-]{0,14}", "an interface name, such as eno1")]
 Device = Annotated[str, matching(r"/dev/[\w./:+-]+", "a path under /dev")]
 Folder = Annotated[str, matching(r"(/\w[\w.-]*)+", "an absolute path of letters, digits, dots and hyphens")]
+MountPoint = Annotated[Folder, AfterValidator(_is_free_to_mount)]
 Subfolder = Annotated[str, matching(r"\w[\w.-]*(/\w[\w.-]*)*", "a relative path of letters, digits, dots and hyphens")]
 PciAddress = Annotated[AnyCase[str], matching(r"[0-9a-f]{4}(:[0-9a-f]{2}){2}\.[0-7]", "the form 0000:18:00.0")]
 Version = Annotated[str, matching(r"[\w.+~:-]+", "a version, such as 1.34.3"), editors_allow({"type": "number"})]

@@ -91,7 +91,7 @@ class Fabric(Section):
 
 
 class SharedFileSystem(Section):
-    mount: f.Folder
+    mount: f.MountPoint
     kind: AnyCase[Literal["scale", "other"]] = "other"
     block_size_mib: f.Rate | None = None
 
@@ -134,7 +134,7 @@ class S3(Section):
 
 class Storage(Section):
     shared: SharedFileSystem | None = None
-    scratch_mount: f.Folder = "/raid"
+    scratch_mount: f.MountPoint = "/raid"
     s3: S3 | None = None
     scale: Scale | None = None
     ingest: Ingest | None = None

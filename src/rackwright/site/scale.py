@@ -120,7 +120,7 @@ class Owner(Section):
     """A node of it where root may log in. With none, `rackwright scale requests` writes to its admin."""
     public_key_file: str | None = None
     """With no address: the id_rsa.pub that its admin sends, relative to the site's folder."""
-    mount: f.Folder | None = None
+    mount: f.MountPoint | None = None
     """Where it mounts the file system. By default where the clients do."""
     gateways: OneOrMore[f.Domain] = []
     """Its nodes that make the copies to S3."""

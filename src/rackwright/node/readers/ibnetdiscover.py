@@ -68,7 +68,8 @@ def parse(text: str) -> Topology:
             if link[2]:
                 found.port_guids[port], found.lids[port] = int(link[2], 16), int(link[6] or 0)
         elif device := _DEVICE.match(line):
-            guid = int(device[3], 16)
+            if (guid := int(device[3], 16)) in found.devices:
+                found.flaw = found.flaw or f"line {number} lists {device[4]!r} again. Give one dump, from one moment"
             found.add_device(guid, device[1], device[4], int(device[2]))
             if device[5]:
                 found.lids[guid, 0] = int(device[5])
