@@ -160,3 +160,11 @@ def test_two_dumps_in_one_file_are_refused(fabric):
     fabric.edit("fabric/compute", "dump", fabric.evidence()["fabric/compute"]["dump"] + "\n" + sound)
     result = fabric.result("cabling")
     assert (result.status, "Give one dump" in result.message) == (Status.ERROR, True)
+
+
+def test_a_measured_flow_that_a_cut_table_does_not_route_is_an_error(fabric):
+    evidence = fabric.evidence()
+    tables = evidence["rails/compute"]["tables"]
+    tables["1"] = tables["1"][: tables["1"].rindex("04")]  # Up to the way to gpu04, on port 4.
+    result = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute")
+    assert (result.status, "give no way for 2 flows" in result.message) == (Status.ERROR, True), result.message

@@ -30,7 +30,7 @@ UNJUDGED = {
     r"backups:recovery/mgmt[23].*": "a peer's",
     r"scale-quorum:scale/\w+(/mmgetstate/text)?": "any node that answers can tell",
     r"rail-latency:.*/rounds/0/0/ib_write_(bw|lat)|roce-latency:.*/ib_write_lat": "other flows try it",
-    r"rail-bandwidth:.*/tables/3": "no compute flow crosses this switch",
+    r"rail-bandwidth:.*/tables/[345]": "no compute flow crosses the spines, or the management nodes' leaf",
     r"roce-paths:roce/.*": "it only says which ports need a ping, and all have one",
     r"roce-(bandwidth|latency):.*/(gpu|host)_memory": "without it the higher target holds",
     r"roce-latency:.*/ib_write_bw|pod-fences:.*/service|partitions:.*/managers.*": "another check judges it",

@@ -244,6 +244,8 @@ def bandwidth(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]
     result = judge_bandwidth(plan, entry, fabric, search, slow, INFINIBAND_MTU)
     if not result.code and (unrouted := [name for name, table in search.routes.tables.items() if not table]):
         raise CannotCheckError(f"no flow crossed {listing(unrouted)}, which gave no forwarding table")
+    if not result.code and (dropped := sum(map(len, entry["rounds"])) - sum(map(len, search.rounds))):
+        raise CannotCheckError(f"the forwarding tables give no way for {dropped} flows that were measured")
     return _for_every_port(plan, evidence, fabric, result, loaded_flows(search))
 
 
