@@ -106,6 +106,7 @@ def test_each_tools_megabyte_is_its_own():
         ("nccl", NCCL.replace("9.50", "nan"), "line 7: the row is cut short or damaged"),
         ("nccl", NCCL.partition("# Out")[0] + NCCL, "run 1 (unnamed): it is cut short"),
         ("nccl", NCCL + "srun: error: n7: task 1: Exited with exit code 1", "Exited with exit code 1"),
+        ("nccl", "n7:1:2 [0] NCCL WARN NET/IB : mlx5_3:1 Got async event : port error\n" + NCCL, "port error"),
         ("osu", OSU.replace("0.95", "0.00").replace("2000.00", "0.00"), "moved nothing"),
         ("osu", OSU.replace("Pass", "Fail"), "came out wrong"),
         ("osu", OSU[:-12], "line 4: the row is cut short"),

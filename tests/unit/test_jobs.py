@@ -23,6 +23,8 @@ from rackwright.acceptance.collect.shared_read import batches
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.cli.tune import proposal
 from rackwright.plan import make_plan
+from rackwright.plan.job_targets import for_collective_in_node
+from rackwright.plan.target import Target
 from rackwright.site import load_site
 
 JOB_CHECKS = ("nccl-node", "nccl-pairs", "nccl-all", "osu-pairs", "osu-all", "training-speed", "scaling")
@@ -153,6 +155,22 @@ def test_a_training_run_that_fails_shows_the_node_that_ended_first(plan):
     (finding,) = report.build(judge(plan, evidence), evidence)["findings"]
     assert (finding["code"], finding["checks"]) == ("training.failed", ["training-speed", "scaling"])
     assert "gpu01 ended first: CUDA error: out of memory" in finding["message"]
+
+
+@pytest.mark.parametrize("collective", ["all_gather", "alltoall"])
+@pytest.mark.parametrize(("share", "slow"), [(0.9, 0), (0.3, 4)])
+def test_a_collective_that_is_slow_in_every_node_is_named(plan, collective, share, slow):
+    evidence = healthy(plan)
+    for host in evidence["nccl/dgx-h100"]["alone"]:
+        put(evidence, ("nccl/dgx-h100", "alone", host, 0, collective), nccl(collective, 1, share))
+    findings = report.build(judge(plan, evidence), evidence)["findings"]
+    assert [finding["code"] for finding in findings] == ["nccl.slow_inside"] * slow
+
+
+def test_an_all_to_all_with_no_nvswitch_has_a_lower_floor():
+    all_reduce = Target(110, "gbytes_s", "")
+    floors = [for_collective_in_node(all_reduce, name, 8, False).value for name in ("all_gather", "alltoall")]
+    assert floors == [55, 6.875]
 
 
 def test_a_slow_run_joins_the_finding_that_explains_it_and_no_other(plan):

@@ -69,3 +69,9 @@ def test_no_log_is_not_a_clean_log(text):
 )
 def test_a_log_with_no_xid_is_healthy(text):
     assert xid.read(text).errors == []
+
+
+@pytest.mark.parametrize(("device", "name"), [("GPU 0000:98:00.0: ", "0000:98:00.0"), ("", "a GPU")])
+def test_a_gpu_that_the_driver_cannot_start_logs_no_xid_and_is_an_error(device, name):
+    log = f"[  903.610907] NVRM: {device}RmInitAdapter failed! (0x62:0x65:1792)\n" * 2
+    assert xid.read(log).errors == [f"the driver failed to start {name}"]

@@ -14,6 +14,8 @@ NCCL_EFFICIENCY, VOLTA_EFFICIENCY = 0.925, 0.8
 MARGIN = 0.95
 # A healthy all-gather is published at 262 GB/s on 8 rails of 400 Gb/s, which is 0.74 of the all-reduce's floor.
 OTHER_COLLECTIVES = 0.7
+# Our own bound. It is wide because an NVSwitch can do an all-reduce's sums, and has no such help for the others.
+OTHER_COLLECTIVES_IN_NODE = 0.5
 # What a step of a ring takes beside its data, inside a node and between two. They are those of the protocol LL128 in
 # NCCL's src/graph/tuning.cc. The protocol Simple has longer ones.
 RING_STEP_IN_NODE_US, RING_STEP_NETWORK_US = 1.9, 4.0
@@ -64,13 +66,20 @@ def _of_profile(cluster: Cluster, hardware: Profile) -> dict[str, Target | None]
 
 def for_collective(all_reduce: Target, collective: str, gpus: int) -> Target:
     """Across nodes. In a ring all rails carry one stream, and in an all-to-all each GPU sends its own."""
+    return _share(all_reduce, collective, OTHER_COLLECTIVES, gpus)
+
+
+def for_collective_in_node(all_reduce: Target, collective: str, gpus: int, has_nvswitch: bool) -> Target:
+    """Without an NVSwitch, some pairs of an all-to-all have no NVLink between them."""
+    return _share(all_reduce, collective, OTHER_COLLECTIVES_IN_NODE, 1 if has_nvswitch else gpus)
+
+
+def _share(all_reduce: Target, collective: str, share: float, streams: int) -> Target:
     if collective == "all_reduce":
         return all_reduce
-    apart = gpus if collective == "alltoall" else 1
-    source = f"the all-reduce's {all_reduce.value:.4g} x {OTHER_COLLECTIVES}" + (
-        f" / {apart} GPUs" if apart > 1 else ""
-    )
-    return Target(round(all_reduce.value * OTHER_COLLECTIVES / apart, 4), all_reduce.unit, source)
+    apart = streams if collective == "alltoall" else 1
+    source = f"the all-reduce's {all_reduce.value:.4g} x {share}" + (f" / {apart} GPUs" if apart > 1 else "")
+    return Target(round(all_reduce.value * share / apart, 4), all_reduce.unit, source)
 
 
 def for_ring(pair: Target, nodes: int, gpus: int, size_bytes: int) -> Target:

@@ -19,7 +19,7 @@ from rackwright.acceptance.checks.check import (
 from rackwright.acceptance.checks.pairs import Measurement, among_peers
 from rackwright.node.readers import nccl
 from rackwright.plan import Plan
-from rackwright.plan.job_targets import for_collective, for_ring
+from rackwright.plan.job_targets import for_collective, for_collective_in_node, for_ring
 from rackwright.plan.target import Target
 
 COLLECTIVES = ("all_reduce", "all_gather", "alltoall")
@@ -80,13 +80,16 @@ def inside(plan: Plan, alone: dict[str, list[dict[str, str]]]) -> dict[str, Resu
         return dict.fromkeys(alone, not_applicable("it has one GPU"))
     damaged = {host: error for host, tries in alone.items() if (error := _damage(tries))}
     results: dict[str, list[Result]] = {host: [] for host in alone if host not in damaged}
+    sample = plan.hosts[first]
+    all_reduce = plan.targets.get(f"nccl_node_{sample.profile}")
+    has_nvswitch = bool(sample.hardware.gpus and sample.hardware.gpus.nvswitch)
     for collective in COLLECTIVES:
         best = {
             host: max((read_run(outputs[collective], 1, gpus) for outputs in tries), key=lambda run: run.rate)
             for host, tries in alone.items()
             if host not in damaged
         }
-        target = plan.targets.get(f"nccl_node_{plan.hosts[first].profile}") if collective == "all_reduce" else None
+        target = all_reduce and for_collective_in_node(all_reduce, collective, gpus, has_nvswitch)
         floor = among_peers((run.rate for run in best.values()), plan.cluster.targets.under_peers, target, "gbytes_s")
         what = f"{collective} among its {gpus} GPUs"
         for host, run in best.items():

@@ -11,6 +11,7 @@ from rackwright.node.readers.reading import Reading, number
 _FAILURE = re.compile(
     r"Test (NCCL|CUDA) failure|Segmentation fault|exited on signal|Test timeout|^Aborted"
     r"|srun: error: .*: tasks? [\d,-]+: |exited with non-zero status"  # What Slurm and Open MPI say of a failed rank.
+    r"|NCCL WARN NET/IB.* event.*(port|catastrophic) error"  # The run may go on after these.
 )
 NVLINK = "NVLink"
 """The transport of a run whose nodes are all in one NVLink domain."""

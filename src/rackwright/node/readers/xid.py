@@ -17,6 +17,7 @@ _PCI = r"((?:[0-9a-fA-F]{4,8}:)?[0-9a-fA-F:]{5}\.0)"
 _FELL_OFF = re.compile(rf"NVRM: (?:The NVIDIA )?GPU (?:at )?{_PCI}.{{0,120}}fallen off the bus")
 # The first of three lines about a GPU that had fallen off before the driver loaded. No other message starts so.
 _GONE_AT_LOAD = re.compile(rf"NVRM: The NVIDIA GPU {_PCI}\s*$")
+_NOT_STARTED = re.compile(rf"NVRM: (?:GPU {_PCI}: )?RmInitAdapter failed")
 _DAMAGED = re.compile(r"NVRM: Xi|\bSXid \(|NVRM:.*fallen off the bus(?! and is not)")
 _REFUSAL = re.compile(
     r"\s*(?:(?:dmesg|journalctl|sudo|ssh|cat|grep|-?(?:ba|z)?sh): |-- No entries --|No journal files were"
@@ -93,6 +94,7 @@ def read(text: str) -> Reading:
     whole, events = not errors, _events(entries)
     faults = [event for event in events if event["hardware"]]
     errors += [f"line {event['line']}: {event['pci']} {describe(event)}" for event in faults]
+    errors += [f"the driver failed to start {pci or 'a GPU'}" for pci in sorted(set(_NOT_STARTED.findall(text)))]
     total, hardware_total = (sum(event["count"] for event in some) for some in (events, faults))
     figures = {"xids": total, "hardware_xids": hardware_total, "application_xids": total - hardware_total}
     return Reading({**figures, "whole": whole, "events": events}, errors)
