@@ -95,10 +95,17 @@ def _ethernet(root: Path, params: dict[str, Any]) -> list[str]:
     return reasons
 
 
+def _has_our_ofed(root: Path) -> bool:
+    """The role's file names DOCA-OFED before it is installed, and the package is held afterwards."""
+    modules = _text(root / "etc/modules-load.d/rackwright-infiniband.conf")
+    is_held = "Package: doca-ofed\nStatus: hold " in _text(root / "var/lib/dpkg/status")
+    return "doca-ofed" in modules or bool(modules and is_held)
+
+
 def _infiniband(root: Path, params: dict[str, Any]) -> list[str]:
     """The inbox stack replaces nothing, so only DOCA-OFED can be in another's way."""
-    ofed, ours = root / "usr/bin/ofed_info", root / "etc/modules-load.d/rackwright-infiniband.conf"
-    if params["infiniband_driver"] == "inbox" or not ofed.exists() or ours.exists():
+    ofed = root / "usr/bin/ofed_info"
+    if params["infiniband_driver"] == "inbox" or not ofed.exists() or _has_our_ofed(root):
         return []
     return _foreign("infiniband", f"the OFED that {ofed} belongs to", params)
 

@@ -9,6 +9,8 @@ import yaml
 from ansible_collections.rackwright.cluster.plugins.filter.netplan import netplan
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import RefusalError, Work
 from ansible_collections.rackwright.cluster.plugins.modules import accounts, drives, minio, preflight
+from jinja2 import Template
+from sites import ROOT
 
 
 class TestPreflight:
@@ -55,6 +57,17 @@ class TestPreflight:
         assert self.refusals(layers=["infiniband"], infiniband_driver="inbox") == []
         assert "Add 'infiniband'" in self.refusals(layers=["infiniband"], infiniband_driver="doca-ofed")[0]
         assert self.refusals(layers=["infiniband"], infiniband_driver="doca-ofed", takeover=["infiniband"]) == []
+
+    @pytest.mark.parametrize(
+        ("driver", "selection", "is_foreign"),
+        [("inbox", "install", True), ("inbox", "hold", False), ("doca-ofed", "install", False)],
+    )
+    def test_a_converge_with_inbox_does_not_make_an_ofed_ours(self, driver, selection, is_foreign):
+        template = Template((ROOT / "roles/infiniband/templates/modules-load.conf.j2").read_text())
+        self.write("etc/modules-load.d/rackwright-infiniband.conf", template.render(infiniband_driver=driver))
+        self.write("var/lib/dpkg/status", f"Package: doca-ofed\nStatus: {selection} ok installed\n")
+        self.write("usr/bin/ofed_info")
+        assert bool(self.refusals(layers=["infiniband"], infiniband_driver="doca-ofed")) == is_foreign
 
     def test_a_missing_port_lists_the_real_ones(self):
         assert self.refusals(ports=["eno9"]) == ["There is no port eno9. Set the group's 'interfaces' from: eno1."]
