@@ -32,7 +32,7 @@ def unalerted(site: Site) -> list[str]:
     if site.cluster.layers.monitoring != "managed":
         return [
             "monitoring is off, so nobody is alerted, and a node with a failed GPU keeps getting jobs. "
-            "Unless you have monitoring of your own, set `layers: {monitoring: managed}`."
+            "Unless you have monitoring of your own, add `monitoring: managed` to `layers`."
         ]
     texts = [file.read_bytes() for file in _variable_files(site)]
     if any(map(_names_a_receiver, texts)):
