@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from statistics import median
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -74,12 +75,17 @@ def _best(entry: dict[str, Any]) -> tuple[float, float] | str:
     return (max(rate for rate, _ in good), min(ms for _, ms in good)) if good else runs[0]
 
 
+def usual_rate(evidence: Evidence, host: str) -> float:
+    """Return the median of a client's runs by itself. Its best run may be a burst out of a server's cache."""
+    runs = map(alone_figures, evidence.get(f"shared-read/{host}", {}).get("alone") or ())
+    return median([run[0] for run in runs if not isinstance(run, str)] or [0.0])
+
+
 @once
 def _floors(plan: Plan, evidence: Evidence) -> dict[str, Target | None]:
     rates: dict[str, list[float]] = {}
     for host in clients(plan, evidence):
-        best = _best(evidence.get(f"shared-read/{host.name}", {}))
-        rates.setdefault(host.profile, []).append(0 if isinstance(best, str) else best[0])
+        rates.setdefault(host.profile, []).append(usual_rate(evidence, host.name))
     tolerance = plan.cluster.targets.under_peers
     return {
         profile: among_peers(each, tolerance, plan.targets.get(f"client_read_{profile}"), "gbytes_s")

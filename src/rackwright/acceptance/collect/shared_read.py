@@ -1,10 +1,13 @@
 """Has the clients read the shared file system: a few at a time, and then all at once."""
 
+from collections import Counter
 from math import ceil
 from typing import Any
 
 from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Evidence
 from rackwright.acceptance.checks.mounts import other_than_shared
+from rackwright.acceptance.checks.storage import usual_rate
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.adapters.remote import common_start, in_parallel
 from rackwright.plan import Plan
@@ -23,6 +26,21 @@ def batches(plan: Plan, hosts: list[str]) -> list[list[str]]:
     return [hosts[first : first + size] for first in range(0, len(hosts), size)]
 
 
+def _suspects(plan: Plan, evidence: Evidence, hosts: list[str]) -> list[str]:
+    checks = (CHECKS["client-alone"], CHECKS["read-latency"])
+    return [host for host in hosts if any(check.run(plan, evidence, host).code for check in checks)]
+
+
+def _fastest_peers(plan: Plan, evidence: Evidence, hosts: list[str], suspects: list[str]) -> set[str]:
+    """Choose, for each suspect, one of the fastest clients of its profile. Their rates are what it is held to."""
+    by_rate = sorted(set(hosts) - set(suspects), key=lambda host: (-usual_rate(evidence, host), host))
+    return {
+        peer
+        for profile, count in Counter(plan.hosts[host].profile for host in suspects).items()
+        for peer in [host for host in by_rate if plan.hosts[host].profile == profile][:count]
+    }
+
+
 def collect(collector: Collector) -> dict[str, Any]:
     shared, sizes = collector.plan.cluster.storage.shared, collector.plan.cluster.validation
     assert shared
@@ -33,6 +51,12 @@ def collect(collector: Collector) -> dict[str, Any]:
 
     def prepare(host: str) -> dict[str, Any]:
         return step(host, "prepare", 60 + sizes.readers * sizes.file_mib // _SLOWEST_MIB_S)
+
+    def read_alone(hosts: list[str]) -> Evidence:
+        for batch in batches(collector.plan, hosts):
+            for host, answer in in_parallel(lambda h: step(h, "alone", sizes.seconds + 120), batch, None).items():
+                found[host].setdefault("alone", []).append(answer.get("output") or answer["error"])
+        return collector.gathered | {f"shared-read/{host}": entry for host, entry in found.items()}
 
     found: dict[str, Any] = {}
     for host, facts in collector.facts.items():
@@ -48,14 +72,11 @@ def collect(collector: Collector) -> dict[str, Any]:
         ready = [host for host in clients if "error" not in found[host]]
         start_at = common_start(len(ready))
         found.update(in_parallel(lambda host: step(host, "read", sizes.seconds + 120, start_at=start_at), ready, None))
-        suspects = [host for host in ready if "output" in found[host] and collector.plan.hosts[host].role == "gpu"]
-        for _ in range(3):
-            for batch in batches(collector.plan, suspects):
-                for host, answer in in_parallel(lambda h: step(h, "alone", sizes.seconds + 120), batch, None).items():
-                    found[host].setdefault("alone", []).append(answer.get("output") or answer["error"])
-            evidence = collector.gathered | {f"shared-read/{host}": entry for host, entry in found.items()}
-            checks = (CHECKS["client-alone"], CHECKS["read-latency"])
-            suspects = [h for h in suspects if any(check.run(collector.plan, evidence, h).code for check in checks)]
+        gpu_nodes = [host for host in ready if "output" in found[host] and collector.plan.hosts[host].role == "gpu"]
+        evidence = read_alone(gpu_nodes)
+        peers = _fastest_peers(collector.plan, evidence, gpu_nodes, _suspects(collector.plan, evidence, gpu_nodes))
+        for _ in range(2):
+            evidence = read_alone(sorted({*peers, *_suspects(collector.plan, evidence, gpu_nodes)}))
     finally:
         in_parallel(lambda host: step(host, "clean", 120), clients)
     return {f"shared-read/{host}": entry for host, entry in found.items()}
