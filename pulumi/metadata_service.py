@@ -4,9 +4,8 @@ import pulumi
 import pulumi_kubernetes as k8s
 from backing import QUICK_DNS, Backing
 from cluster_dns import ClusterDns
-from site_part import CONTROL_PLANE, CONTROL_PLANE_TOLERATIONS, MOVES_SOON, Component, Site, forced
+from site_part import CHARTS, CONTROL_PLANE, CONTROL_PLANE_TOLERATIONS, MOVES_SOON, Component, Site, forced
 
-from rackwright.base.paths import content_root
 from rackwright.plan import door
 from rackwright.plan.s3 import METADATA
 
@@ -35,7 +34,5 @@ class Metadata(Component):
             "tolerations": [*CONTROL_PLANE_TOLERATIONS, *MOVES_SOON],
         }
         options = pulumi.ResourceOptions(parent=self, depends_on=[*backing.parts, dns.service], transforms=[forced])
-        k8s.helm.v4.Chart(
-            NAME, chart=str(content_root() / "charts/metadata"), namespace=NAME, values=values, opts=options
-        )
+        k8s.helm.v4.Chart(NAME, chart=str(CHARTS / "metadata"), namespace=NAME, values=values, opts=options)
         self.register_outputs({"url": METADATA_URL})

@@ -8,6 +8,7 @@ from network_policy import isolate
 from pulumi_kubernetes.apps.v1 import DaemonSet
 from pulumi_kubernetes.core.v1 import Namespace, Service
 from site_part import (
+    CHARTS,
     CONTROL_PLANE,
     CONTROL_PLANE_TOLERATIONS,
     NO_WAIT,
@@ -20,7 +21,6 @@ from site_part import (
     workload,
 )
 
-from rackwright.base.paths import content_root
 from rackwright.node.pods.isolation import NETWORK
 from rackwright.plan import kubernetes
 from rackwright.plan.kubernetes import ECHO_PORT, GANG, VALIDATION, VALIDATION_JOBS, VALIDATION_OTHER, Share
@@ -65,7 +65,7 @@ class Probes(Component):
         self.add(Service, GANG, jobs, annotations=NO_WAIT, spec=spec)
 
         if kubernetes.settings(site.plan).inference_probe:
-            chart = content_root() / "charts/inference"
+            chart = CHARTS / "inference"
             values = yaml.safe_load((chart / "probe-values.yaml").read_text())
             values |= {"image": site.images["triton"], "runAsUser": NOBODY, "runAsGroup": NOBODY}
             values |= {"nodeSelector": CONTROL_PLANE, "tolerations": CONTROL_PLANE_TOLERATIONS}

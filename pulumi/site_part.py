@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pulumi
@@ -14,6 +15,8 @@ from rackwright.state import pki, secrets
 from rackwright.state.users import everyone
 from rackwright.state.vault import Vault
 
+CHARTS = Path(__file__).resolve().parents[1] / "charts"
+"""Beside the program, so that the copy of it that `manifests` runs finds its own."""
 Fields = dict[str, Any]
 R = TypeVar("R")
 # With this, a field that someone has edited with kubectl is put back. Without, the preview fails on it.

@@ -58,7 +58,9 @@ def test_the_api_server_takes_what_is_rendered_for_the_example_sites(tmp_path, n
     text = (site / "cluster.yml").read_text().replace(f"~/.local/state/rackwright/{name}", str(tmp_path / "state"))
     (site / "cluster.yml").write_text(text.replace("10.96.0.0/16", "10.79.0.0/16"))
     run("rackwright", "secrets", "init", site)
-    run("rackwright", "manifests", site, tmp_path / "rendered")
+    # With no network: the cluster need not exist yet.
+    offline = ("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-")
+    run(*offline, "rackwright", "manifests", site, tmp_path / "rendered")
     objects = [yaml.safe_load(path.read_text()) for path in (tmp_path / "rendered").rglob("*.yaml")]
     teams = [
         o["metadata"]["name"]

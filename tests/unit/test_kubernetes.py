@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+from argparse import Namespace
 
 import bcrypt
 import pytest
@@ -17,6 +19,8 @@ from sites import ROOT, SHEET, edited, plan_of, problems_of
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import Status
 from rackwright.adapters.images import catalogue
+from rackwright.base.errors import RackwrightError
+from rackwright.cli.kubernetes import manifests
 from rackwright.operations.deploy import access, stack
 from rackwright.plan import kubernetes, make_plan
 from rackwright.plan.inventory import make_inventory
@@ -173,6 +177,22 @@ def test_the_registrys_hash_is_the_same_each_time_and_takes_only_its_password():
     assert hashed("one") == hashed("one")
     assert bcrypt.checkpw(b"one", hashed("one").encode())
     assert not bcrypt.checkpw(b"two", hashed("one").encode())
+
+
+def test_manifests_asks_no_cluster_and_leaves_no_part_when_it_fails(tmp_path, monkeypatch):
+    site, folder = plan_of(tmp_path, SITE).site.folder, tmp_path / "rendered"
+
+    def failing(project, env, *_):
+        assert env["KUBECONFIG"] == os.devnull
+        assert "kubeVersion" not in (project.parent / "charts/metadata/Chart.yaml").read_text()
+        (folder / "secret.yaml").touch()
+        raise RackwrightError("it failed")
+
+    monkeypatch.setenv("KUBECONFIG", "another-cluster")
+    monkeypatch.setattr(stack, "_pulumi", failing)
+    with pytest.raises(RackwrightError, match="it failed"):
+        manifests(Namespace(site=site, folder=folder))
+    assert not folder.exists()
 
 
 def test_pulumis_kubeconfig_has_no_secret_and_the_credential_is_the_authoritys(tmp_path):

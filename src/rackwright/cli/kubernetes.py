@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 from pathlib import Path
 
 from rackwright.base.errors import UsageError
@@ -79,7 +80,11 @@ def manifests(options: argparse.Namespace) -> int:
         options.folder.mkdir(mode=0o700, parents=True)
     except OSError as error:
         raise UsageError(f"cannot make {options.folder}: {error.strerror}") from None
-    stack.render(site, _environment(), options.folder)
+    try:
+        stack.render(site, _environment(), options.folder)
+    except BaseException:
+        shutil.rmtree(options.folder)  # A part of the manifests would pass for all, and block the next try.
+        raise
     return 0
 
 

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+import yaml
+
 from rackwright.base.errors import RackwrightError
 from rackwright.base.files import write_atomically
 from rackwright.base.paths import content_root
@@ -68,10 +70,21 @@ def select(site: Site, env: dict[str, str]) -> None:
     _pulumi(project, env, "stack", "select", stack)
 
 
+def _copy_charts(folder: Path) -> None:
+    """With no cluster to ask, the provider's Helm assumes Kubernetes 1.20, so the copies demand no version."""
+    shutil.copytree(content_root() / "charts", folder, copy_function=shutil.copyfile)
+    for file in folder.glob("*/Chart.yaml"):
+        chart = yaml.safe_load(file.read_bytes())
+        chart.pop("kubeVersion", None)
+        file.write_text(yaml.safe_dump(chart), encoding="utf-8")
+
+
 def render(site: Site, env: dict[str, str], folder: Path) -> None:
     """Write the manifests from a stack that is thrown away. The site's own must never see this provider."""
     with tempfile.TemporaryDirectory() as scratch:
         env = env | variables(site, "thrown away") | {"PULUMI_BACKEND_URL": f"file://{scratch}"}
+        env["KUBECONFIG"] = os.devnull  # The provider would otherwise ask whichever cluster kubectl uses.
+        _copy_charts(Path(scratch, "charts"))
         shutil.copytree(content_root() / "pulumi", project := Path(scratch, "project"), ignore=_SALTS)
         _pulumi(project, env, "stack", "init", site.cluster.name)
         _pulumi(project, env | {RENDER_VARIABLE: str(folder.resolve())}, "up", "--yes", "--skip-preview")
