@@ -167,6 +167,8 @@ def _verdict_in_junit(request: pytest.FixtureRequest, record_testsuite_property:
 
 
 def _return_nodes(run: Run) -> None:
+    if run.level == "quick":  # Many faults of a GPU show only under load.
+        return
     required = coverage.required(run.plan, run.level)
     if nodes := cleared(run.evidence, required, run.results):
         try:
@@ -174,7 +176,7 @@ def _return_nodes(run: Run) -> None:
             run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
             run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
-    if run.level != "quick" and (nodes := cleared(run.evidence, required, run.results, "arriving")):
+    if nodes := cleared(run.evidence, required, run.results, "arriving"):
         try:
             scheduler_of(run.plan, Remote(run.plan.site)).admit(nodes)
             run.summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")

@@ -51,6 +51,7 @@ def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(t
     lab("mend")
     until(lambda: not any(query('ALERTS{cordon="true"}', server) for server in SERVERS), 120, 3)
     assert validate(tmp_path / "partial", "-k", "labelled")[0] == 0
+    assert validate(tmp_path / "no-load", "--level=quick", "--nodes=gpu02")[0] == 0
     for _ in range(2):  # Each pass of the service writes its metrics, and then acts.
         next_pass()
     assert cordoned() == ["gpu02"]
