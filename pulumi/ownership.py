@@ -88,7 +88,7 @@ class Ownership(Component):
             "object.?type.orValue('') != 'kubernetes.io/service-account-token'": "'such a token would never expire'"
         }
         self._enforce("tokens-expire", [_operation("CREATE", "", "secrets")], lasting, {})
-        # Such a name could lead the front door to another team's model.
+        # Such a name could lead the ingress proxy to another team's model.
         own = {"object.spec.type != 'ExternalName'": "'a Service here must lead to pods of its own namespace'"}
         changed = [_operation(verb, "", "services") for verb in ("CREATE", "UPDATE")]
         self._enforce("services-stay-in-their-namespace", changed, own, {})

@@ -1,4 +1,4 @@
-"""A person's file, and the service's side of a front door."""
+"""A person's file, and the service's side of an ingress proxy."""
 
 import hashlib
 import json

@@ -12,6 +12,10 @@ UNIT = "rackwright-opensm@compute"
 MANAGERS = "--limit=mgmt01,mgmt02"
 
 
+def sweeps():
+    return on("mgmt01", "cat /var/log/rackwright-opensm/compute.log").count("SUBNET UP")
+
+
 def audit():
     done = lab("exec", "--", "sh", "-c", f"rackwright fabric audit {LAB} --json 2>/dev/null", check=False)
     report = json.loads(done.stdout)
@@ -63,7 +67,9 @@ def test_a_change_of_partitions_or_ipoib_is_pending_and_touches_nothing_live(tmp
         assert changed.says(f"{UNIT}.service needs a restart")
         assert changed.says("The node needs a reboot")
         assert "0x0020" in on("mgmt01", "cat /etc/opensm/compute/partitions.conf")
-        on("mgmt01", f"systemctl kill --signal=HUP {UNIT}; sleep 2")
+        swept = sweeps()
+        on("mgmt01", f"systemctl kill --signal=HUP {UNIT}")
+        until(lambda: sweeps() > swept)
         assert on("mgmt01", live) == before
     finally:
         converge(*options)

@@ -1,7 +1,5 @@
 """The first converge of three real MinIO servers, which reach each other through their proxies. It needs root."""
 
-import time
-
 import pytest
 from ansible_collections.rackwright.cluster.plugins.module_utils.node import Work
 from ansible_collections.rackwright.cluster.plugins.modules import minio
@@ -35,9 +33,8 @@ def test_buckets_are_made_after_the_last_clean_up_and_every_server_knows_them(tm
             return super().change(what, before, after)
 
     minio.converge(servers[0], first := Watching(check_mode=False))
-    time.sleep(2)
-    assert len(first.folders) == 6
-    assert folders() == first.folders
     for params in servers:
         minio.converge(params, again := Work(check_mode=False))
         assert again.diffs == []
+    assert len(first.folders) == 6
+    assert folders() == first.folders

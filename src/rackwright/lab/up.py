@@ -5,10 +5,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 from rackwright.base.cache import say
-from rackwright.base.errors import RackwrightError
 from rackwright.base.files import exclusively
 from rackwright.base.paths import content_root
 from rackwright.lab import access, fabric, home, host_packages, hub, ibsim, image, mirror, nodes, playbook
@@ -67,23 +67,9 @@ def _boot(stages: Stages) -> None:
 
 
 def _deploy() -> None:
-    """On two cores a first deployment can starve the API of time, and Pulumi gives up at one broken connection."""
-    command = [
-        "pulumi",
-        "up",
-        "--yes",
-        "--skip-preview",
-        "--refresh",
-        "--non-interactive",
-        "--parallel=8",
-        "--cwd=pulumi",
-    ]
-    home.run(*IN_LAB, "pulumi", "cancel", "--yes", "--cwd=pulumi", cwd=content_root())  # The lock of a killed run.
-    try:
-        home.run(*IN_LAB, *command, cwd=content_root())
-    except RackwrightError as error:
-        say(f"{error}\nTrying once more.")
-        home.run(*IN_LAB, *command, cwd=content_root())
+    run = partial(home.run, *IN_LAB, "pulumi", "--cwd=pulumi", cwd=content_root())
+    run("cancel", "--yes")  # The lock of a killed run.
+    run("up", "--yes", "--skip-preview", "--refresh", "--non-interactive", "--parallel=8")
 
 
 def _converge_up_to(last: str, stages: Stages) -> None:
