@@ -16,6 +16,8 @@ from rackwright.lab.stand_ins.foreman import records
 from rackwright.state.vault import Vault
 
 LAB = home.site().folder
+# The tests that are not marked `full` also run on lab-small, which has only mgmt01, gpu01 and gpu02.
+MANAGEMENT, WORKERS = ([h.name for h in home.plan().in_service() if h.role == role] for role in ("management", "gpu"))
 
 
 def require_lab(site):

@@ -4,9 +4,7 @@ import json
 import shlex
 from urllib.parse import urlencode
 
-from lab_tools import kubectl, on
-
-SERVERS = ("mgmt01", "mgmt02", "mgmt03")
+from lab_tools import MANAGEMENT, kubectl, on
 
 
 def get(port, path, server="mgmt01", **arguments):
@@ -19,7 +17,7 @@ def query(expression, server="mgmt01"):
 
 def alerts():
     """Those that are pending or fire, in any Prometheus."""
-    return [alert for server in SERVERS for alert in get(9090, "api/v1/alerts", server)["data"]["alerts"]]
+    return [alert for server in MANAGEMENT for alert in get(9090, "api/v1/alerts", server)["data"]["alerts"]]
 
 
 def announced(server="mgmt01"):

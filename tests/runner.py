@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from suites import IN_LAB, MOLECULE, SUITES
+from suites import IN_LAB, LAB_TESTS, MOLECULE, SUITES
 
 from rackwright.base.paths import cache_root, content_root
 from rackwright.lab import home
@@ -34,11 +34,11 @@ def gate() -> list[Stage]:
     """Return what CI runs. A lab that is up already is used, and left up."""
     was_up = home.running(home.HUB) is not None
     first = dict(QUICK) | {"ansible-lint": "ansible-lint", "simulator tests": "pytest -q tests/simulators"}
-    up = f"rackwright lab up --site {home.CONTAINERS}"
+    up = "rackwright lab mend && rackwright lab up" if was_up else f"rackwright lab up --site {home.SMALL}"
     return [
         list(first.items()),
-        [("lab up", f"rackwright lab mend && {up}" if was_up else up)],
-        [("lab tests", f"{IN_LAB} pytest -v --durations=10 tests/lab")],
+        [("lab up", up)],
+        [("lab tests", LAB_TESTS)],
         [("Molecule", MOLECULE), ("metadata tests", "metadata/test")],  # Molecule's one node leaves a core free.
         *([] if was_up else [[("lab down", "rackwright lab down")]]),
     ]

@@ -94,7 +94,7 @@ def cli_json(capsys, *arguments):
 
 
 def lab_copy(folder, change, site="lab"):
-    """The lab's site, with ``change`` applied to its data."""
+    """A lab's site, by its name or its folder, with ``change`` applied to its data."""
     shutil.copytree(ROOT / "inventory" / site, folder)
     data = yaml.safe_load((folder / "cluster.yml").read_text())
     change(data)

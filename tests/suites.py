@@ -7,6 +7,7 @@ from rackwright.lab.home import CONTAINERS, MACHINES
 
 IN_LAB = "rackwright lab exec --"
 MOLECULE = f"{IN_LAB} molecule --base-config .config/molecule/config.yml test"
+LAB_TESTS = f"{IN_LAB} pytest -v --durations=10 tests/lab"
 SLOW = "pytest -v --durations=10 -m full"
 # The lab has no route out, so what its tests would download is fetched first.
 _DOWNLOADS = ("scripts/rwmeta --help", "python -m rackwright.adapters.images.metadata")
@@ -51,6 +52,7 @@ def _lifecycle(summary: str, selection: str) -> Suite:
 
 
 SUITES = {
+    "seven-nodes": Suite("the default tests of the lab, with three management nodes", (LAB_TESTS,), CONTAINERS),
     "faults": _on_containers("several faults at once, and slow rails", "faults", only="not each_fault_alone"),
     **{f"each-fault-{part + 1}": _each_fault(part) for part in range(_PARTS)},
     "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),

@@ -17,7 +17,8 @@ def main() -> int:
     os.chdir(METADATA)
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(cache_root() / "hypothesis")
     started = time.monotonic()
-    commands = [["pytest", "-q", *(["-m", ""] if options.full else []), *rest]]
+    # Nearly half of the default tests' time is waiting. The slow ones need the machine to themselves.
+    commands = [["pytest", "-q", *(["-m", ""] if options.full else ["--numprocesses=3"]), *rest]]
     if not rest:
         commands.append(["mypy", f"--cache-dir={cache_root() / 'rwmeta-mypy'}"])
     running = [subprocess.Popen([sys.executable, "-Pm", *command], stdin=subprocess.DEVNULL) for command in commands]

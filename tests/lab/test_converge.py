@@ -70,7 +70,7 @@ def test_an_external_layer_is_validated_and_not_touched(tmp_path, mended):
 
 
 def test_a_missing_secret_stops_the_run_and_is_not_made_again(tmp_path):
-    site = lab_copy(tmp_path / "site", lambda site: site.pop("secrets_file"))
+    site = lab_copy(tmp_path / "site", lambda site: site.pop("secrets_file"), LAB)
     refused = converge(site=site, check=False)
     assert refused.status
     assert refused.says("secrets missing from")
@@ -102,7 +102,7 @@ def test_the_lock_refuses_a_second_run_and_ends_with_the_first(tmp_path):
 
 
 def test_host_keys_are_verified_and_a_new_one_is_taken_only_by_name(tmp_path):
-    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=str(tmp_path / "state")))
+    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=str(tmp_path / "state")), LAB)
     scanned = dict(map(str.split, run("rackwright", "hostkeys", "scan", site).stdout.splitlines()))
     assert (scanned["gpu01"], scanned["scale-owner"]) == ("new", "new")
     known = tmp_path / "state/known_hosts"

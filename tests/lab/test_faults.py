@@ -36,12 +36,23 @@ def test_the_list_is_one_name_a_line():
     assert lab("break", "--list").stdout.splitlines() == list(FAULTS)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [("-k", "not test_jobs and not inference"), pytest.param((), marks=pytest.mark.full)],
-    ids=["without the slowest loads", "by default"],
-)
-def test_one_fault_a_layer_at_once_and_each_is_named(tmp_path, mended, options):
+def test_faults_that_show_with_no_load_are_named_and_nothing_else(tmp_path, mended):
+    on_nodes = {
+        "mgmt01": ["ingest-stopped", "backups-stopped", "certificate-expiring", "prometheus-stopped", "door-stopped"],
+        "gpu01": ["clock-stopped", "gpu-lost", "fence-down", "scale-tcp", "acs-on", "bios-old"],
+        "gpu02": ["wrong-mtu", "scratch-unmounted", "shared-unmounted", "gpu-ecc", "nvlink-down", "bmc-password"],
+    }
+    elsewhere = ["wrong-rail", "wrong-partition", "switch-renamed"]
+    wanted = expected(*elsewhere)
+    for node, names in on_nodes.items():
+        wanted |= {(faults.plant(name, node), FAULTS[name].code) for name in names}
+    for name in elsewhere:
+        faults.plant(name, None)
+    assert validate(tmp_path, "--level=quick")[::2] == (1, wanted)
+
+
+@pytest.mark.full
+def test_one_fault_a_layer_at_once_and_each_is_named(tmp_path, mended):
     names = ["slow-link", "clock-stopped", "scratch-unmounted", "ca-untrusted", "minio-stopped"]
     names += ["shared-unmounted", "fio-missing", "cables-swapped", "low-width", "link-errors", "no-standby"]
     names += ["scale-tcp", "ingest-stopped", "wrong-partition", "switch-renamed", "bmc-password", "bios-old"]
@@ -50,7 +61,7 @@ def test_one_fault_a_layer_at_once_and_each_is_named(tmp_path, mended, options):
     names += ["door-stopped", "fence-down", "prometheus-stopped"]
     for name in names:
         faults.plant(name, None)
-    status, report, findings = validate(tmp_path, *options)
+    status, report, findings = validate(tmp_path)
     assert (status, findings) == (1, expected(*names))
     messages = [finding["message"] for finding in report["findings"] if finding["code"].startswith("gpu.")]
     assert all("GPU 1 (0000:43:00.0)" in message for message in messages), messages

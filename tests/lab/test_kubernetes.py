@@ -5,18 +5,17 @@ import time
 
 import pytest
 import requests
-from lab_tools import converge, kubectl, lab, on, until, validate
+from lab_tools import MANAGEMENT, converge, kubectl, lab, on, until, validate
 from monitoring_tools import cordoned, query
 from sites import lab_copy
 
 from rackwright.lab import access, home
 from rackwright.plan import kubernetes
 
-PLANES = ("mgmt01", "mgmt02", "mgmt03")
 PLAYBOOK = "playbooks/kubernetes.yml"
 
 
-def holder(among=PLANES):
+def holder(among=MANAGEMENT):
     (name,) = (name for name in among if on(name, "ip address show to 10.77.0.10"))
     return name
 
@@ -50,7 +49,7 @@ def test_secrets_are_encrypted_in_etcd():
 
 def test_the_registry_and_the_database_take_no_stranger():
     ask = "curl -s -o /dev/null -w %{http_code} https://registry.lab.test:5000/v2/rackwright/probe/tags/list"
-    assert on("mgmt02", ask) == "401"
+    assert on(MANAGEMENT[-1], ask) == "401"
     connect = "PGPASSWORD=wrong psql 'host=mgmt01.lab.test user=mlflow {}' -c select"
     assert "password authentication failed" in on("mgmt01", connect.format("sslmode=require"), check=False)
     assert "no pg_hba.conf entry" in on("mgmt01", connect.format("sslmode=disable"), check=False)
@@ -61,7 +60,7 @@ def test_the_password_that_nodes_hold_cannot_push():
     login = on("gpu01", "grep -om1 'Basic [^\"]*' /etc/containerd/certs.d/registry.lab.test:5000/hosts.toml")
 
     def status(port, method, path):
-        url = f"https://mgmt02.lab.test:{port}/v2/rackwright/probe/{path}"
+        url = f"https://{MANAGEMENT[-1]}.lab.test:{port}/v2/rackwright/probe/{path}"
         return requests.request(method, url, headers={"Authorization": login}, verify=access.CA, timeout=30).status_code
 
     assert status(5000, "GET", "tags/list") == 200
@@ -71,17 +70,18 @@ def test_the_password_that_nodes_hold_cannot_push():
 
 def test_every_api_server_refuses_a_kubelet_with_another_certificate():
     def answers():
-        asked = ("get", "--raw=/api/v1/nodes/gpu03/proxy/healthz")
-        return {kubectl(f"--server=https://10.77.0.1{n}:6443", *asked, check=False).stdout for n in (1, 2, 3)}
+        asked = ("get", "--raw=/api/v1/nodes/gpu02/proxy/healthz")
+        servers = (f"--server=https://{home.host(name).addresses['management']}:6443" for name in MANAGEMENT)
+        return {kubectl(server, *asked, check=False).stdout for server in servers}
 
     own = "/etc/rackwright/kubernetes/kubelet-server"
     assert answers() == {"ok"}
-    forge = f"openssl req -x509 -key {own}.key -subj /CN=gpu03 -addext subjectAltName=IP:10.77.0.23 -out {own}.crt"
-    on("gpu03", f"cp {own}.crt /run/kept.crt; {forge}; systemctl restart kubelet")
+    forge = f"openssl req -x509 -key {own}.key -subj /CN=gpu02 -addext subjectAltName=IP:10.77.0.22 -out {own}.crt"
+    on("gpu02", f"cp {own}.crt /run/kept.crt; {forge}; systemctl restart kubelet")
     try:
         until(lambda: all("unknown authority" in answer for answer in answers()), 60)
     finally:
-        on("gpu03", f"cp /run/kept.crt {own}.crt; systemctl restart kubelet")
+        on("gpu02", f"cp /run/kept.crt {own}.crt; systemctl restart kubelet")
         until(lambda: answers() == {"ok"}, 60)
 
 
@@ -103,7 +103,7 @@ def test_the_api_goes_on_without_a_control_plane_which_rejoins_by_itself(tmp_pat
     lost = holder()
     lab("power", lost, "off")
     until(writes)
-    assert holder([name for name in PLANES if name != lost])
+    assert holder([name for name in MANAGEMENT if name != lost])
     lab("mend")
     assert validate(tmp_path, "-k", "test_kubernetes")[::2] == (0, set())
     assert converge(f"--limit={lost}", playbook=PLAYBOOK).changed == {}

@@ -7,7 +7,7 @@ from dataclasses import replace
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from lab_tools import converge, lab, leaked, on, run, secrets, validate
+from lab_tools import MANAGEMENT, converge, lab, leaked, on, run, secrets, validate
 from sites import lab_copy
 
 from rackwright.base.processes import Process
@@ -20,6 +20,7 @@ def denied():
     return pytest.raises(ClientError, match="AccessDenied")
 
 
+@pytest.mark.full
 def test_reads_and_writes_go_on_with_one_server_stopped(s3, mended):
     vision, old, new = s3("team-vision"), os.urandom(3 * 2**20), os.urandom(3 * 2**20)
     vision.put_object(Bucket="team-vision", Key="old", Body=old)
@@ -28,7 +29,7 @@ def test_reads_and_writes_go_on_with_one_server_stopped(s3, mended):
     assert [vision.get_object(Bucket="team-vision", Key=key)["Body"].read() for key in ("old", "new")] == [old, new]
 
 
-@pytest.mark.parametrize("server", ["mgmt01", "mgmt02", "mgmt03"])
+@pytest.mark.parametrize("server", MANAGEMENT)
 def test_a_wrong_secret_writes_nothing(server):
     session = boto3.session.Session("team-vision", "mistyped", region_name="us-east-1")
     client = session.client("s3", endpoint_url=f"https://{server}.data.lab.test:9000")

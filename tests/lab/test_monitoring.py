@@ -2,20 +2,21 @@ import json
 import time
 
 import pytest
-from lab_tools import converge, kubectl, lab, on, run, until, validate
-from monitoring_tools import SERVERS, announced, cordoned, get, query
+from lab_tools import MANAGEMENT, WORKERS, converge, kubectl, lab, on, run, until, validate
+from monitoring_tools import announced, cordoned, get, query
 from sites import lab_copy
 
 
 def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
-    for server in SERVERS:
-        wanted = {"node": "7", "dcgm": "4", "minio": "3", "etcd": "1", "patroni": "3"}
+    servers, workers = len(MANAGEMENT), len(WORKERS)
+    wanted = {"node": servers + workers, "dcgm": workers, "minio": servers, "etcd": 1, "patroni": servers}
+    for server in MANAGEMENT:
 
         def answering(server=server):
-            return {series["metric"]["job"]: series["value"][1] for series in query("sum by (job) (up)", server)}
+            return {series["metric"]["job"]: int(series["value"][1]) for series in query("sum by (job) (up)", server)}
 
-        until(lambda wanted=wanted: answering() == wanted, 120, 3)
-        until(lambda server=server: len(get(9093, "api/v2/status", server)["cluster"]["peers"]) == 3, 120, 3)
+        until(lambda: answering() == wanted, 120, 3)
+        until(lambda server=server: len(get(9093, "api/v2/status", server)["cluster"]["peers"]) == servers, 120, 3)
         rules = [rule for group in get(9090, "api/v1/rules", server)["data"]["groups"] for rule in group["rules"]]
         assert [rule["lastError"] for rule in rules if rule["health"] == "err"] == []
     assert not query("node_textfile_scrape_error > 0")
@@ -31,7 +32,7 @@ def test_every_query_of_the_dashboards_finds_something(tmp_path):
 
 def next_pass():
     def written():
-        return [on(server, "stat --format=%Y /run/rackwright-metrics/cordon/kubernetes.prom") for server in SERVERS]
+        return [on(server, "stat --format=%Y /run/rackwright-metrics/cordon/kubernetes.prom") for server in MANAGEMENT]
 
     before = written()
     until(lambda: all(now != then for now, then in zip(written(), before, strict=True)), every=2)
@@ -43,13 +44,13 @@ def test_a_gpu_fault_cordons_one_node_which_returns_after_a_passing_validation(t
     lab("break", "gpu-xid")
     until(lambda: cordoned() == ["gpu02"], 240, 1)
     print(f"cordoned after {time.monotonic() - started:.0f} s")
-    until(lambda: all(("GpuXid", "gpu02") in announced(server) for server in SERVERS), 60, 3)
+    until(lambda: all(("GpuXid", "gpu02") in announced(server) for server in MANAGEMENT), 60, 3)
 
     lab("break", "gpu-lost")  # A second node would be half of the lab's.
     until(lambda: {("GpuMissing", "gpu01"), ("CordonRefused", "gpu01")} <= announced(), 240, 3)
     assert validate(tmp_path / "broken", "--level=quick", "--nodes=gpu02")[0] == 1
     lab("mend")
-    until(lambda: not any(query('ALERTS{cordon="true"}', server) for server in SERVERS), 120, 3)
+    until(lambda: not any(query('ALERTS{cordon="true"}', server) for server in MANAGEMENT), 120, 3)
     assert validate(tmp_path / "partial", "-k", "labelled")[0] == 0
     assert validate(tmp_path / "no-load", "--level=quick", "--nodes=gpu02")[0] == 0
     for _ in range(2):  # Each pass of the service writes its metrics, and then acts.
@@ -69,7 +70,7 @@ def test_the_other_layers_alerts_fire_on_real_series_and_reach_the_sites_receive
     (site / "group_vars/layer_monitoring.yml").write_text(json.dumps(receiver))
     listen = "import socket; s = socket.create_server(('127.0.0.1', 9099))\nwhile c := s.accept()[0]: print(c.recv(99))"
     try:
-        for server in SERVERS:
+        for server in MANAGEMENT:
             on(
                 server,
                 f'systemd-run --collect -u lab-receiver -p StandardOutput=truncate:/run/told python3 -uc "{listen}"',
@@ -79,8 +80,8 @@ def test_the_other_layers_alerts_fire_on_real_series_and_reach_the_sites_receive
             lab("break", fault)
         wanted = {"MinioDown", "MinioDriveOffline", "SharedUnmounted", "ScaleOnTcp", "KubernetesNodeNotReady"}
         until(lambda: wanted <= {series["metric"]["alertname"] for series in query("ALERTS")}, 300, 5)
-        until(lambda: any("POST /a-secret-path" in on(server, "cat /run/told") for server in SERVERS), 300, 5)
+        until(lambda: any("POST /a-secret-path" in on(server, "cat /run/told") for server in MANAGEMENT), 300, 5)
     finally:
-        for server in SERVERS:
+        for server in MANAGEMENT:
             on(server, "systemctl stop lab-receiver", check=False)
         converge("--tags=monitoring")

@@ -114,8 +114,8 @@ def test_a_controller_and_a_workflow_are_bound_too(vision):
 
 def test_a_pod_has_its_folders_and_reaches_nothing_that_is_fenced_off(vision):
     closed = {"bmc": ("10.77.3.21", 443), "switch": ("10.77.0.201", 22), "etcd": ("10.77.0.11", 2379)}
-    closed |= {"ssh": ("10.77.0.21", 22), "ssh by data": ("10.77.1.12", 22), "ess": ("10.77.0.51", 22)}
-    closed["ssh by the pods' gateway"] = (str(next(home.host("mgmt02").pod_subnet.hosts())), 22)
+    closed |= {"ssh": ("10.77.0.21", 22), "ssh by data": ("10.77.1.11", 22), "ess": ("10.77.0.51", 22)}
+    closed["ssh by the pods' gateway"] = (str(next(home.host("mgmt01").pod_subnet.hosts())), 22)
     script = f"""if True:
         import json, os, socket
         def answers(place):

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from lab_tools import LAB, converge, lab, leaked, on, run, until, validate
+from lab_tools import LAB, MANAGEMENT, converge, lab, leaked, on, run, until, validate
 from sites import lab_copy
 
 from rackwright.adapters.scale.shell import BIN
@@ -35,21 +35,21 @@ def owner_of(site):
 
 
 def test_only_the_admin_nodes_log_in_as_root_and_the_ess_runs_nothing_else():
-    assert on("mgmt02", "ssh gpu01.lab.test id -un") == "root"
+    assert on("mgmt01", "ssh gpu01.lab.test id -un") == "root"
     assert on("gpu02", "ls /etc/rackwright/scale", check=False).endswith("No such file or directory")
-    (home.SHARED / "key").write_text(on("mgmt02", f"cat {KEY}") + "\n")
+    (home.SHARED / "key").write_text(on("mgmt01", f"cat {KEY}") + "\n")
     (home.SHARED / "key").chmod(0o600)
     login = "ssh -i /shared/key -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null gpu01.lab.test id -un"
     try:
         assert "Permission denied" in on("gpu02", login, check=False)
-        assert on("mgmt03", login).endswith("root")
+        assert on(MANAGEMENT[-1], login).endswith("root")
     finally:
         (home.SHARED / "key").unlink()
     assert "Only Storage Scale's own" in run("ssh", "-l", "root", "ess01", "python3", check=False).stdout
 
 
 def test_teams_and_users_own_their_folders():
-    shown = on("gpu04", "cd /shared; stat -c '%n %a %U:%G' projects/* homes/vision-dev scratch datasets")
+    shown = on("gpu02", "cd /shared; stat -c '%n %a %U:%G' projects/* homes/vision-dev scratch datasets")
     assert shown.splitlines() == [
         "projects/speech 2770 root:speech",
         "projects/vision 2770 root:vision",

@@ -69,11 +69,11 @@ def start(folder, log, *arguments):
 
 
 def test_runs_killed_half_way_are_finished_from_another_clone(tmp_path):
-    lab("up", "--until=boot")
+    lab("up", "--until=boot", "--site", home.SMALL)
     made, first, log = secrets(), clone(tmp_path / "first"), tmp_path / "log"
     for task in ("Install packages and hold", "Reach the node", "Configure the server"):
         with start(
-            first, log, "exec", "--", "ansible-playbook", "-i", "inventory/lab", "site.yml", "-vvv", "--diff"
+            first, log, "exec", "--", "ansible-playbook", "-i", "inventory/lab-small", "site.yml", "-vvv", "--diff"
         ) as killed:
             until(lambda task=task: f" : {task}" in log.read_text(), 600)
             assert killed.poll() is None
@@ -82,7 +82,7 @@ def test_runs_killed_half_way_are_finished_from_another_clone(tmp_path):
     shutil.rmtree(first)
     run(clone(tmp_path / "second") / "scripts/rackwright", "lab", "up", cwd=tmp_path, env=PLAIN)
     assert secrets() == made
-    assert converge().changed == {}
+    assert converge(site=ROOT / "inventory/lab-small").changed == {}
 
 
 def test_a_lab_of_the_last_release_converges_with_all_that_users_stored(tmp_path):
@@ -125,7 +125,7 @@ def test_with_empty_caches_and_no_route_out_a_bundle_builds_the_lab(tmp_path):
     # /tmp may be in memory, and this takes 10 GB.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         bundle = Path(scratch, "bundle")
-        run("rackwright", "bundle", "inventory/lab", bundle)
+        run("rackwright", "bundle", "inventory/lab-small", bundle)
         env = {
             "PATH": PLAIN["PATH"],
             "HOME": scratch,
@@ -134,9 +134,9 @@ def test_with_empty_caches_and_no_route_out_a_bundle_builds_the_lab(tmp_path):
         }
         script = """
             ip link set lo up
-            scripts/rackwright bundle inventory/lab --verify
+            scripts/rackwright bundle inventory/lab-small --verify
             scripts/rwmeta --help
-            scripts/rackwright lab up --json >up.json"""
+            scripts/rackwright lab up --site lab-small --json >up.json"""
         try:
             run("unshare", "--net", "sh", "-ec", script, cwd=clone(tmp_path), env=env)
             assert home.IMAGE.resolve().is_relative_to(scratch)
@@ -167,4 +167,4 @@ def test_installed_outside_the_checkout(tmp_path, source):
 
     rackwright("init", "site", "--nodes=64")
     assert rackwright("check", "site")["nodes"] == len(rackwright("plan", "site")["hosts"]) == 67
-    assert Path(rackwright("lab", "up")["report"]).exists()
+    assert Path(rackwright("lab", "up", "--site", home.SMALL)["report"]).exists()

@@ -1,6 +1,7 @@
 """The lab's virtual machines, as far as that needs no QEMU."""
 
 import pytest
+import yaml
 from sites import ROOT, lab_copy
 
 from rackwright.base.errors import UsageError
@@ -67,3 +68,15 @@ def test_the_image_names_the_nfs_server_by_its_address_in_the_site(choose):
 def test_the_installer_finds_its_answers_on_the_kernels_command_line():
     line = 'BOOT_IMAGE=/vmlinuz url=http://10.77.0.1/a.iso "ds=nocloud-net;s=http://10.77.0.1/userdata/m/" quiet\n'
     assert installer.seed_url(line) == "http://10.77.0.1/userdata/m/"
+
+
+def test_the_small_site_is_the_labs_with_fewer_nodes_and_other_targets(choose):
+    def described(name):
+        site = yaml.safe_load((ROOT / "inventory" / name / "cluster.yml").read_text())
+        for part in (*site["groups"].values(), site["storage"]["s3"]):
+            del part["nodes"]
+        return site | {"targets": None}
+
+    assert described(home.SMALL) == described(home.CONTAINERS)
+    choose(str(ROOT / "inventory/lab-small"))
+    assert (home.SITE.read_text(), home.has_machines(), len(home.plan().in_service())) == ("lab-small", False, 3)

@@ -24,6 +24,9 @@ LOCK = Path("/run/lock/rackwright-lab")
 
 CONTAINERS, MACHINES = "lab", "lab-machines"
 """The names of the two sites that the lab can boot."""
+SMALL = "lab-small"
+"""The folder of a shipped copy of the first, with fewer nodes."""
+_SHIPPED = (CONTAINERS, SMALL, MACHINES)
 
 SITE = HOME / "site"
 HUB = HOME / "hub"
@@ -58,11 +61,11 @@ def choose(wanted: str | None) -> None:
     """Record the site that the lab boots: a shipped one's name, or the folder of an edited copy."""
     if wanted is None:
         wanted = _chosen()
-    elif wanted not in (CONTAINERS, MACHINES):
+    elif wanted not in _SHIPPED:
         folder = Path(wanted).resolve()
-        wanted = folder.name if folder in map(_site_folder, (CONTAINERS, MACHINES)) else str(folder)
+        wanted = folder.name if folder in map(_site_folder, _SHIPPED) else str(folder)
     if not _site_folder(wanted).is_dir():
-        raise UsageError(f"--site: there is no folder {wanted}. Give {CONTAINERS}, {MACHINES}, or a copy of one.")
+        raise UsageError(f"--site: there is no folder {wanted}. Give {', '.join(_SHIPPED)}, or a copy of one.")
     described = load_site(_site_folder(wanted))
     kept_here = (Path(described.cluster.state_url), described.secrets_path)
     if described.cluster.name not in (CONTAINERS, MACHINES) or any(path.parent != HOME for path in kept_here):
