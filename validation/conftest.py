@@ -21,7 +21,7 @@ from rackwright.acceptance.report import changes, coverage, page
 from rackwright.adapters.remote import Remote
 from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
-from rackwright.plan import Plan, make_plan
+from rackwright.plan import Plan, make_plan, recabling
 from rackwright.site import InvalidSiteError, Site, load_site
 from rackwright.state import accepted
 
@@ -197,7 +197,8 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     run.summary = [*report.text(built), f"Report: {run.reports / 'report.html'}"]
     if built["verdict"] == "accepted" and run.level != "quick" and not options.evidence:
         try:
-            accepted.write(run.plan.cluster.state_url, changes.digest(built))
+            cables = recabling.as_stored(run.plan.wiring)
+            accepted.write(run.plan.cluster.state_url, changes.digest(built) | {"cables": cables})
         except RackwrightError as error:
             run.summary.append(f"The next run cannot be compared with this one: {error}")
     if built["ok"] and not options.evidence:

@@ -5,6 +5,12 @@
   become: true
   tags: [always, preflight]
   tasks:
+    - name: Refuse a description that moves a cable  # noqa: run-once[task]
+      rackwright.cluster.refuse_recabling:
+        site: "{{ rackwright_site }}"
+      run_once: true
+      when: not allow_recabling | default(false) | bool
+
     - name: Check the nodes
       ansible.builtin.import_role:
         name: rackwright.cluster.preflight

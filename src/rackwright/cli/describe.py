@@ -26,6 +26,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--profile", default="dgx-h100", type=str.lower, help="the GPU servers (default: %(default)s)")
     parser.add_argument("--nodes", default=8, type=int, help="how many of them (default: %(default)s)")
+    room = "how many the fabric is to have room for (default: a quarter more, rounded up to a multiple of 32)"
+    parser.add_argument("--capacity", type=int, help=room)
     add_command(commands, "check", check, site=True)
     parser = add_command(commands, "plan", plan, site=True)
     names = ", ".join(SECTIONS)
@@ -43,7 +45,7 @@ def site_name(folder: Path) -> str:
     return name if name and name != "null" else "cluster"
 
 
-def _write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str) -> None:
     """Write the file in full or not at all, with the permissions that the user's umask gives."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
@@ -66,9 +68,9 @@ def write_site(folder: Path, files: dict[str, str]) -> None:
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
     for name in (*before_description, DESCRIPTION):
-        _write_whole(folder / name, files[name])
+        write_whole(folder / name, files[name])
     try:
-        _write_whole(folder / SCHEMA_FILE, _schema_text() + "\n")
+        write_whole(folder / SCHEMA_FILE, _schema_text() + "\n")
     except UsageError as error:
         print(f"Warning: {error}. Only editors use it, and `rackwright schema` prints it.", file=sys.stderr)
 
@@ -81,9 +83,11 @@ def init(options: argparse.Namespace) -> int:
         raise UsageError(f"no GPU server has the profile {options.profile!r}. {remedy}")
     if not 1 <= options.nodes <= MAX_NODES:
         raise UsageError(f"--nodes must be between 1 and {MAX_NODES}")
+    if options.capacity is not None and not options.nodes <= options.capacity <= MAX_NODES:
+        raise UsageError(f"--capacity must be between --nodes and {MAX_NODES}")
     folder: Path = options.folder
     try:
-        write_site(folder, {DESCRIPTION: starter(site_name(folder), options.profile, options.nodes)})
+        write_site(folder, {DESCRIPTION: starter(site_name(folder), options.profile, options.nodes, options.capacity)})
     except ValueError as error:
         raise UsageError(str(error)) from error
     advice = f"Wrote {folder / DESCRIPTION}. Put in your own names, networks and drives, then run `rackwright check`."

@@ -1,6 +1,7 @@
 """rackwright fabric ACTION."""
 
 import argparse
+import sys
 import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
@@ -10,9 +11,10 @@ from rackwright.acceptance.checks.check import Evidence, printable
 from rackwright.acceptance.report import build, text
 from rackwright.acceptance.report.coverage import omission
 from rackwright.base.errors import UsageError
-from rackwright.cli.describe import site_name, write_site
+from rackwright.cli.describe import site_name, write_site, write_whole
 from rackwright.cli.output import Commands, add_command, add_family, report
 from rackwright.cli.read import saved_output
+from rackwright.fabric.audit import listing
 from rackwright.plan import Plan, make_plan
 from rackwright.site import load_site
 from rackwright.site.load import CABLES, DESCRIPTION
@@ -23,6 +25,7 @@ _CHECKS = [*cabling.CHECKS, *subnet.CHECKS]
 def register(commands: Commands) -> None:
     fabric = add_family(commands, "fabric", "the InfiniBand fabric")
     add_command(fabric, "cables", cables, site=True)
+    add_command(fabric, "freeze", freeze, site=True)
     add_command(fabric, "picture", picture, site=True, reports=False)
     parser = add_command(fabric, "audit", audit, site=True, needs_toolchain=lambda options: not options.dumps)
     help_text = "a saved ibnetdiscover output, or - for standard input; once for each fabric"
@@ -54,6 +57,31 @@ def cables(options: argparse.Namespace) -> int:
     rows = cable_rows(_wired_plan(options.site))
     report(options, {"cables": rows}, as_csv(rows).rstrip("\n"))
     return 0
+
+
+def freeze(options: argparse.Namespace) -> int:
+    """keep the wiring as cables.csv; after growth, add the new nodes' cables to it and print only those"""
+    from rackwright.fabric.cable_list import as_csv
+    from rackwright.operations.freeze import freeze
+
+    plan = _wired_plan(options.site)
+    file, content, rows, switches = freeze(plan)
+    if content:
+        write_whole(file.resolve(), content)
+    counted, is_done = f"{len(rows)} cables" + (f" and the switches {listing(switches)}" if switches else ""), True
+    if plan.site.cable_list is None:
+        said, rows, switches = f"Wrote {file}, with {len(rows)} cables. It is now the plan: commit it.", [], []
+    elif not rows:
+        said = f"Every node has its cables in {file}."
+    elif content:
+        said = f"Added {counted} to {file}."
+    else:
+        said, is_done = f"{file} is a workbook, and is not changed. Add these rows to it: {counted}.", False
+    print(said, file=sys.stderr)
+    if rows or options.json:
+        outcome = {"ok": is_done, "file": str(file), "cables": rows, "switches": switches}
+        report(options, outcome, as_csv(rows).rstrip("\n") if rows else "")
+    return 0 if is_done else 1
 
 
 def picture(options: argparse.Namespace) -> int:

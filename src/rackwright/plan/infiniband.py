@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rackwright.plan.fat_tree import fat_trees
-from rackwright.plan.own_wiring import own_wiring
+from rackwright.plan.own_wiring import own_wiring, with_shape
 from rackwright.plan.wiring import HostPort, Wiring
 from rackwright.site import Site
 from rackwright.site.cables import End
@@ -54,6 +54,8 @@ def plan_wiring(site: Site) -> Wiring:
     guids: dict[str | End, int] = {}
     if site.cable_list:
         switches, cables = own_wiring(site.cable_list.cables, lambda end: port_at(end).use == "storage")
+        if cluster.fabric:
+            switches = with_shape(switches, cables, cluster.fabric, lambda end: port_at(end).rail)
         guids.update(site.cable_list.guids)
     else:
         switches, cables = fat_trees(cluster, cluster.fabric, site.nodes) if cluster.fabric else ([], [])

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from rackwright.plan.wiring import Cable, Switch
 from rackwright.site.cables import End
+from rackwright.site.model import Fabric
 from rackwright.site.rates import LinkRate
 
 Vertex = str | End
@@ -33,10 +35,11 @@ def _levels(members: Collection[Vertex], neighbours: dict[Vertex, list[Vertex]])
     hops = _distances([max(hosts, key=hosts.__getitem__)], neighbours)
     heights = _distances([name for name, count in hosts.items() if count and hops[name] % 2 == 0], neighbours)
     levels = {name: min(heights.get(name, 0), 2) for name in hosts}
-    # Above one pod of spines, there is no core: such a switch is a leaf that has no hosts yet.
+    # Above one pod of spines, there is no core: such a switch is a leaf with no hosts yet, unless its name says so.
     leaves = [set(neighbours[name]) & hosts.keys() for name, level in levels.items() if level == 0]
     for name, level in levels.items():
-        if level == 2 and all(above & set(neighbours[name]) for above in leaves):
+        is_under_one_pod = level == 2 and all(above & set(neighbours[name]) for above in leaves)
+        if level == 2 and "core" not in name and (is_under_one_pod or "leaf" in name):
             levels[name] = 0
     return levels
 
@@ -52,6 +55,10 @@ def own_wiring(
     for end in (end for a, b, rate in listed if rate.width == 2 for end in (a, b)):
         if isinstance(end.port, int):
             split[end.device].add((end.port + 1) // 2)
+    # Beside a split port, whole ports have odd numbers. Elsewhere, a link of two lanes has a whole port to itself.
+    for end in (end for a, b, rate in listed if rate.width > 2 for end in (a, b)):
+        if isinstance(end.port, int) and end.port % 2 == 0:
+            split.pop(end.device, None)
 
     fabric_of: dict[Vertex, str] = {}
     switches: list[Switch] = []
@@ -67,3 +74,36 @@ def own_wiring(
             levels = sorted(_levels(members, neighbours).items(), key=lambda item: (item[1], item[0]))
             switches += [Switch(switch, name, level, None, tuple(sorted(split[switch]))) for switch, level in levels]
     return switches, [Cable(a, b, rate, fabric_of[_vertex(a)]) for a, b, rate in listed]
+
+
+def with_shape(
+    switches: list[Switch], cables: list[Cable], shape: Fabric, rail_of: Callable[[End], int | None]
+) -> list[Switch]:
+    """Add what the site's `fabric` says of its switches, as far as the list bears it out."""
+    numbers: dict[str, set[int]] = defaultdict(set)
+    rails: dict[str, set[int | None]] = defaultdict(set)
+    for cable in cables:
+        for end, far in (cable[:2], cable[1::-1]):
+            if isinstance(end.port, int):
+                numbers[end.device].add(end.port)
+                if isinstance(far.port, str) and shape.rail_optimised:
+                    rails[end.device].add(rail_of(far))
+
+    has_no_splits = "split_ports" in shape.model_fields_set and not shape.split_ports
+
+    def described(switch: Switch) -> Switch:
+        if has_no_splits:
+            switch = replace(switch, split_ports=())
+        used, own_rails = numbers[switch.name], rails[switch.name]
+        # With many ports in use and all of them odd, it may be ready for splitting, where port N is 2N - 1.
+        may_be_doubled = len(used) > 3 and all(number % 2 for number in used) and not has_no_splits
+        is_numbered_plainly = max(used) <= shape.switch_ports and not may_be_doubled
+        fits = max(used) <= 2 * shape.switch_ports if switch.split_ports else is_numbered_plainly
+        return replace(
+            switch,
+            ports=shape.switch_ports if fits else None,
+            twin_cages=fits and shape.speed == "ndr",
+            rail=next(iter(own_rails)) if len(own_rails) == 1 else None,
+        )
+
+    return list(map(described, switches))

@@ -24,7 +24,7 @@ class Switch:
     fabric: str
     level: int
     ports: int | None = None
-    """Before any is split. A cable list does not say."""
+    """Before any is split. A cable list alone does not say."""
     split_ports: tuple[int, ...] = ()
     """With any, port N is numbered 2N - 1, and the second half of a split one 2N."""
     rail: int | None = None

@@ -160,4 +160,5 @@ def uncabled(file: str, listed: CableList, nodes: list[Node]) -> list[Problem]:
         return []
     which = f"{missing[0]} and {len(missing) - 1} more ports have" if missing[1:] else f"{missing[0]} has"
     message = f"{which} no cable, though other nodes of the group have one there"
-    return [Problem(file, 1, message, "Add the rows, if the list is not whole.")]
+    remedy = "Add the rows, if the list is not whole. `rackwright fabric freeze` adds those of new nodes."
+    return [Problem(file, 1, message, remedy)]

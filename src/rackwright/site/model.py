@@ -76,7 +76,7 @@ class NodeSettings(Section):
 
 
 class Fabric(Section):
-    """The shape of the InfiniBand fat tree. Beside a cables.csv, it gives only the switches' speed."""
+    """The shape of the InfiniBand fat tree. Beside a cables.csv, it describes the switches and how the list grows."""
 
     speed: AnyCase[Literal["edr", "hdr", "ndr"]]
     switch_ports: Annotated[int, Field(ge=4, le=256)]

@@ -32,10 +32,18 @@ def _span(prefix: str, count: int, width: int) -> str:
     return f"{prefix}[{1:0{width}}-{count:0{width}}]" if count > 1 else f"{prefix}{1:0{width}}"
 
 
-def starter(name: str, profile: str, nodes: int) -> str:
+def _with_room(hardware: Profile, nodes: int) -> int:
+    """A quarter more, in whole leaves of 32, or as much of that as needs no further level of switches."""
+    least = ceil(nodes / 32) * 32
+    fabric = _fabric(hardware, least)
+    wanted = min(ceil(1.25 * nodes / 32) * 32, MAX_NODES)
+    return next(capacity for capacity in range(wanted, 0, -32) if fit(fabric, [(hardware, capacity)]).fits)
+
+
+def starter(name: str, profile: str, nodes: int, capacity: int | None = None) -> str:
     """Raise ValueError with the arithmetic if no fat tree holds that many nodes."""
     hardware = shipped_profile(profile)
-    capacity = ceil(nodes / 32) * 32
+    capacity = capacity or _with_room(hardware, nodes)
     fabric = _fabric(hardware, capacity)
     # A subnet cannot be widened in service, so it gets room for twice the capacity.
     bits = max(8, (_GPU_OFFSET + 2 * capacity + 1).bit_length())
@@ -89,7 +97,7 @@ groups:
     nodes: {_span("gpu", nodes, max(3, len(str(capacity))))}
     profile: {profile}
     offset: {_GPU_OFFSET}
-    capacity: {capacity}
+    capacity: {capacity}  # The spines are sized for this. Up to it, new nodes move no cable.
     racks: {racks}
     per_rack: {per_rack}
     data_disks: []  # Blank drives named here become local scratch.

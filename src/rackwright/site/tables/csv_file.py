@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +57,13 @@ class CsvFile:
         except csv.Error as error:
             remedy = "Look for a stray or unclosed quote in this row."
             raise refusal(self._path, f"not valid CSV: {error}", remedy, line) from None
+
+    def with_rows(self, rows: Iterable[Iterable[object]]) -> str:
+        """Its text as it is, and these rows after it."""
+        ending = "\r\n" if "\r\n" in self._text else "\n"
+        output = io.StringIO()
+        csv.writer(output, delimiter=self._separator, lineterminator=ending).writerows(rows)
+        return self._text.rstrip("\r\n") + ending + output.getvalue()
 
     def without(self, cells: Collection[CellAt]) -> bytes:
         emptied, output = {(cell.line, cell.column) for cell in cells}, io.StringIO()

@@ -80,6 +80,13 @@ class Table:
                 whole.warnings.append(self._why_unread(grid, has_header=grid in parts))
         return whole
 
+    def extended(self, path: Path, rows: Iterable[Mapping[str, object]]) -> str:
+        """The text of a CSV file that was read with no problem, with these rows added under its own headings."""
+        file = CsvFile(path, self.max_csv_bytes, self.headings.find)
+        header = self.headings.find(file.grids[0])
+        names = [self.headings.column_of(heading) or heading.lower() for heading in header.headings] if header else []
+        return file.with_rows([row.get(name) for name in names] for row in rows)
+
     def _why_unread(self, grid: Grid, has_header: bool) -> Problem:
         for line, cells in () if grid.hidden or has_header else first_records(grid):
             known = {self.headings.column_of(cell) for cell in cells}
