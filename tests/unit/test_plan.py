@@ -107,7 +107,7 @@ def test_targets_follow_from_the_hardware_unless_the_site_sets_them(tmp_path):
 def test_each_profile_ships_with_sources(name):
     profile = shipped_profile(name)
     assert profile.sources
-    assert profile.hcas
+    assert bool(profile.hcas) != name.startswith("hgx-")  # A baseboard has only GPUs.
     assert bool(profile.gpus) != profile.appliance
 
 

@@ -78,6 +78,13 @@ def write_site(folder: Path, files: dict[str, str]) -> None:
 def init(options: argparse.Namespace) -> int:
     """write a new site, with networks and fabric sized for its nodes"""
     profiles = [name for name in shipped_names() if shipped_profile(name).gpus]
+    baseboards = [name for name in profiles if not shipped_profile(name).hcas]
+    profiles = [name for name in profiles if name not in baseboards]
+    if options.profile in baseboards:
+        raise UsageError(
+            f"{options.profile} is only a baseboard, with no adapters to size a fabric for. Start from the DGX "
+            f"that is most like your server, and then give the group a profile with `extend: {options.profile}`."
+        )
     if options.profile not in profiles:
         remedy = remedy_for("profile", options.profile, profiles)
         raise UsageError(f"no GPU server has the profile {options.profile!r}. {remedy}")

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ConfigDict
 
 from rackwright.site.document import parse
 from rackwright.site.fields import (
@@ -37,6 +37,9 @@ class Source(Section):
 
 
 class Gpus(Section):
+    # Editors must not demand what `extend` may give.
+    model_config = ConfigDict(json_schema_extra=lambda schema: schema.update(required=[]))
+
     count: Count
     model: str
     """Such as H100, or H100 PCIe. Links, memory and power that the profile leaves out are those of the model."""
@@ -88,6 +91,8 @@ class Hca(Section):
 class Profile(Section):
     """What is inside one kind of server. Validation skips the counts that are left out."""
 
+    extend: str | None = None
+    """A profile, shipped or your own, from which this one takes all that it does not give itself."""
     description: str = ""
     sources: list[Source] = []
     appliance: bool = False

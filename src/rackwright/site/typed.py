@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from rackwright.site.document import Document
+from rackwright.site.extend import extend_profiles
 from rackwright.site.model import FORMAT, Cluster
 from rackwright.site.problems import InvalidSiteError, Place, Problem, closest, suggest
 from rackwright.site.unsupported import remedy_for
@@ -30,7 +31,7 @@ def to_cluster(document: Document) -> tuple[Cluster, list[Problem]]:
         message = f"format {written} is newer than this release, which reads format {FORMAT}"
         raise InvalidSiteError([document.problem(("format",), message, "Upgrade Rackwright.")])
 
-    problems: list[Problem] = []
+    problems = extend_profiles(document)
     left_out: set[Place] = set()
     while True:
         try:
