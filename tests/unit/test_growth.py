@@ -74,17 +74,17 @@ def test_freezing_changes_no_cable_level_rail_or_socket(tmp_path_factory, design
 
 @settings(max_examples=30)
 @given(design=designs(), steps=st.lists(st.tuples(st.sampled_from("ab"), st.integers(1, 12)), min_size=1, max_size=3))
-def test_growth_moves_no_cable_and_is_refused_only_past_the_capacity(tmp_path_factory, design, steps):
+def test_growth_moves_no_cable_and_a_first_step_within_the_capacity_fits(tmp_path_factory, design, steps):
     described(folder := tmp_path_factory.mktemp("site"), design)
     before, grown = frozen(folder), dict(design)
-    for group, more in steps:
+    for step, (group, more) in enumerate(steps):
         grown[f"{group}_nodes"] += more
         grown[f"{group}_capacity"] = max(grown[f"{group}_capacity"], grown[f"{group}_nodes"])
         write_site(folder, ANY_SITE.format(**grown))
         try:
             after = frozen(folder)
         except NoRoomError:
-            assert any(grown[key] > design[key] for key in ("a_capacity", "b_capacity"))
+            assert step or any(grown[key] > design[key] for key in ("a_capacity", "b_capacity"))
             assert planned(folder).wiring.cables == before.cables
             return
         assert after.cables[: len(before.cables)] == before.cables
@@ -151,11 +151,13 @@ def own_rows(site):
 
 
 def test_a_list_of_ones_own_keeps_its_title_separator_and_columns(site):
-    text = "Hall 2\r\n" + "\r\n".join(";".join(map(str, row)) for row in own_rows(site))
-    (site / "cables.csv").write_bytes(text.encode())
+    text = "Größe 2\r\n" + "\r\n".join(";".join(map(str, row)) for row in own_rows(site))
+    (site / "cables.csv").write_bytes(text.encode("cp1252"))
+    (site / "cables.csv").chmod(0o640)
     grow(site, 33)
     assert main(["fabric", "freeze", str(site)]) == 0
-    assert (site / "cables.csv").read_bytes().startswith(f"{text}\r\n;spine01;33;leaf09;33\r\n".encode())
+    assert (site / "cables.csv").read_bytes().startswith(f"{text}\r\n;spine01;33;leaf09;33\r\n".encode("utf-8-sig"))
+    assert (site / "cables.csv").stat().st_mode & 0o777 == 0o640
     assert len(planned(site).wiring.hosts["gpu033"]) == 10
 
 
@@ -221,3 +223,31 @@ def test_no_port_is_taken_that_the_switch_may_not_have(tmp_path, laid, added):
     else:
         with pytest.raises(NoRoomError, match="switch is full"):
             frozen(tmp_path)
+
+
+@pytest.mark.parametrize("rails", [True, False])
+def test_ports_that_are_on_separate_leaves_stay_so(site, rails):
+    grow(site, 8)
+    frozen(site)
+    grow(site, 64, fabric={"speed": "ndr", "switch_ports": 64, "rail_optimised": rails, "storage": "separate"})
+    ports = {}
+    for a, b, _, _ in frozen(site).cables:
+        if a.device.startswith("gpu"):
+            ports.setdefault(b.device, set()).add(a.port)
+    assert [len(names) for names in ports.values()] == [1] * 20
+
+
+def test_the_switches_internal_port_gets_no_cable(site, capsys):
+    frozen(site)
+    grow(site, 33, fabric={"speed": "ndr", "switch_ports": 65})
+    assert main(["fabric", "freeze", str(site)]) == 1
+    assert "counts ports that take no cable. Give 64." in capsys.readouterr().err
+
+
+def test_leaves_with_one_uplink_are_not_copied_for_each_node(tmp_path):
+    hcas, sizes = [{"use": "compute", "speed": "edr"}], {"a_nodes": 2, "b_nodes": 2, "a_capacity": 8, "b_capacity": 8}
+    write_site(tmp_path, ANY_SITE.format(a=hcas, b=hcas, fabric={"speed": "edr", "switch_ports": 36}, **sizes))
+    rows = ["mgmt1,mlx5_0,one,1", "a001,mlx5_0,one,2", "b001,mlx5_0,two,2", "one,36,top,1", "two,36,top,2"]
+    (tmp_path / "cables.csv").write_text("\n".join(["from,from_port,to,to_port", *rows]))
+    with pytest.raises(NoRoomError, match="up to 1 uplinks, so a new one could take only 1 hosts"):
+        frozen(tmp_path)

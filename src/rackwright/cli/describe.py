@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -46,11 +47,13 @@ def site_name(folder: Path) -> str:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Write the file in full or not at all, with the permissions that the user's umask gives."""
+    """Write the file in full or not at all, with the permissions that it had, or that the user's umask gives."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
             draft = Path(drafts, path.name)
             draft.write_text(text, encoding="utf-8")
+            if path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error

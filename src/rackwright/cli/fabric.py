@@ -66,21 +66,23 @@ def freeze(options: argparse.Namespace) -> int:
 
     plan = _wired_plan(options.site)
     file, content, rows, switches = freeze(plan)
-    if content:
-        write_whole(file.resolve(), content)
-    counted, is_done = f"{len(rows)} cables" + (f" and the switches {listing(switches)}" if switches else ""), True
+    is_done = bool(content) or not rows
+    counted = f"{len(rows)} cables" + (f" and the switches {listing(switches)}" if switches else "")
     if plan.site.cable_list is None:
         said, rows, switches = f"Wrote {file}, with {len(rows)} cables. It is now the plan: commit it.", [], []
     elif not rows:
-        said = f"Every node has its cables in {file}."
+        said = "\n".join([f"No node is new to {file}.", *(f"Warning: {problem}" for problem in plan.site.unread)])
     elif content:
         said = f"Added {counted} to {file}."
     else:
-        said, is_done = f"{file} is a workbook, and is not changed. Add these rows to it: {counted}.", False
+        said = f"{file} is a workbook, and is not changed. Add these rows to it: {counted}."
+    if rows and not options.json:
+        print(as_csv(rows), end="", flush=True)  # First, since a second run could not print them.
+    if content:  # Without the mark, Excel takes the file for Windows-1252.
+        write_whole(file.resolve(), content if content.isascii() else f"\N{BYTE ORDER MARK}{content}")
     print(said, file=sys.stderr)
-    if rows or options.json:
-        outcome = {"ok": is_done, "file": str(file), "cables": rows, "switches": switches}
-        report(options, outcome, as_csv(rows).rstrip("\n") if rows else "")
+    if options.json:
+        report(options, {"ok": is_done, "file": str(file), "cables": rows, "switches": switches}, "")
     return 0 if is_done else 1
 
 

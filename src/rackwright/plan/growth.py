@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from rackwright.base.errors import RackwrightError
 from rackwright.plan.core import Plan
@@ -14,6 +15,16 @@ from rackwright.site.fabric import LEVELS, host_rate
 from rackwright.site.model import Fabric
 from rackwright.site.rates import LinkRate
 from rackwright.site.roster import Node
+
+# What ibnetdiscover counts on a Quantum switch: one more port for SHARP, and twice as many once it can split them.
+_WITH_INTERNAL_PORT = {("hdr", 41): 40, ("hdr", 81): 40, ("ndr", 65): 64, ("ndr", 129): 64}
+
+
+class _Kind(NamedTuple):
+    """The same port on each node of a group."""
+
+    group: str
+    port: str
 
 
 class NoRoomError(RackwrightError):
@@ -32,6 +43,7 @@ class _Switch:
     uplinks: list[tuple[int, "_Switch", LinkRate]] = field(default_factory=list)
     """Each has its port before any is split."""
     rails: set[int | None] = field(default_factory=set)
+    kinds: set[_Kind] = field(default_factory=set)
 
     def whole(self, number: int) -> int:
         return (number + 1) // 2 if self.doubled else number
@@ -60,9 +72,10 @@ class _Switch:
 
 
 class _Tree:
-    def __init__(self, plan: Plan, shape: Fabric) -> None:
-        wiring, self._shape = plan.wiring, shape
-        self._names = {*wiring.switches, *wiring.hosts, *plan.cluster.groups, *(node.name for node in plan.site.nodes)}
+    def __init__(self, plan: Plan, shape: Fabric, keeps_apart: bool) -> None:
+        wiring, self._shape, self._keeps_apart = plan.wiring, shape, keeps_apart
+        groups = {node.name: node.group for node in plan.site.nodes}
+        self._names = {*wiring.switches, *wiring.hosts, *plan.cluster.groups, *groups}
         self._switches: dict[str, _Switch] = {}
         self.added: list[Cable] = []
         taken: dict[str, dict[int, LinkRate]] = defaultdict(dict)
@@ -81,6 +94,7 @@ class _Tree:
         for end, far in wiring.peer.items():
             if near := self._switches.get(end.device):
                 if port := wiring.host_port(far):
+                    near.kinds.add(_Kind(groups.get(far.device, far.device), str(far.port)))
                     near.rails.add(port.rail if shape.rail_optimised else None)
                 elif (above := self._switches[far.device]).level > near.level:
                     near.uplinks.append((near.whole(int(end.port)), above, wiring.cable_at[end].rate))
@@ -123,17 +137,35 @@ class _Tree:
         switch.taken[number] = rate
         self.added.append(Cable(end, End(switch.name, number), rate, switch.fabric))
 
-    def cable(self, end: End, fabric: str, rail: int | None, rate: LinkRate) -> None:
+    def _candidates(self, leaves: list[_Switch], kind: _Kind, rail: int | None) -> Iterator[_Switch]:
+        """The leaves that have this port of the group's other nodes come first."""
+
+        def has_other_ports(leaf: _Switch) -> bool:
+            return any(other.group == kind.group and other != kind for other in leaf.kinds)
+
+        own = [leaf for leaf in leaves if kind in leaf.kinds]
+        yield from own
+        is_apart = self._keeps_apart and bool(own) and not any(map(has_other_ports, own))
+        for leaf in sorted(leaves, key=lambda leaf: not leaf.kinds):
+            is_of_rail = rail in leaf.rails and not (is_apart and has_other_ports(leaf))
+            if is_of_rail or not leaf.kinds or not leaf.uplinks:  # A lone switch has every rail.
+                yield leaf
+
+    def cable(self, end: End, fabric: str, kind: _Kind, rail: int | None, rate: LinkRate) -> None:
         if not (leaves := self._level(fabric, 0)):
             raise NoRoomError(f"the list has no {fabric} fabric")
-        for leaf in sorted(leaves, key=lambda leaf: not leaf.rails):
-            may_take = rail in leaf.rails or not leaf.rails or not leaf.uplinks  # A lone switch has every rail.
-            if may_take and (number := leaf.port_for(rate, self._shape)):
+        for leaf in self._candidates(leaves, kind, rail):
+            if number := leaf.port_for(rate, self._shape):
                 break
         else:
             leaf = self._new_switch(leaves[0], doubled=self._shape.split_ports and rate.width == 2)
-            if not (number := leaf.port_for(rate, self._shape)):
-                raise NoRoomError(f"a leaf like {leaves[0].name} has no port for a host")
+            number, hosts = leaf.port_for(rate, self._shape), len(leaf.free(self._shape.oversubscription))
+            if not number or 2 * (hosts + len(leaf.uplinks)) < leaf.ports:
+                raise NoRoomError(
+                    f"the leaves have up to {len(leaf.uplinks)} uplinks, so a new one could take only {hosts} hosts "
+                    "at this 'oversubscription'"
+                )
+        leaf.kinds.add(kind)
         leaf.rails.add(rail)
         self._plug(end, leaf, number, rate)
 
@@ -165,28 +197,39 @@ def _uncabled(plan: Plan) -> Iterator[tuple[Node, dict[str, str | None]]]:
             yield node, in_use.get(node.group) or dict.fromkeys(node.hardware.fabric_ports())
 
 
+def _allocated(plan: Plan, shape: Fabric, keeps_apart: bool) -> list[Cable]:
+    tree = _Tree(plan, shape, keeps_apart)
+    for node, fabrics in _uncabled(plan):
+        adapters = node.hardware.fabric_ports()
+        rails = [name for name, hca in adapters.items() if hca.use == "compute"] if shape.rail_optimised else []
+        for name in (name for name in adapters if name in fabrics):
+            end, hca = End(node.name, name), adapters[name]
+            fabric = fabrics[name] or (hca.use if shape.storage == "separate" else "compute")
+            rail = rails.index(name) if name in rails else None
+            try:
+                tree.cable(end, fabric, _Kind(node.group, name), rail, host_rate(shape, hca))
+            except NoRoomError as error:
+                raise NoRoomError(
+                    f"there is no room for {end}: {error}. Nothing was written. Add fewer nodes, write their cables "
+                    "into the list yourself, or remove the list to plan the fabric anew, which moves cables."
+                ) from None
+    return tree.added
+
+
 def cables_to_add(plan: Plan) -> list[Cable]:
-    """A new leaf is taken only when the leaves of the port's rail are full."""
-    if not (new := [(node, ports) for node, ports in _uncabled(plan) if ports]):
+    """Ports that a group has on separate leaves stay so, unless only sharing a leaf makes the new nodes fit."""
+    if not (new := next((node for node, ports in _uncabled(plan) if ports), None)):
         return []
     if (shape := plan.cluster.fabric) is None:
         raise RackwrightError(
-            f"{new[0][0].name} has no cable, and the list does not say which ports are free. "
+            f"{new.name} has no cable, and the list does not say which ports are free. "
             "Add 'fabric' to cluster.yml, with the switches' 'speed' and 'switch_ports'."
         )
-    tree = _Tree(plan, shape)
-    for node, fabrics in new:
-        adapters = node.hardware.fabric_ports()
-        rails = [name for name, hca in adapters.items() if hca.use == "compute"] if shape.rail_optimised else []
-        for name, hca in adapters.items():
-            if name in fabrics:
-                end, by_use = End(node.name, name), hca.use if shape.storage == "separate" else "compute"
-                rail = rails.index(name) if name in rails else None
-                try:
-                    tree.cable(end, fabrics[name] or by_use, rail, host_rate(shape, hca))
-                except NoRoomError as error:
-                    raise NoRoomError(
-                        f"there is no room for {end}: {error}. Nothing was written. Add fewer nodes, "
-                        "write their cables into the list yourself, or remove the list to plan the fabric anew."
-                    ) from None
-    return tree.added
+    if sockets := _WITH_INTERNAL_PORT.get((shape.speed, shape.switch_ports)):
+        raise RackwrightError(
+            f"fabric.switch_ports is {shape.switch_ports}, which counts ports that take no cable. Give {sockets}."
+        )
+    try:
+        return _allocated(plan, shape, keeps_apart=True)
+    except NoRoomError:
+        return _allocated(plan, shape, keeps_apart=False)

@@ -31,7 +31,8 @@ def _whole(name: str, written: dict[str, Any], seen: tuple[str, ...] = ()) -> di
     if base in shipped_names() and (base == name or base not in written):
         return _merged(shipped_profile(base).model_dump(exclude_unset=True), own)
     if base not in written:
-        raise ValueError(f"unknown profile '{base[:80]}'", remedy_for("profile", base, [*written, *shipped_names()]))
+        others = [other for other in (*written, *shipped_names()) if other != name]
+        raise ValueError(f"unknown profile '{base[:80]}'", remedy_for("profile", base, others))
     if base in (chain := (*seen, name)):
         raise ValueError(f"profiles extend each other: {', '.join(chain)}, {base}", "Remove one 'extend'.")
     return _merged(_whole(base, written, chain), own)
