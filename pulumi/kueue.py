@@ -19,6 +19,8 @@ COHORT = "teams"
 PRIORITIES = {"low": -1000, "normal": 0, "high": 1000}  # A job that names none has 0.
 # A queue must have a quota for all that its jobs ask for. Only the GPUs are rationed.
 _UNRATIONED = {"cpu": "1M", "memory": "1Ei", "ephemeral-storage": "1Ei", RDMA: "1M"}
+ShareOf = Callable[[str, str], Share]
+"""From a profile and a device."""
 _API = "kueue.x-k8s.io/v1beta2"
 _SETTINGS = {
     "apiVersion": "config.kueue.x-k8s.io/v1beta2",
@@ -78,7 +80,7 @@ def _values(site: Site) -> Fields:
 class Kueue(Component):
     def __init__(self, site: Site, provider: k8s.Provider) -> None:
         super().__init__("kueue", provider)
-        self._pools = kubernetes.pools(site.plan)
+        self._pools, self.shares = kubernetes.pools(site.plan), kubernetes.shares(site.plan)
         namespace = self.add(Namespace, "kueue-system", labels=RESTRICTED)
         chart = k8s.helm.v4.Chart(
             "kueue",
@@ -95,14 +97,14 @@ class Kueue(Component):
         for name, value in PRIORITIES.items():
             self.add(kind("WorkloadPriorityClass"), name, value=value, after=self.parts[:1])
 
-        def unowned(pool: int) -> Share:
-            owned = sum(kubernetes.share(site.plan, team, pool).own for team in site.plan.cluster.teams)
-            return Share(pool - owned, None)
+        def unowned(profile: str, device: str) -> Share:
+            owned = sum(shares[profile, device].own for shares in self.shares.values())
+            return Share(self._pools[profile][device] - owned, None)
 
         self.add(kind("Cohort"), COHORT, spec={"resourceGroups": self.quotas(unowned)}, after=self.parts)
         self.register_outputs({"flavors": list(self._pools)})
 
-    def quotas(self, share_of: Callable[[int], Share]) -> list[Fields]:
+    def quotas(self, share_of: ShareOf) -> list[Fields]:
         """The resource groups of a queue that gets this share of each pool."""
         devices = sorted({name for pool in self._pools.values() for name in pool})
 
@@ -112,14 +114,12 @@ class Kueue(Component):
 
         free = [{"name": name, "nominalQuota": amount} for name, amount in _UNRATIONED.items()]
         flavors = [
-            {"name": profile, "resources": [*(quota(name, share_of(pool[name])) for name in devices), *free]}
-            for profile, pool in self._pools.items()
+            {"name": profile, "resources": [*(quota(name, share_of(profile, name)) for name in devices), *free]}
+            for profile in self._pools
         ]
         return [{"coveredResources": [*devices, *_UNRATIONED], "flavors": flavors}] if flavors else []
 
-    def queue(
-        self, owner: Component, name: str, namespaces: Fields, share_of: Callable[[int], Share], **spec: Any
-    ) -> Any:
+    def queue(self, owner: Component, name: str, namespaces: Fields, share_of: ShareOf, **spec: Any) -> Any:
         """A queue for the namespaces that have these labels."""
         spec |= {"namespaceSelector": {"matchLabels": namespaces}, "resourceGroups": self.quotas(share_of)}
         return owner.add(kind("ClusterQueue"), name, spec=spec, after=self.parts)

@@ -60,7 +60,7 @@ class Probes(Component):
         jobs = self.add(Namespace, VALIDATION_JOBS, labels=RESTRICTED | QUEUED | own)
         isolate(self, site, jobs, own)
         only = {"kubernetes.io/metadata.name": VALIDATION_JOBS}
-        send_to(kueue.queue(self, VALIDATION_JOBS, only, lambda _: Share(0, None)), self, jobs)
+        send_to(kueue.queue(self, VALIDATION_JOBS, only, lambda *_: Share(0, None)), self, jobs)
         spec = {"cluster_ip": "None", "selector": {"app.kubernetes.io/name": GANG}, "publish_not_ready_addresses": True}
         self.add(Service, GANG, jobs, annotations=NO_WAIT, spec=spec)
 

@@ -1,7 +1,5 @@
 """A team: its share of the GPUs, and a namespace for itself and for each of its members."""
 
-from functools import partial
-
 import pulumi_kubernetes as k8s
 from kueue import COHORT, Kueue
 from ownership import Ownership
@@ -10,7 +8,6 @@ from site_part import RBAC, Component, Site
 from tenant import provision, subjects
 
 from rackwright.node.pods.isolation import TEAM
-from rackwright.plan import kubernetes
 
 
 class Team(Component):
@@ -21,7 +18,7 @@ class Team(Component):
             self,
             name,
             {TEAM: team},
-            partial(kubernetes.share, site.plan, team),
+            lambda profile, device: kueue.shares[team][profile, device],
             cohortName=COHORT,
             preemption={"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
         )

@@ -110,15 +110,16 @@ def test_jobs_are_kept_off_the_storage_ports_and_the_site_has_the_last_word(tmp_
     assert (variables["NCCL_SOCKET_IFNAME"], variables["NCCL_X"]) == ("net1", "4")
 
 
-def test_teams_have_the_same_fraction_of_each_pool(tmp_path):
+def test_a_team_with_no_number_has_what_the_others_leave(tmp_path):
     plan = plan_of(tmp_path, changed("gid: 3001", "gid: 3001, gpus: 24, borrow_gpus: 4"))
-    assert [kubernetes.share(plan, team, 32) for team in ("red", "blue")] == [Share(24, 4), Share(8, None)]
-    assert kubernetes.share(plan, "red", 8) == Share(6, 1)
+    gpus = ("dgx-h100", "nvidia.com/gpu")
+    assert kubernetes.shares(plan) == {"red": {gpus: Share(24, 4)}, "blue": {gpus: Share(8, None)}}
 
 
 def test_a_split_gpu_is_offered_as_its_instances(tmp_path):
     plan = plan_of(tmp_path, SITE + "gpu: {mig: [{nodes: gpu01, gpus: [0], instances: [3g.40gb, 3g.40gb]}]}\n")
     assert kubernetes.pools(plan) == {"dgx-h100": {"nvidia.com/gpu": 31, "nvidia.com/mig-3g.40gb": 2}}
+    assert [share.own for share in kubernetes.shares(plan)["red"].values()] == [15, 1]
 
 
 def test_the_pagepool_is_reserved_and_the_api_does_not_wait_for_the_file_system():

@@ -59,6 +59,14 @@ def _s3(plan: PlanJson) -> dict[str, str]:
     return {"S3": f"  {plan['s3']['endpoint']}: {', '.join(plan['s3']['buckets'])}" if plan["s3"] else ""}
 
 
+def _quotas(plan: PlanJson) -> dict[str, str]:
+    rows = [
+        [q["team"], q["profile"], str(q["gpus"]), "any" if q["borrow_gpus"] is None else str(q["borrow_gpus"])]
+        for q in plan["quotas"]
+    ]
+    return {"Quotas": table([["team", "profile", "GPUs", "may borrow"], *rows]) if rows else ""}
+
+
 def _network_team(plan: PlanJson) -> dict[str, str]:
     asked = plan["network_team"]
     parts = {
@@ -132,6 +140,7 @@ SECTIONS = {
     "layers": Section(lambda plan: {"Layers": table(plan["layers"].items())}, ("layers",)),
     "fabric": Section(_fabrics, ("fabric", "fabrics", "switches")),
     "s3": Section(_s3, ("s3",)),
+    "quotas": Section(_quotas, ("quotas",)),
     "hosts": Section(_hosts, ("hosts",)),
     "cables": Section(lambda plan: {"Cables": table(cable.values() for cable in plan["cables"])}, ("cables",)),
     "network": Section(_network_team, ("network_team",)),

@@ -7,6 +7,7 @@ from rackwright.plan.core import Plan
 from rackwright.plan.names import fqdn
 from rackwright.plan.requests import network_requests
 from rackwright.site.fabric import LEVELS, fit, groups_in_order
+from rackwright.site.quotas import Pools
 from rackwright.site.roster import Node
 
 
@@ -53,6 +54,15 @@ def _wiring_json(plan: Plan) -> dict[str, Any]:
     }
 
 
+def _quotas_json(plan: Plan) -> list[dict[str, Any]]:
+    pools = Pools(plan.hosts.values())
+    return [
+        {"team": team, "profile": name, "gpus": own[name], "borrow_gpus": None if borrowed is None else borrowed[name]}
+        for team, (own, borrowed) in pools.deal(plan.cluster.teams).items()
+        for name in pools.totals
+    ]
+
+
 def plan_json(plan: Plan) -> dict[str, Any]:
     cluster = plan.cluster
     fabric = None
@@ -74,5 +84,6 @@ def plan_json(plan: Plan) -> dict[str, Any]:
             | ({f"expected_{target.unit}": target.expected} if target.expected else {})
             for name, target in plan.targets.items()
         ],
+        "quotas": _quotas_json(plan) if plan.deploys else [],
         "network_team": network_requests(plan),
     }

@@ -11,6 +11,7 @@ from rackwright.plan.names import fqdn
 from rackwright.plan.rdma_names import pod_ports
 from rackwright.site.cables import End
 from rackwright.site.kubernetes import Kubernetes
+from rackwright.site.quotas import Pools, Quota
 from rackwright.site.roster import Node
 
 API_PORT, REGISTRY_PORT, REGISTRY_PUSH_PORT, DATABASE_PORT, PATRONI_PORT = 6443, 5000, 5001, 5432, 8008
@@ -93,15 +94,17 @@ def pools(plan: Plan) -> dict[str, Counter[str]]:
     return dict(totals)
 
 
-def share(plan: Plan, team: str, pool: int) -> Share:
-    """A team has the same fraction of every pool. Those that name no number split what the others leave."""
-    teams = plan.cluster.teams
-    total = sum(host.hardware.gpus.count for host in members(plan) if host.hardware.gpus)
-    named = [t.gpus for t in teams.values() if t.gpus is not None]
-    gpus, borrow = teams[team].gpus, teams[team].borrow_gpus
-    if gpus is None:
-        gpus = (total - sum(named)) // (len(teams) - len(named))
-    return Share(pool * gpus // (total or 1), None if borrow is None else pool * borrow // (total or 1))
+def shares(plan: Plan) -> dict[str, dict[tuple[str, str], Share]]:
+    """Each team's share by profile and device. Of MIG instances it has the same fraction as of the profile's GPUs."""
+    gpus, offered = Pools(plan.hosts.values()), pools(plan)
+
+    def share(quota: Quota, profile: str, device: str) -> Share:
+        own, pool, total = quota.own[profile], offered[profile][device], gpus.totals[profile] or 1
+        return Share(pool * own // total, None if quota.borrowed is None else pool * quota.borrowed[profile] // total)
+
+    kinds = [(profile, name) for profile in offered for name in sorted(set().union(*offered.values()))]
+    dealt = gpus.deal(plan.cluster.teams)
+    return {team: {kind: share(quota, *kind) for kind in kinds} for team, quota in dealt.items()}
 
 
 def job_environment(plan: Plan) -> dict[str, str]:

@@ -4,7 +4,19 @@ import re
 from ipaddress import IPv4Network
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    NonNegativeInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from rackwright.site.ranges import expand, parse_range
 
@@ -149,3 +161,14 @@ Cidr = Annotated[IPv4Network, BeforeValidator(_network)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Rate = Annotated[float, Field(gt=0)]
 UnixId = Annotated[int, Field(ge=LOWEST_ID, lt=2**31)]
+
+
+def _gpu_count(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("expected a number of GPUs, or one for each model, as in {H200: 48, B200: 16}") from None
+
+
+_GpuModel = Annotated[str, matching(r"[\w -]*[A-Za-z]\d+[\w -]*", "a model such as H100")]
+GpuCount = Annotated[NonNegativeInt | dict[_GpuModel, NonNegativeInt], WrapValidator(_gpu_count)]

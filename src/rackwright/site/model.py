@@ -142,9 +142,9 @@ class Storage(Section):
 
 class Team(Section):
     gid: f.UnixId
-    gpus: Annotated[int, Field(ge=0)] | None = None
-    """The GPUs that it can always get. Teams that name none share equally what the others leave."""
-    borrow_gpus: Annotated[int, Field(ge=0)] | None = None
+    gpus: f.GpuCount | None = None
+    """The GPUs that it can always get, in all or by model. Teams that name none share equally what the others leave."""
+    borrow_gpus: f.GpuCount | None = None
     """The most idle GPUs that it may use beyond its own, until their owner wants them. By default all."""
     folder: f.Subfolder | None = None
     """On the shared file system. By default projects/NAME."""

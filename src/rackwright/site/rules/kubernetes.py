@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from rackwright.base.versions import numbers
 from rackwright.site.kubernetes import OLDEST, RELEASES, VERSIONS, release_path
 from rackwright.site.problems import Place, Problem, suggest
+from rackwright.site.quotas import Pools, QuotaError
 from rackwright.site.rules.subject import Subject
 
 
@@ -73,12 +74,11 @@ def teams(subject: Subject) -> Iterator[Problem]:
     cluster = subject.cluster
     if not (cluster.kubernetes and subject.all_groups_valid()):
         return
-    total = sum(
-        n.hardware.gpus.count for n in subject.nodes if n.hardware.gpus and n.state in ("active", "maintenance")
-    )
-    if (promised := sum(team.gpus or 0 for team in cluster.teams.values())) > total:
-        message = f"the teams are promised {promised} GPUs, and the site has {total}"
-        yield subject.problem(("teams",), message, "Lower their 'gpus'. A team can borrow what others leave idle.")
+    try:
+        Pools(subject.nodes).deal(cluster.teams)
+    except QuotaError as error:
+        team, key, message, remedy = error.args
+        yield subject.problem(("teams", team, key), message, remedy)
     folders = {name: PurePosixPath(cluster.team_folder(name)) for name in cluster.teams}
     others = {"the datasets": PurePosixPath(cluster.datasets_folder())} | {f"team {n}": p for n, p in folders.items()}
     others["the homes"] = PurePosixPath(cluster.homes_folder())
