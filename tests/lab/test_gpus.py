@@ -22,7 +22,7 @@ def gpu04(**options):
 @pytest.fixture
 def newer(tmp_path):
     def change(site):
-        site["versions"]["nvidia_driver"] = NEW
+        site["groups"]["gpu"]["versions"] = {"nvidia_driver": NEW}
         site["gpu"] = {"mig": [{"nodes": "gpu04", "gpus": [3], "instances": ["3g.40gb", "3g.40gb"]}]}
 
     return lab_copy(tmp_path / "site", change)

@@ -16,7 +16,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from lab_tools import run
-from sites import ROOT, write_site
+from sites import ROOT, lab_copy, write_site
 
 from rackwright.adapters.images.oci import Image, texts
 from rackwright.base import offline_bundle
@@ -111,6 +111,15 @@ def test_a_node_gets_the_sites_versions_and_their_dependencies_from_the_served_b
     ):
         own.download(node, [*wanted, f"linux-headers-{KERNEL}", f"linux-image-{KERNEL}"])
     assert {"tzdata", "nvidia-persistenced", "gpfs.base"} <= {file.name.split("_")[0] for file in node.glob("*.deb")}
+
+
+def test_a_groups_own_driver_is_gathered_beside_the_sites(tmp_path, upstream):
+    site = lab_copy(
+        tmp_path / "own", lambda site: site["groups"]["spare"].update(versions={"nvidia_driver": "580.105.08"})
+    )
+    listed = gather_packages(tmp_path, make_plan(load_site(site)), f"copy:{upstream}/debian", f"copy:{upstream}/nvidia")
+    assert [what for what in listed.not_gathered if "NVIDIA" in what] == []
+    assert set(re.findall(r"nvidia-persistenced_([\d.]+)", " ".join(listed.files))) == {"580.95.05", "580.105.08"}
 
 
 def test_a_makers_packages_are_named_if_no_source_has_them_and_any_other_is_an_error(tmp_path, upstream):

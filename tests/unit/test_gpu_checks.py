@@ -99,8 +99,11 @@ def test_a_driver_that_is_down_is_one_code_and_no_pass(plan):
     assert "gpu-memory" in {result.check for result in results if result.status is Status.ERROR}
 
 
-def test_a_node_on_the_old_driver_fails(tmp_path):
-    plan = plan_of(tmp_path, edited("580.95.05", "580.105.08", text=SITE))
+@pytest.mark.parametrize(
+    "edit", [("580.95.05", "580.105.08"), ("role: gpu", "role: gpu\n    versions: {nvidia_driver: 580.105.08}")]
+)
+def test_a_node_on_the_old_driver_fails(tmp_path, edit):
+    plan = plan_of(tmp_path, edited(*edit, text=SITE))
     assert {result.code for result in spoilt(plan)} == {"gpu.driver_version"}
 
 

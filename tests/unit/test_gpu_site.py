@@ -69,3 +69,27 @@ def test_a_tray_of_a_rack_gets_no_fabric_manager(tmp_path, model, is_installed):
     profile = f"profiles:\n  own: {{interfaces: {{management: eno1}}, gpus: {gpus}}}"
     plan = plan_of(tmp_path, site("nvidia_driver: 580.95.05", profile="own").replace("profiles:", profile))
     assert make_inventory(plan).group_variables["gpu"]["gpu_nvswitch"] is is_installed
+
+
+def with_canary(driver, text=None):
+    group = "canary: {role: gpu, nodes: try1, profile: dgx-h100, offset: 50, capacity: 1, racks: r1, versions: %s}"
+    return edited("groups:\n", f"groups:\n  {group % driver}\n", text=text or site("nvidia_driver: 550.90.07"))
+
+
+def test_a_group_has_its_own_driver_and_the_stack_that_follows_from_it(tmp_path):
+    variables = make_inventory(plan_of(tmp_path, with_canary("{nvidia_driver: 580.95.05}"))).group_variables
+    chosen = [(variables[name]["gpu_driver_version"], variables[name]["gpu_modules"]) for name in ("gpu", "canary")]
+    assert chosen == [("550.90.07", "proprietary"), ("580.95.05", "open")]
+
+
+@pytest.mark.parametrize(
+    ("own", "says"),
+    [("{nvidia_driver: 470.256.02}", "too old"), ("{nvidia_driver: 580}", "in full"), ("{kernel: 6.8}", "unknown key")],
+)
+def test_a_groups_version_is_refused_on_its_own_line(tmp_path, own, says):
+    (problem,) = problems_of(tmp_path, with_canary(own))
+    assert (says in str(problem), problem.line) == (True, 13)
+
+
+def test_a_mistake_in_the_sites_driver_is_told_once(tmp_path):
+    assert len(problems_of(tmp_path, with_canary("{}", site("os: debian-13")))) == 1

@@ -5,7 +5,6 @@ from typing import Any
 
 from rackwright.plan.core import Plan
 from rackwright.site.gpu_versions import limits, stack
-from rackwright.site.hardware import Profile
 from rackwright.site.ranges import expand
 from rackwright.site.roster import Node
 
@@ -22,9 +21,9 @@ def mig_layout(plan: Plan, host: Node) -> dict[int, list[str]]:
     return {index: layout.instances for layout in layouts for index in layout.gpus or range(count)}
 
 
-def group_variables(plan: Plan, hardware: Profile) -> dict[str, Any]:
-    """For a group with this hardware."""
-    cluster, settings = plan.cluster, plan.cluster.gpu
+def group_variables(plan: Plan, group: str) -> dict[str, Any]:
+    cluster, settings = plan.cluster.for_group(group), plan.cluster.gpu
+    hardware = cluster.hardware(cluster.groups[group])
     if not hardware.gpus or plan.mode("gpu") != "managed":
         return {}
     chosen = stack(cluster, hardware)

@@ -59,7 +59,7 @@ def make_inventory(plan: Plan) -> Inventory:
     for name, group in plan.cluster.groups.items():
         hardware = plan.cluster.hardware(group)
         shared[name] = {"scratch_disks": hardware.data_disks, "minio_disks": hardware.data_disks}
-        shared[name] |= gpu_variables.group_variables(plan, hardware)
+        shared[name] |= gpu_variables.group_variables(plan, name)
         shared[name] |= storage_variables.hardware_variables(plan, hardware)
         shared[name] |= rdma_names.hardware_variables(plan, hardware)
         shared[name] |= monitoring.hardware_variables(plan, hardware)

@@ -43,6 +43,10 @@ class Network(Section):
     """For pods: the prefix length of each node's subnet."""
 
 
+class GroupVersions(Section):
+    nvidia_driver: f.Version | None = None
+
+
 class Group(Section):
     """Numbered nodes of one kind. Node N is address `offset + N - first_number` of every network."""
 
@@ -64,6 +68,8 @@ class Group(Section):
     """Replaces the profile's system disks, which an installation erases."""
     data_disks: OneOrMore[f.Device] | None = None
     """Replaces the profile's data disks."""
+    versions: GroupVersions = GroupVersions()
+    """Replaces the site's versions on these nodes."""
 
 
 class NodeSettings(Section):
@@ -261,6 +267,11 @@ class Cluster(Section):
         owner = self.storage.scale and self.storage.scale.owner
         homes = [name for name in owner.filesets if owner.use(name) == "homes"] if owner else []
         return owner.path(homes[0]) if owner and homes else "homes"
+
+    def for_group(self, name: str) -> "Cluster":
+        """The cluster with the versions that a group's nodes have."""
+        own = self.groups[name].versions.model_dump(exclude_none=True)
+        return self.model_copy(update={"versions": self.versions.model_copy(update=own)}) if own else self
 
     def hardware(self, group: Group) -> Profile:
         """The group's profile with its own ports and disks applied; empty if the profile is unknown."""

@@ -55,7 +55,7 @@ def driver(node: GpuNode) -> Result:
     if not loaded:
         return node.verdict([("gpu.driver_down", "the NVIDIA driver is not loaded")], "")
     shaped(loaded, _Driver, "the loaded driver")
-    running, wanted = loaded["version"], node.plan.cluster.versions.nvidia_driver
+    running, wanted = loaded["version"], node.plan.cluster.for_group(node.host.group).versions.nvidia_driver
     faults: list[Fault] = []
     if running != installed:
         faults.append(("gpu.driver_mismatch", f"driver {running} is loaded, but {installed or 'none'} is installed"))
@@ -112,7 +112,7 @@ def _lapses(node: GpuNode) -> Iterator[str]:
             yield f"{unit} is {state}"
     if settings.container_toolkit and not shaped(node.seen["cdi"], StrictBool, "the CDI file"):
         yield "there is no CDI file"
-    needs_peermem = stack(node.plan.cluster, node.host.hardware).gpudirect == "peermem"
+    needs_peermem = stack(node.plan.cluster.for_group(node.host.group), node.host.hardware).gpudirect == "peermem"
     if needs_peermem and not shaped(node.seen["peermem"], StrictBool, "nvidia_peermem"):
         yield "nvidia_peermem is not loaded"
 

@@ -1,5 +1,6 @@
 """The nodes' packages: those that the roles install, with all that they depend on, as one flat repository."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,8 @@ class Request:
     packages: tuple[str, ...]
     lacking: str = ""
     """What to do if no source has them. Without it, that is an error."""
+    driver: str | None = None
+    """The NVIDIA driver of the nodes that install them, if it may not be the site's."""
 
 
 def role_packages() -> list[str]:
@@ -43,16 +46,16 @@ def _gpu_requests(plan: Plan, system: str) -> Iterator[Request]:
         "" if plan.cluster.gpu.repository else "Name NVIDIA's repository in --sources. DGX OS keeps its own driver."
     )
     for group in sorted({host.group for host in plan.hosts.values()}):
-        variables = gpu_variables.group_variables(plan, plan.cluster.hardware(plan.cluster.groups[group]))
+        variables = gpu_variables.group_variables(plan, group)
         if not variables:
             continue
         params = {name.removeprefix("gpu_"): value for name, value in variables.items()}
         version = params["version"] = params["driver_version"]
         driver = [f"{name}={version}-*" for name in nvidia.driver_packages(params, system)]
         driver += [name for name in nvidia.companions(params, system, "") if not name.startswith("linux-headers-")]
-        yield Request(f"NVIDIA's driver {version} for the group {group}", tuple(driver), advice)
+        yield Request(f"NVIDIA's driver {version} for the group {group}", tuple(driver), advice, version)
         if tools := nvidia.tool_packages(params, ()):
-            yield Request(f"NVIDIA's tools for the group {group}", tuple(tools), advice)
+            yield Request(f"NVIDIA's tools for the group {group}", tuple(tools), advice, version)
 
 
 def requests(plan: Plan) -> list[Request]:
@@ -102,20 +105,31 @@ def _sources(plan: Plan, chosen: Sequence[Path]) -> dict[str, str]:
     return sources
 
 
+def _gather(private: apt.Apt, folder: Path, wanted: list[Request]) -> dict[str, str]:
+    """Return what no source has, with the advice."""
+    lacking = {}
+    for request in wanted:
+        try:
+            private.gather(folder, request.packages)
+        except apt.UnavailableError as error:
+            if not request.lacking:
+                raise RackwrightError(f"the package sources cannot supply {request.what}: {error}") from None
+            lacking[request.what] = f"{request.lacking} apt says: {error}"
+    return lacking
+
+
 def part(plan: Plan, sources: Sequence[Path] = (), also: Sequence[str] = ()) -> Part:
     """``sources`` replace the distribution's own. ``also`` are further packages."""
     wanted, texts, driver = requests(plan), _sources(plan, sources), plan.cluster.versions.nvidia_driver
 
     def fill(folder: Path) -> dict[str, str]:
-        lacking = {}
-        with apt.private(texts, pins=nvidia.pin(driver) if driver else "") as private:
-            for request in (*wanted, *(Request(f"--package {name}", (name,)) for name in also)):
-                try:
-                    private.gather(folder, request.packages)
-                except apt.UnavailableError as error:
-                    if not request.lacking:
-                        raise RackwrightError(f"the package sources cannot supply {request.what}: {error}") from None
-                    lacking[request.what] = f"{request.lacking} apt says: {error}"
+        lacking: dict[str, str] = {}
+        by_driver = defaultdict(list)
+        for request in (*wanted, *(Request(f"--package {name}", (name,)) for name in also)):
+            by_driver[request.driver or driver].append(request)
+        for version, some in by_driver.items():
+            with apt.private(texts, pins=nvidia.pin(version) if version else "") as private:
+                lacking |= _gather(private, folder, some)
         apt.index(folder)
         return lacking
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rackwright.base.versions import numbers
 from rackwright.site import gpu_versions as known
 from rackwright.site.hardware import Gpus, Profile
+from rackwright.site.model import Cluster
 from rackwright.site.problems import Place, Problem, suggest
 from rackwright.site.ranges import expand
 from rackwright.site.rules.subject import Subject
@@ -14,8 +15,7 @@ _DRIVER = ("versions", "nvidia_driver")
 _MIG_SLICES = 7
 
 
-def _misfits(subject: Subject, hardware: Profile, gpus: Gpus) -> Iterator[tuple[Place, str, str]]:
-    cluster = subject.cluster
+def _misfits(cluster: Cluster, hardware: Profile, gpus: Gpus) -> Iterator[tuple[Place, str, str]]:
     stack, driver = known.stack(cluster, hardware), f"driver {cluster.versions.nvidia_driver}"
     is_volta, is_open = gpus.architecture == "volta", stack.modules == "open"
     if stack.branch < (first := known.FIRST_BRANCH[gpus.architecture]):
@@ -43,17 +43,17 @@ def _misfits(subject: Subject, hardware: Profile, gpus: Gpus) -> Iterator[tuple[
 
 
 def versions(subject: Subject) -> Iterator[Problem]:
-    cluster = subject.cluster
-    kinds = [(hardware, hardware.gpus) for hardware in map(cluster.hardware, cluster.groups.values()) if hardware.gpus]
-    if cluster.layers.gpu != "managed" or not kinds:
-        return
-    if not re.fullmatch(r"[0-9]{3}\.[0-9]{1,4}(\.[0-9]{1,3})?", cluster.versions.nvidia_driver or ""):
-        if cluster.versions.nvidia_driver or not subject.written(*_DRIVER):
+    for name, group in subject.cluster.groups.items():
+        cluster, hardware = subject.cluster.for_group(name), subject.cluster.hardware(group)
+        driver = ("groups", name, *_DRIVER) if subject.written("groups", name, *_DRIVER) else _DRIVER
+        if cluster.layers.gpu != "managed" or not hardware.gpus:
+            continue
+        if re.fullmatch(r"[0-9]{3}\.[0-9]{1,4}(\.[0-9]{1,3})?", cluster.versions.nvidia_driver or ""):
+            for place, message, remedy in _misfits(cluster, hardware, hardware.gpus):
+                yield subject.problem(driver if place == _DRIVER else place, message, remedy)
+        elif cluster.versions.nvidia_driver or not subject.written(*driver):
             remedy = "Give it in full, such as 580.95.05, since the fabric manager must match it exactly."
-            yield subject.problem(_DRIVER, "the gpu layer needs the driver's version in versions.nvidia_driver", remedy)
-        return
-    for hardware, gpus in kinds:
-        yield from (subject.problem(*misfit) for misfit in _misfits(subject, hardware, gpus))
+            yield subject.problem(driver, "the gpu layer needs the driver's version in versions.nvidia_driver", remedy)
 
 
 def addresses(subject: Subject) -> Iterator[Problem]:
