@@ -2,9 +2,11 @@
 
 import json
 import shlex
+import time
+from datetime import datetime
 from urllib.parse import urlencode
 
-from lab_tools import MANAGEMENT, kubectl, on
+from lab_tools import MANAGEMENT, kubectl, on, until
 
 
 def get(port, path, server="mgmt01", **arguments):
@@ -29,3 +31,35 @@ def cordoned():
     return kubectl(
         "get", "nodes", "--field-selector=spec.unschedulable=true", "-ojsonpath={.items[*].metadata.name}"
     ).stdout.split()
+
+
+def next_pass():
+    def written():
+        return [on(server, "stat --format=%Y /run/rackwright-metrics/cordon/kubernetes.prom") for server in MANAGEMENT]
+
+    before = written()
+    until(lambda: all(now != then for now, then in zip(written(), before, strict=True)), every=2)
+
+
+def rule_groups(server="mgmt01"):
+    return get(9090, "api/v1/rules", server)["data"]["groups"]
+
+
+def cordoning_codes():
+    labels = [rule.get("labels", {}) for group in rule_groups() for rule in group["rules"]]
+    return {each["code"] for each in labels if each.get("cordon")}
+
+
+def wait_for_fresh_alerts():
+    """A fault that has ended is still in a node's last metrics, and can raise its alert only now."""
+
+    def has_newer(server, moment):
+        return query(f'min(node_textfile_mtime_seconds{{role="gpu"}}) > {moment}', server)
+
+    def has_judged(server, moment):
+        return all(datetime.fromisoformat(g["lastEvaluation"]).timestamp() > moment for g in rule_groups(server))
+
+    # The first file that a node writes may hold what it read before.
+    for condition in (has_newer, has_newer, has_judged):
+        now = time.time()
+        until(lambda holds=condition, now=now: all(holds(server, now) for server in MANAGEMENT), 180, 2)

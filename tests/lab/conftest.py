@@ -6,11 +6,12 @@ import boto3
 import pytest
 from botocore.config import Config
 from lab_tools import kubectl, lab, require_lab, secrets, until
-from monitoring_tools import alerts, cordoned
+from monitoring_tools import alerts, cordoned, cordoning_codes, next_pass, wait_for_fresh_alerts
 from sites import with_spare
 from user_tools import Person
 
 from rackwright.lab import home
+from rackwright.lab.faults import FAULTS
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,8 +23,13 @@ def _inside_the_lab():
 def mended():
     """A node that monitoring has cordoned would wait for a validation."""
     yield
+    codes = {FAULTS[name].code for name, _ in home.planted()}
     lab("mend")
+    if may_cordon := codes & cordoning_codes():
+        wait_for_fresh_alerts()
     until(lambda: not any("cordon" in alert["labels"] for alert in alerts()), 120, 3)
+    for _ in range(2 if may_cordon else 0):  # Each pass of the service writes its metrics, and then acts.
+        next_pass()
     if held := cordoned():
         kubectl("uncordon", *held)
 

@@ -39,8 +39,8 @@ def test_the_list_is_one_name_a_line():
 def test_faults_that_show_with_no_load_are_named_and_nothing_else(tmp_path, mended):
     on_nodes = {
         "mgmt01": ["ingest-stopped", "backups-stopped", "certificate-expiring", "prometheus-stopped", "door-stopped"],
-        "gpu01": ["clock-stopped", "gpu-lost", "fence-down", "scale-tcp", "acs-on", "bios-old"],
-        "gpu02": ["wrong-mtu", "scratch-unmounted", "shared-unmounted", "gpu-ecc", "nvlink-down", "bmc-password"],
+        "gpu01": ["clock-stopped", "gpu-throttled", "fence-down", "scale-tcp", "acs-on", "bios-old"],
+        "gpu02": ["wrong-mtu", "scratch-unmounted", "shared-unmounted", "pcie-narrow", "nvlink-down", "bmc-password"],
     }
     elsewhere = ["wrong-rail", "wrong-partition", "switch-renamed"]
     wanted = expected(*elsewhere)
@@ -48,7 +48,8 @@ def test_faults_that_show_with_no_load_are_named_and_nothing_else(tmp_path, mend
         wanted |= {(faults.plant(name, node), FAULTS[name].code) for name in names}
     for name in elsewhere:
         faults.plant(name, None)
-    assert validate(tmp_path, "--level=quick")[::2] == (1, wanted)
+    status, _, findings = validate(tmp_path, "--level=quick")
+    assert (status, findings - wanted, wanted - findings) == (1, set(), set())
 
 
 @pytest.mark.full

@@ -7,7 +7,7 @@ from dataclasses import replace
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from lab_tools import MANAGEMENT, converge, lab, leaked, on, run, secrets, validate
+from lab_tools import LAB, MANAGEMENT, converge, lab, leaked, on, run, secrets, validate
 from sites import lab_copy
 
 from rackwright.base.processes import Process
@@ -117,7 +117,7 @@ def test_a_sites_state_can_live_in_s3(tmp_path, monkeypatch):
         list(pool.map(lambda _: store.update("n", lambda old: (old or b"") + b"x"), range(12)))
     assert store.read("n") == b"x" * 12
 
-    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=url))
+    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=url), LAB)
     run("rackwright", "hostkeys", "scan", site)
     elsewhere = replace(Process.of(os.getpid()), id_space="another controller")
     lock.take(store, elsewhere)

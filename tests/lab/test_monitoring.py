@@ -3,7 +3,7 @@ import time
 
 import pytest
 from lab_tools import MANAGEMENT, WORKERS, converge, kubectl, lab, on, run, until, validate
-from monitoring_tools import announced, cordoned, get, query
+from monitoring_tools import announced, cordoned, get, next_pass, query
 from sites import lab_copy
 
 
@@ -28,14 +28,6 @@ def test_every_query_of_the_dashboards_finds_something(tmp_path):
     assert len(panels) > 10
     for panel in panels:
         until(lambda panel=panel: query(panel["targets"][0]["expr"].replace("$node", "gpu01")), 120, 3)
-
-
-def next_pass():
-    def written():
-        return [on(server, "stat --format=%Y /run/rackwright-metrics/cordon/kubernetes.prom") for server in MANAGEMENT]
-
-    before = written()
-    until(lambda: all(now != then for now, then in zip(written(), before, strict=True)), every=2)
 
 
 @pytest.mark.full
