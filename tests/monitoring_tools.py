@@ -54,7 +54,7 @@ def wait_for_fresh_alerts():
     """A fault that has ended is still in a node's last metrics, and can raise its alert only now."""
 
     def has_newer(server, moment):
-        return query(f'min(node_textfile_mtime_seconds{{role="gpu"}}) > {moment}', server)
+        return query(f'min(node_textfile_mtime_seconds{{file=~".*/gpus.prom"}}) > {moment}', server)
 
     def has_judged(server, moment):
         return all(datetime.fromisoformat(g["lastEvaluation"]).timestamp() > moment for g in rule_groups(server))
