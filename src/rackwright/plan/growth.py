@@ -1,6 +1,5 @@
 """Finds ports for the nodes that a cable list lacks. It adds cables and switches, and never moves a cable."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from rackwright.base.errors import RackwrightError
 from rackwright.plan.core import Plan
 from rackwright.plan.wiring import Cable
-from rackwright.site.cables import End
+from rackwright.site.cables import End, unpadded
 from rackwright.site.fabric import LEVELS, host_rate
 from rackwright.site.model import Fabric
 from rackwright.site.rates import LinkRate
@@ -105,9 +104,8 @@ class _Tree:
     def _name_like(self, name: str) -> str:
         stem = name.rstrip("0123456789")
         names = (f"{stem}{number:0{len(name) - len(stem)}}" for number in count(1))
-        # A cable list refuses leaf1 beside leaf01.
-        unpadded = {re.sub(r"(?<!\d)0+(?=\d)", "", name) for name in self._names}
-        self._names.add(new := next(name for name in names if re.sub(r"(?<!\d)0+(?=\d)", "", name) not in unpadded))
+        taken = set(map(unpadded, self._names))
+        self._names.add(new := next(name for name in names if unpadded(name) not in taken))
         return new
 
     def _new_switch(self, like: _Switch, doubled: bool) -> _Switch:

@@ -1,11 +1,10 @@
 """Turns the rows of a cable list into cables, and finds the rows that contradict each other or cluster.yml."""
 
-import re
 from collections import Counter
 from collections.abc import Container
 from pathlib import Path
 
-from rackwright.site.cables import AS_SHOWN, CableList, End
+from rackwright.site.cables import AS_SHOWN, CableList, End, unpadded
 from rackwright.site.hardware import Profile
 from rackwright.site.model import Cluster
 from rackwright.site.problems import Problem, Suggestions
@@ -84,8 +83,7 @@ class _Wiring:
             raise ValueError(f"no group has the node {device}", self._nodes_meant.remedy(device), "unknown node")
         if self._is_switch.setdefault(device, isinstance(port, int)) != isinstance(port, int):
             raise ValueError(f"{device} is a switch in one row and a host in another", f"{AS_SHOWN}.")
-        unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", device)
-        if ports is None and (first := self._spellings.setdefault(unpadded, device)) != device:
+        if ports is None and (first := self._spellings.setdefault(unpadded(device), device)) != device:
             message = f"{device} and {first} differ only in leading zeros"
             raise ValueError(message, "Write each device one way, and give each a name of its own.", "zeros")
         end = End(device, port)

@@ -34,6 +34,11 @@ class CableList(NamedTuple):
     """Of a switch by its name, and of a host's adapter by its end."""
 
 
+def unpadded(device: str) -> str:
+    """The name without leading zeros in its numbers. A list may not have both leaf1 and leaf01."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", device)
+
+
 def _device(text: str) -> str:
     name = text.lower().removesuffix(".")
     if len(name) > 253 or not re.fullmatch(rf"{NAME}(\.{NAME})*", name.replace("_", "-")):
