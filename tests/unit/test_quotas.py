@@ -92,3 +92,9 @@ def test_each_team_gets_what_it_names_and_no_gpu_is_given_twice(pools, asked):
             assert own == Counter({f"dgx-{model.lower()}": count for model, count in gpus.items()})
         elif gpus is not None:
             assert own.total() == gpus
+
+
+def test_a_stored_site_that_promises_its_management_nodes_gpus_still_opens(tmp_path):
+    site = yaml.safe_load(mixed(red={"gpus": 323}))
+    site["profiles"][site["groups"]["mgmt"]["profile"]]["gpus"] = {"count": 1, "model": "L4", "architecture": "ada"}
+    assert load_site(write_site(tmp_path, yaml.safe_dump(site))).cluster.teams["red"].gpus == 323

@@ -30,7 +30,7 @@ class Pools:
         self.totals: Counter[str] = Counter()
         self._models: set[str] = set()
         for node in nodes:
-            if node.role == "gpu" and node.hardware.gpus:
+            if node.hardware.gpus:
                 self._models.add(node.hardware.gpus.model)
                 if node.state in ("active", "maintenance"):
                     self._kinds[node.profile] = node.hardware.gpus
