@@ -1,4 +1,4 @@
-"""Stops a run whose description would move a cable of the last accepted validation."""
+"""Stops a run whose description would move a cable of the last accepted validation, or leaves a GPU node uncabled."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 
 from rackwright.base.errors import RackwrightError
+from rackwright.fabric.audit import listing
 from rackwright.plan import make_plan, recabling
 from rackwright.site import load_site
 from rackwright.state import accepted
@@ -22,6 +23,11 @@ class ActionModule(ActionBase):
         plan = make_plan(load_site(given["site"]))
         if plan.mode("infiniband") == "off" or not plan.wiring.cables:
             return {"changed": False}
+        if plan.mode("infiniband") == "managed" and (uncabled := recabling.uncabled(plan)):
+            raise AnsibleActionFail(
+                f"the cable list has no cable for {listing(uncabled)}, whose InfiniBand would not be set up. "
+                "Run `rackwright fabric freeze` to add the cables, or put those nodes in maintenance."
+            )
         try:
             last = accepted.read(plan.cluster.state_url) or {}
         except RackwrightError as error:

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from sites import ROOT, cli_json, write_site
 
+from rackwright.acceptance.report import coverage
 from rackwright.cli.main import main
 from rackwright.operations.freeze import freeze
 from rackwright.plan import make_plan, recabling
@@ -179,25 +180,40 @@ def test_a_list_that_would_leave_the_site_invalid_is_not_written(site, capsys):
     assert not (site / "cables.csv").exists()
 
 
-def test_a_converge_refuses_moved_cables_unless_they_are_allowed(site):
-    def preflight(*options):
-        """Only the first task runs, so no node is asked."""
-        play = yaml.safe_load((ROOT / "playbooks/steps/preflight.yml").read_text())[0]
-        (site.parent / "first.yml").write_text(yaml.safe_dump([play | {"tasks": play["tasks"][:1]}]))
-        command = ["ansible-playbook", "-i", site, site.parent / "first.yml", "--limit=mgmt01", *options]
-        env = {**os.environ, "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg")}
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        return done.returncode, " ".join(done.stdout.split())
+def preflight(site, *options):
+    """Only the first task runs, so no node is asked."""
+    play = yaml.safe_load((ROOT / "playbooks/steps/preflight.yml").read_text())[0]
+    (site.parent / "first.yml").write_text(yaml.safe_dump([play | {"tasks": play["tasks"][:1]}]))
+    command = ["ansible-playbook", "-i", site, site.parent / "first.yml", "--limit=mgmt01", *options]
+    env = {**os.environ, "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg")}
+    done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return done.returncode, " ".join(done.stdout.split())
 
+
+def test_a_converge_refuses_moved_cables_unless_they_are_allowed(site):
     state, laid = str(site.parent / "state"), recabling.as_stored(planned(site).wiring)
     grow(site, 80)
     accepted.write(state, {"format": 1, "collected": "then", "results": []})  # As an earlier release wrote it.
-    assert preflight()[0] == 0
+    assert preflight(site)[0] == 0
     accepted.write(state, {"format": 1, "collected": "then", "results": [], "cables": laid})
-    status, said = preflight()
+    status, said = preflight(site)
     assert status == 2
     assert f"of the {len(laid)} cables that were accepted at then: " in said
-    assert preflight("-eallow_recabling=true")[0] == 0
+    assert preflight(site, "-eallow_recabling=true")[0] == 0
+
+
+def test_a_node_that_the_frozen_list_lacks_is_neither_converged_nor_accepted(site):
+    def omissions():
+        evidence = {"manifest": {"level": "quick", "steps": []}}
+        return [entry["parts"] for entry in coverage.of_run(planned(site), "quick", [], evidence) if entry["parts"]]
+
+    frozen(site)
+    grow(site, 34)
+    status, said = preflight(site)
+    assert (status, "has no cable for gpu033" in said) == (2, True)
+    assert omissions() == [["gpu033", "gpu034"]]
+    frozen(site)
+    assert (preflight(site)[0], omissions()) == (0, [])
 
 
 def test_a_node_that_has_left_moves_no_cable_and_a_swap_does(site):

@@ -1,8 +1,9 @@
-"""Compares the planned cables with those of the last accepted run."""
+"""Finds the cables that a description would move, and the nodes that its cable list leaves out."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rackwright.plan.core import Plan
 from rackwright.plan.wiring import Wiring
 from rackwright.site.cables import End
 
@@ -22,3 +23,16 @@ def moves(stored: Iterable[Sequence[Any]], wiring: Wiring) -> list[str]:
                 found.append(f"{end} goes to {wiring.peer[end]} in place of {before}")
                 break
     return found
+
+
+def uncabled(plan: Plan) -> list[str]:
+    """The GPU nodes in service that have compute ports and no cable. The infiniband layer and its checks skip them."""
+    if plan.site.cable_list is None or plan.mode("infiniband") == "off":
+        return []
+    return [
+        host.name
+        for host in plan.in_service()
+        if host.name not in plan.wiring.hosts
+        and any(port.use == "compute" for port in host.hardware.fabric_ports().values())
+        and host.role == "gpu"
+    ]

@@ -8,7 +8,7 @@ from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.check import SITE, Evidence, Result, is_older
 from rackwright.acceptance.levels import LEVELS, runs
 from rackwright.fabric.audit import listing
-from rackwright.plan import Plan
+from rackwright.plan import Plan, recabling
 
 Omission = dict[str, Any]
 """Its ``checks`` and ``parts``, either of which may be empty, and its ``reason``."""
@@ -61,6 +61,8 @@ def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence
         entries.append(omission(f"loads of {wanted} s: those in the evidence ran for {manifest['seconds']} s"))
     if manifest.get("nodes") and level != "quick":
         entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
+    if uncabled := recabling.uncabled(plan):
+        entries.append(omission("their InfiniBand, since the cable list has no cable for them", parts=uncabled))
     if level != "quick":
         if busy := [host for host in excluded.get("busy", {}) if host in excluded["hosts"]]:
             entries.append(omission("busy, so left without load", parts=busy))
