@@ -1,7 +1,9 @@
-"""Made-up output of NCCL, MPI and training, and ways to spoil it."""
+"""Made-up output of the GPU tests, NCCL, MPI and training, and ways to spoil it."""
 
 import json
 from itertools import pairwise
+
+from gpu_evidence import SLOTS
 
 from rackwright.acceptance.checks.jobs import fleets
 from rackwright.acceptance.checks.nccl import COLLECTIVES
@@ -30,6 +32,24 @@ def training(alone, share=0.96):
     return "a warning\n" + json.dumps(rates)
 
 
+H100 = {"fp64": 62, "fp32": 51, "fp16": 667, "tf32": 367, "bf16": 698, "fp8": 1290, "memory": 3008}
+H100 |= {"to_gpu": 52, "from_gpu": 53}
+
+
+def computed(only=(1,), about=(), **changes):
+    """Each change is to a test's figures, on GPU 1 unless others are named."""
+    lines = []
+    for index, pci in enumerate(SLOTS):
+        tests = {name: {"rate": rate, "repeats": 9, "differing": 0, "digest": name} for name, rate in H100.items()}
+        run = {"pci": pci, "device": "cuda", "product": "NVIDIA H100 80GB HBM3", "multiprocessors": 132}
+        run |= {"capability": [9, 0], "torch": "2.11.0", "tests": tests}
+        if index in only:
+            tests |= {name: tests[name] | change for name, change in changes.items()}
+            run |= dict(about)
+        lines.append(json.dumps(run))
+    return "\n".join(lines)
+
+
 def sound(plan):
     def collectives(nodes):
         return {name: nccl(name, nodes) for name in COLLECTIVES}
@@ -39,6 +59,8 @@ def sound(plan):
         chain = list(pairwise(hosts))  # The first node is in one pair only.
         streams = {"there": osu_bw(), "back": osu_bw(), "latency": osu_latency()}
         evidence |= {f"job-pods/{host}": {"address": "10.64.0.2"} for host in hosts}
+        tested = {host: {"gpus": list(SLOTS), "outputs": [computed()]} for host in hosts}
+        evidence[f"gpu-compute/{profile}"] = {"nodes": tested}
         evidence[f"nccl/{profile}"] = {
             "alone": {host: [collectives(1)] for host in hosts},
             "pairs": [{"pair": pair, "outputs": collectives(2)} for pair in chain],
@@ -57,7 +79,13 @@ ALONE, PAIR = ("nccl/dgx-h100", "alone", "gpu01", 0), ("nccl/dgx-h100", "pairs",
 ALL, OSU = ("nccl/dgx-h100", "all", "outputs"), ("osu/dgx-h100", "pairs", 0, "outputs")
 OSU_ALL, TRAINING = ("osu/dgx-h100", "all", "outputs", "all_reduce"), ("scaling/dgx-h100", "all", "outputs", "gpu01")
 R, G, FLEET = "all_reduce", "all_gather", "dgx-h100 nodes"
+COMPUTED = ("gpu-compute/dgx-h100", "nodes", "gpu01", "outputs", 0)
 FAULTS = [
+    (COMPUTED, computed(fp8={"rate": 1200}), "gpu-matmul", "gpu01", "gpu.slow_matmul"),
+    (COMPUTED, computed(memory={"rate": 2800}), "gpu-memory-bandwidth", "gpu01", "gpu.slow_memory"),
+    (COMPUTED, computed(from_gpu={"rate": 38}), "gpu-host-copies", "gpu01", "gpu.slow_copy"),
+    (COMPUTED, computed(bf16={"differing": 1}), "gpu-results", "gpu01", "gpu.wrong_result"),
+    (COMPUTED, computed(to_gpu={"digest": "other"}), "gpu-results", "gpu01", "gpu.wrong_result"),
     ((*ALONE, R), nccl(R, 1, 0.96), "nccl-node", "gpu01", "nccl.slow_inside"),
     ((*ALONE, G), nccl(G, 1, 0.94), "nccl-node", "gpu01", "nccl.slow_inside"),
     ((*ALONE, G), nccl(G, 1).rpartition("# Out")[0], "nccl-node", "gpu01", "nccl.failed"),

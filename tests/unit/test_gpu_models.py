@@ -21,7 +21,8 @@ def judged(tmp_path, gpus, **seen):
     evidence = healthy(plan) | {G: sound("gpu01")[G] | seen}
     evidence["facts/gpu01"]["pci"] = {str(n): {"vendor": "0x10de", "class": "0x030200"} for n in range(8)}
     del evidence["manifest"]
-    return {name: check.run(plan, evidence, "gpu01") for name, check in CHECKS.items() if name.startswith("gpu-")}
+    names = (name for name in CHECKS if name.startswith("gpu-") and "gpu01" in CHECKS[name].parts(plan))
+    return {name: CHECKS[name].run(plan, evidence, "gpu01") for name in names}
 
 
 def codes(results):

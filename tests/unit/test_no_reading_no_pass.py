@@ -28,6 +28,8 @@ UNJUDGED = {
     r".*:(manifest|resting)\b.*|.*:facts/\w+/failed": "it explains a reading that is absent, and none is",
     r".*:.*\b(gpu0[2-4]|mgmt\d)/(query|alone|0)\b.*|.*:(gpus|shared-read)/(gpu0[2-4]|mgmt\d)": "a peer's",
     r"backups:recovery/mgmt[23].*": "a peer's",
+    r".*:gpu-compute/.*/gpu0[2-4]/.*": "a peer's",
+    r"gpu-(matmul|memory-bandwidth|host-copies):.*/lspci/text": "it only numbers the GPUs",
     r"scale-quorum:scale/\w+(/mmgetstate/text)?": "any node that answers can tell",
     r"rail-latency:.*/rounds/0/0/ib_write_(bw|lat)|roce-latency:.*/ib_write_lat": "other flows try it",
     r"rail-bandwidth:.*/tables/[345]": "no compute flow crosses the spines, or the management nodes' leaf",

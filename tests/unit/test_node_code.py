@@ -13,9 +13,9 @@ from rackwright.base import node_code
 
 TASKS = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
 SERVICES = re.findall(r"'rackwright.cluster.node_code', '[^']+',\s+'([^']+)'", TASKS)
-# The training run needs PyTorch, and runs in a pod.
+IN_PODS = ("train", "gpu_compute")  # They need PyTorch.
 EVERY_PROBE = [
-    f"rackwright.node.probes.{path.stem}" for path in sorted(PROBES.glob("[a-z]*.py")) if path.stem != "train"
+    f"rackwright.node.probes.{path.stem}" for path in sorted(PROBES.glob("[a-z]*.py")) if path.stem not in IN_PODS
 ]
 
 

@@ -20,7 +20,10 @@ ROLES = sorted((ROOT / "roles").iterdir())
 
 def test_what_runs_on_nodes_needs_only_the_standard_library():
     """import-linter holds the imports among our own packages, and this the others."""
-    elsewhere = {ROOT / "plugins/modules/mlnxos.py", ROOT / "src/rackwright/node/probes/train.py"}
+    elsewhere = {
+        ROOT / "plugins/modules/mlnxos.py",
+        *(ROOT / f"src/rackwright/node/probes/{name}.py" for name in ("train", "gpu_compute")),
+    }
     for pattern in ("plugins/module*/*.py", "src/rackwright/node/**/*.py", "src/rackwright/base/*.py"):
         ours = (
             "ansible_collections.rackwright.",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 UNITS = {
     "gbits_s": "Gb/s",
     "gbytes_s": "GB/s",
+    "tflops_s": "TFLOP/s",
     "us": "us",
     "ms": "ms",
     "percent": "%",

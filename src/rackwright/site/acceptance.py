@@ -32,8 +32,14 @@ class Targets(Section):
     s3_write_gbytes_s: f.Rate | None = None
     inference_latency_ms: f.Rate | None = None
     inference_requests_s: f.Rate | None = None
+    matmul_efficiency: Share = 0.5
+    """The part of its data sheet's dense rate that a GPU must reach, at each precision."""
+    gpu_memory_efficiency: Share = 0.7
+    """The same for its memory's bandwidth."""
+    host_copy_efficiency: Share = 0.5
+    """The part of its PCIe link's rate that a copy to or from the host must reach."""
     under_peers: Share = 0.05
-    """How far a node may stay under its peers in NCCL, MPI, training and reading, beyond the measured noise."""
+    """How far a GPU, or a node in NCCL, MPI, training and reading, may stay under its peers, beyond their noise."""
 
 
 class Validation(Section):
@@ -50,4 +56,4 @@ class Validation(Section):
     )
     """Where they are in that image."""
     training_device: AnyCase[Literal["gpu", "cpu"]] = "gpu"
-    """What the scaling run trains on."""
+    """What the scaling run and the GPU tests compute on. With `cpu`, real GPUs are left untested."""

@@ -1,7 +1,7 @@
 """The facts of each GPU model, from gpu_models.yml, and whether a profile's name for a GPU means a product."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -21,6 +21,8 @@ class GpuModel:
     nvlinks: int | None = None
     nvlink_gbytes_s: int | None = None
     nvswitch: Literal["board", "rack"] | None = None
+    memory_gbytes_s: int | None = None
+    tflops_s: dict[str, float] = field(default_factory=dict)
 
     @property
     def pcie_width(self) -> int | None:

@@ -85,7 +85,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "gang": kubernetes.gang,
     "inference": kubernetes.inference,
     "job-pods": job_pods.start,
-    **{step: partial(jobs.collect, step) for step in ("nccl", "osu", "scaling")},
+    **{step: partial(jobs.collect, step) for step in jobs.STEPS},
     SAMPLES: gpus.samples,
     AFTER: partial(gpus.read_state, AFTER),
     "counters-after": partial(fabric.counters, "after"),
@@ -102,7 +102,7 @@ _LOADS = {
     SAMPLES,
 }
 # A node that dies in one of these spoils its partners' figures too.
-_AMONG_NODES = {*_LOADS - {"gpu-diag", "job-pods", SAMPLES}, "roce-paths", "pod-traffic", "nccl", "osu", "scaling"}
+_AMONG_NODES = {*_LOADS - {"gpu-diag", "job-pods", SAMPLES}, "roce-paths", "pod-traffic", *jobs.STEPS}
 
 
 def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Runs nccl-tests, the OSU benchmarks and the scaling run, on one profile's nodes after another."""
+"""Runs the GPU tests, nccl-tests, the OSU benchmarks and the scaling run, on one profile's nodes after another."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 from rackwright.acceptance.checks import mpi, nccl
 from rackwright.acceptance.checks.jobs import floor_of, gpus_of
 from rackwright.acceptance.checks.pairs import Measurement, cleared, next_pairs
-from rackwright.acceptance.collect import job_pods
+from rackwright.acceptance.collect import gpu_compute, job_pods
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.adapters.launcher import Group
 from rackwright.adapters.launcher.mpi import launch
@@ -133,12 +133,12 @@ def _scaling(collector: Collector, _: str, running: list[str]) -> dict[str, Any]
     return {"all": {"hosts": hosts, "outputs": outputs, "first_to_end": next(iter(outputs))}}
 
 
-_STEPS = {"nccl": _nccl, "osu": _osu, "scaling": _scaling}
+STEPS = {"gpu-compute": gpu_compute.collect, "nccl": _nccl, "osu": _osu, "scaling": _scaling}
 
 
 def collect(step: str, collector: Collector) -> dict[str, Any]:
     if failure := collector.gathered.get("job-pods"):
         return {step: failure}
     return {
-        f"{step}/{name}": _STEPS[step](collector, name, hosts) for name, hosts in job_pods.running(collector).items()
+        f"{step}/{name}": STEPS[step](collector, name, hosts) for name, hosts in job_pods.running(collector).items()
     }

@@ -8,9 +8,14 @@ from rackwright.acceptance.checks.check import Result
 
 Finding = dict[str, Any]
 _FABRIC = ("fabric.", "infiniband.", "roce.", "host.hca")
+_SLOWED = ("gpu.throttled", "gpu.power_limit")
 # What a load shows of a node, and the findings at that node which account for it. Both are beginnings of codes.
 _EXPLAINED_BY = {
     "benchmarks.left_out": ("kubernetes.", "gpu.", "host."),
+    "gpu.slow_matmul": _SLOWED,
+    "gpu.slow_memory": _SLOWED,
+    "gpu.slow_copy": ("gpu.pcie_",),
+    "gpu.test_failed": ("gpu.missing", "gpu.xid", "gpu.ecc", "gpu.reset", "gpu.driver_", "gpu.fabric_"),
     "nccl.slow_inside": ("gpu.",),
     "nccl.": ("gpu.", *_FABRIC),
     "mpi.": ("gpu.pcie_", "ethernet.", *_FABRIC),
