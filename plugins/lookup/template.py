@@ -21,6 +21,7 @@ options:
     required: true
 """
 EXAMPLES = """
+# The template needs its role's defaults, so this goes in a play that has the role base.
 - name: Show what the role base would write to /etc/hosts
   ansible.builtin.debug:
     msg: "{{ lookup('rackwright.cluster.template', 'base/hosts.j2') }}"

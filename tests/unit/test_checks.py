@@ -118,7 +118,7 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         "evidence.missing",
         *("bmc.unreachable", "bmc.certificate", "bmc.login", "bmc.unreadable"),  # Below, and in test_bmc.py.
         *("fabric.slow_uplink", "fabric.slow_path"),  # In test_culprits.py.
-        "gpu.test_failed",  # In test_gpu_compute.py.
+        *("gpu.test_failed", "gpu.results_disagree"),  # In test_gpu_compute.py.
         *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode", "ethernet.bond_monitor"),  # test_bonds.py
         "backups.late",  # In test_daily_backups.py.
         "ethernet.vlan",  # There too.

@@ -1,5 +1,6 @@
 """The tests of each GPU: who is blamed, and what is never a pass."""
 
+import random
 from types import SimpleNamespace
 
 import gpu_evidence
@@ -67,10 +68,38 @@ def test_a_second_run_clears_a_slow_gpu_and_never_a_wrong_one(plan):
     assert codes(plan, evidence) == {("gpu02", "gpu.wrong_result"), ("gpu03", "gpu.wrong_result")}
 
 
-def test_with_no_majority_nobody_is_cleared(plan):
-    other = computed(ALL, fp32={"digest": "other"})
-    found = results(plan, with_outputs(plan, gpu01=other, gpu02=other), ["gpu-results"]).values()
-    assert all("as many GPUs have another result" in result.message for result in found)
+def test_a_gpu_that_is_slow_in_each_run_at_another_test_is_slow(plan):
+    runs = [computed(bf16={"rate": 500}), computed(fp16={"rate": 500})]
+    assert codes(plan, with_outputs(plan, gpu01=runs)) == {("gpu01", "gpu.slow_matmul")}
+
+
+def test_a_lost_second_run_blames_no_other_gpu(plan):
+    runs = [computed(bf16={"rate": 500}), "the pod hung up"]
+    assert codes(plan, with_outputs(plan, gpu01=runs)) == {("gpu01", "gpu.slow_matmul")}
+
+
+def scattered(chance, scatter, share=1):
+    one = (computed([n], bf16={"rate": 698 * share * chance.gauss(1, scatter)}).splitlines()[n] for n in ALL)
+    return "\n".join(one)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slow_half_does_not_excuse_itself_and_sound_scatter_is_no_fault(plan, seed):
+    chance = random.Random(seed)
+    halves = {host: scattered(chance, 0.003, 0.92 if host < "gpu03" else 1) for host in HOSTS}
+    assert codes(plan, with_outputs(plan, **halves)) == {("gpu01", "gpu.slow_matmul"), ("gpu02", "gpu.slow_matmul")}
+    assert codes(plan, with_outputs(plan, **{host: scattered(chance, 0.02) for host in HOSTS})) == set()
+
+
+@pytest.mark.parametrize("digests", ["aabb", "aabc"])
+def test_with_no_majority_nobody_is_cleared_and_nobody_is_sent_back(plan, digests):
+    outputs = {host: computed(ALL, fp32={"digest": digest}) for host, digest in zip(HOSTS, digests, strict=True)}
+    assert codes(plan, with_outputs(plan, **outputs)) == {(host, "gpu.results_disagree") for host in HOSTS}
+
+
+def test_a_gpu_with_no_other_of_its_kind_is_named_and_left_out(plan):
+    evidence = with_outputs(plan, gpu01=computed(about={"multiprocessors": 114}))
+    assert "of GPU 1 (" in CHECKS["gpu-results"].run(plan, evidence, "gpu01").left_out
 
 
 def test_another_release_of_pytorch_may_give_other_bits(plan):
@@ -83,6 +112,7 @@ def test_another_release_of_pytorch_may_give_other_bits(plan):
     [
         (computed(about={"error": "CUDA error: an illegal instruction"}), "illegal instruction"),
         ("\n".join(line for n, line in enumerate(computed().splitlines()) if n != 1) + "\nAborted: late", "Aborted"),
+        (computed(about={"torch": "cut here"}).replace('cut here"', ""), "no whole line"),
         (computed(about={"tests": {}}), "is missing"),
         (computed(bf16={"rate": float("inf")}), "damaged"),
         (computed(bf16={"repeats": 0}), "damaged"),

@@ -114,6 +114,7 @@ REMEDIES = {
     "gpu.slow_memory": "Compare its memory's clock and temperature with its peers'. Then call the vendor.",
     "gpu.slow_copy": "Check the GPU's PCIe link, the memory modules of its CPU, and the BIOS's NUMA settings.",
     "gpu.wrong_result": "Drain the node: its jobs get wrong results, with no error. Have the vendor replace the GPU.",
+    "gpu.results_disagree": "Some compute wrongly, or their drivers differ. Validate again, with more of this model.",
     "gpu.test_failed": "Look for an Xid in dmesg. If every GPU fails, check that the `pytorch` image suits the driver.",
     "gpu.nvlink": "Drain and power-cycle the node. If the link stays down, call the vendor.",
     "gpu.pcie_width": "Power-cycle the node. If the link stays narrow, reseat the card or its tray.",

@@ -5,9 +5,28 @@ from dataclasses import replace
 from functools import partial
 
 from rackwright.acceptance.checks import jobs
-from rackwright.acceptance.checks.check import CannotCheckError, Check, Evidence, LeftAloneError, Result, against, fact
+from rackwright.acceptance.checks.check import (
+    CannotCheckError,
+    Check,
+    Evidence,
+    LeftAloneError,
+    Result,
+    against,
+    fact,
+    left_out,
+)
 from rackwright.acceptance.checks.gpu_node import BEFORE, Fault, Gpu, GpuNode
-from rackwright.acceptance.checks.gpu_runs import COPIES, MEMORY, PRECISIONS, STEP, Fleet, Tested, read_fleet, unit_of
+from rackwright.acceptance.checks.gpu_runs import (
+    COPIES,
+    MEMORY,
+    PRECISIONS,
+    STEP,
+    Fleet,
+    Run,
+    Tested,
+    read_fleet,
+    unit_of,
+)
 from rackwright.plan import Plan
 from rackwright.plan.target import Target
 from rackwright.site.gpu_models import model_of
@@ -21,6 +40,7 @@ _DOES = {
 }
 SLOW = {"gpu.slow_matmul": tuple(PRECISIONS), "gpu.slow_memory": MEMORY, "gpu.slow_copy": COPIES}
 """Each code with its tests."""
+_WRONG, _DISAGREE = "gpu.wrong_result", "gpu.results_disagree"
 Judge = Callable[[GpuNode, Fleet, list[tuple[Gpu, Tested]]], Result]
 
 
@@ -48,21 +68,36 @@ def _published(node: GpuNode, product: str, test: str) -> Target | None:
     return Target(peak * share, unit_of(test), f"{share:.2g} of {peak:.4g}, by {source}") if peak else None
 
 
-def _floor(node: GpuNode, fleet: Fleet, tested: Tested, test: str) -> Target | None:
-    run = tested.runs[0]
-    floors = (fleet.floors[run.product, test], _published(node, run.product, test) if run.device == "cuda" else None)
-    return max(filter(None, floors), key=lambda floor: floor.value, default=None)
+def _rates(node: GpuNode, fleet: Fleet, gpu: Gpu, run: Run) -> dict[str, Result]:
+    def floor(test: str) -> Target | None:
+        published = _published(node, run.product, test) if run.device == "cuda" else None
+        floors = filter(None, (fleet.floors[run.product, test], published))
+        return max(floors, key=lambda floor: floor.value, default=None)
+
+    name = _named(node, gpu)
+    return {
+        test: against(floor(test), f"{name} {_DOES[test]}", run.tests[test].rate, unit_of(test), code)
+        for code, tests in SLOW.items()
+        for test in tests
+        if test in run.tests
+    }
+
+
+def _better_run(node: GpuNode, fleet: Fleet, gpu: Gpu, tested: Tested) -> tuple[Run, dict[str, Result]]:
+    """One run has to pass whole. A GPU that is slow now in this test and now in that one is slow."""
+    runs = [(run, _rates(node, fleet, gpu, run)) for run in tested.runs]
+    return min(runs, key=lambda pair: sum(bool(result.code) for result in pair[1].values()))
 
 
 def _speed(code: str, node: GpuNode, fleet: Fleet, gpus: list[tuple[Gpu, Tested]]) -> Result:
     slowest: dict[str, tuple[float, Result]] = {}
     faults = []
     for gpu, tested in gpus:
-        for test in (test for test in SLOW[code] if test in tested.runs[0].tests):
-            rate, what = tested.best(test), f"{_named(node, gpu)} {_DOES[test]}"
-            result = against(_floor(node, fleet, tested, test), what, rate, unit_of(test), code)
-            faults += [(code, result.message)] if result.code else []
-            slowest[test] = min(slowest.get(test, (rate, result)), (rate, result), key=lambda pair: pair[0])
+        run, rates = _better_run(node, fleet, gpu, tested)
+        for test in (test for test in SLOW[code] if test in rates):
+            own = run.tests[test].rate, rates[test]
+            faults += [(code, rates[test].message)] if rates[test].code else []
+            slowest[test] = min(slowest.get(test, own), own, key=lambda pair: pair[0])
     results = {test: result for test, (_, result) in slowest.items()}
     if not faults and (unjudged := next((result for result in results.values() if result.left_out), None)):
         return unjudged
@@ -74,31 +109,35 @@ def _speed(code: str, node: GpuNode, fleet: Fleet, gpus: list[tuple[Gpu, Tested]
     )
 
 
-def _wrong(fleet: Fleet, tested: Tested) -> Iterator[str]:
+def _wrong(fleet: Fleet, tested: Tested) -> Iterator[Fault]:
     first = tested.runs[0]
     for name, test in first.tests.items():
         own, votes = [run.tests[name] for run in tested.runs], fleet.digests[first.kind, name]
-        others = max((count for digest, count in votes.items() if digest != test.digest), default=0)
+        most = max(votes.values(), default=0)
         if differing := sum(each.differing for each in own):
-            yield f"{name}: {differing} of {sum(each.repeats for each in own)} repeats differ from the first"
+            yield _WRONG, f"{name}: {differing} of {sum(each.repeats for each in own)} repeats differ from the first"
         elif any(each.digest != test.digest for each in own):
-            yield f"{name}: its second run differs from its first"
-        elif others > votes[test.digest]:
-            yield f"{name}: its result differs from that of {others} other GPUs"
-        elif others == votes[test.digest]:
-            yield f"{name}: as many GPUs have another result, so it takes one more GPU to tell which is wrong"
+            yield _WRONG, f"{name}: its second run differs from its first"
+        elif 2 * most <= votes.total():
+            yield _DISAGREE, f"{name}: only {votes[test.digest]} of {votes.total()} have its result"
+        elif votes[test.digest] < most:
+            yield _WRONG, f"{name}: its result differs from that of {most} other GPUs"
 
 
 def _results(node: GpuNode, fleet: Fleet, gpus: list[tuple[Gpu, Tested]]) -> Result:
     faults: list[Fault] = []
     for gpu, tested in gpus:
-        if wrong := list(_wrong(fleet, tested)):
-            faults.append(("gpu.wrong_result", f"{_named(node, gpu)} gives wrong results ({'; '.join(wrong)})"))
-    runs = [run for _, tested in gpus for run in tested.runs]
-    repeats = sum(test.repeats for run in runs for test in run.tests.values())
-    peers = min(fleet.digests[run.kind, "memory"].total() for run in runs) - 1
-    among = f"and agree with {peers} other GPUs" if peers else "but a GPU has no other of its kind to be compared with"
-    return node.verdict(faults, f"its {len(gpus)} GPUs gave the same bits in {repeats} repeats, {among}")
+        wrong = list(_wrong(fleet, tested))
+        for code, words in ((_WRONG, "gives wrong results"), (_DISAGREE, "is among GPUs that have no majority")):
+            if found := "; ".join(what for own, what in wrong if own == code):
+                faults.append((code, f"{_named(node, gpu)} {words} ({found})"))
+    repeats = sum(test.repeats for _, tested in gpus for run in tested.runs for test in run.tests.values())
+    peers = {gpu["pci"]: fleet.digests[tested.runs[0].kind, "memory"].total() - 1 for gpu, tested in gpus}
+    lone = [gpu for gpu, _ in gpus if peers[gpu["pci"]] < 1]
+    if lone and not faults and sum(map(len, fleet.nodes.values())) > 1:
+        return left_out(f"no other GPU has the model, multiprocessors and PyTorch of {node.named(lone)} there")
+    message = f"its {len(gpus)} GPUs gave the same bits in {repeats} repeats"
+    return node.verdict(faults, f"{message}, and each agrees with {min(peers.values())} others")
 
 
 def _judged(judge: Judge, node: GpuNode, fleet: Fleet) -> Result:
@@ -121,7 +160,7 @@ def _judged(judge: Judge, node: GpuNode, fleet: Fleet) -> Result:
 
 def is_slow(node: GpuNode, fleet: Fleet) -> bool:
     gpus = [(gpu, tested) for gpu in node.gpus if (tested := fleet.nodes[node.host.name][gpu["pci"]]).runs]
-    return any(_speed(code, node, fleet, gpus).code for code in SLOW)
+    return any(result.code for gpu, tested in gpus for result in _better_run(node, fleet, gpu, tested)[1].values())
 
 
 def _check(name: str, judge: Judge) -> Check:

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from rackwright.acceptance.checks.check import once
-from rackwright.acceptance.checks.pairs import among_peers
 from rackwright.acceptance.checks.shapes import Positive, Text
 from rackwright.node.readers.reading import split_json
 from rackwright.plan import Plan
@@ -19,6 +19,7 @@ PRECISIONS = {"fp64": (0, 0), "fp32": (0, 0), "fp16": (7, 0), "tf32": (8, 0), "b
 MEMORY, COPIES = ("memory",), ("to_gpu", "from_gpu")
 # They depend on the host too: sound H100s gave 43 to 53 GB/s. A link at half its width or speed gives half.
 _COPIES_VARY = 0.25
+_MOST_SCATTER = 0.03
 
 
 class Test(BaseModel):
@@ -57,9 +58,6 @@ class Tested:
     runs: list[Run] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
-    def best(self, test: str) -> float:
-        return max(run.tests[test].rate for run in self.runs)
-
 
 @dataclass
 class Fleet:
@@ -77,12 +75,15 @@ def unit_of(test: str) -> str:
 
 def _node(entry: dict[str, Any]) -> dict[str, Tested]:
     gpus = {pci: Tested() for pci in entry["gpus"]}
-    for output in entry["outputs"]:
-        documents, rest, _ = split_json(output, STEP)
-        lines = {str(document.get("pci")): document for document in documents}
+    for attempt, output in enumerate(map(str, entry["outputs"])):
+        read = [split_json(line, STEP) for line in output.splitlines()]
+        lines = {str(document.get("pci")): document for documents, _, _ in read for document in documents}
+        if attempt and not lines:  # The second run was lost as a whole, which says nothing of any GPU.
+            continue
+        rest = " ".join(text for _, text, _ in read).strip()[-300:]
         for pci, gpu in gpus.items():
             if pci not in lines:
-                gpu.errors.append(f"it gave no figures: {rest.strip()[-300:] or 'its process ended without a word'}")
+                gpu.errors.append(f"it gave no whole line of figures. {rest}".strip())
             elif "error" in lines[pci]:
                 gpu.errors.append(str(lines[pci]["error"]))
             else:
@@ -93,6 +94,18 @@ def _node(entry: dict[str, Any]) -> dict[str, Tested]:
     return gpus
 
 
+def _peers_floor(rates: list[float], tolerance: float, unit: str) -> Target | None:
+    """Only the faster half sets the level and the scatter, so that slow GPUs cannot excuse each other."""
+    if len(rates) < 2:
+        return None
+    faster = sorted(rates)[len(rates) // 2 :]
+    level = median(faster)
+    # In the upper half of a normal distribution, the median deviation is 0.4 of the whole's standard deviation.
+    scatter = min(median(abs(rate / level - 1) for rate in faster) / 0.4, _MOST_SCATTER)
+    source = f"its faster peers' {level:.4g}, less {tolerance:.0%} and three times their scatter of {scatter:.1%}"
+    return Target(max(level * (1 - tolerance - 3 * scatter), 0), unit, source)
+
+
 @once
 def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
     nodes = {host: _node(entry) for host, entry in entries.items()}
@@ -101,13 +114,13 @@ def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
     for gpu in (gpu for node in nodes.values() for gpu in node.values() if gpu.runs):
         first = gpu.runs[0]
         for name, test in first.tests.items():
-            rates[first.product, name].append(gpu.best(name))
+            rates[first.product, name].append(max(run.tests[name].rate for run in gpu.runs))
             # One that disagrees with itself is wrong already, and must not outvote a sound one.
             if len({run.tests[name].digest for run in gpu.runs}) == 1 and not test.differing:
                 digests[first.kind, name][test.digest] += 1
     given = plan.cluster.targets.under_peers
     floors = {
-        (product, test): among_peers(each, max(given, _COPIES_VARY) if test in COPIES else given, None, unit_of(test))
+        (product, test): _peers_floor(each, max(given, _COPIES_VARY) if test in COPIES else given, unit_of(test))
         for (product, test), each in rates.items()
     }
     return Fleet(nodes, floors, digests)
