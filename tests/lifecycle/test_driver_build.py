@@ -22,7 +22,8 @@ def spare(tmp_path):
 @pytest.mark.full
 def test_dkms_builds_debians_real_driver_against_real_headers(spare):
     """The kernel is the host's, so the module is built for Debian's, and is not loaded."""
-    names = ["nvidia-kernel-dkms", "nvidia-smi", "libcuda1", "nvidia-persistenced", "linux-headers-amd64", "pciutils"]
+    names = ["nvidia-kernel-dkms", "nvidia-smi", "libcuda1", "nvidia-persistenced", "linux-headers-amd64"]
+    names += ["libnuma1", "pciutils"]
     image, components = home.IMAGE.resolve(), "main contrib non-free non-free-firmware"
     folder = cached("lab-apt", repr((names, image)), lambda to: mirror.download(to, image, names, components))
     (home.MIRROR / "debian").unlink(missing_ok=True)
