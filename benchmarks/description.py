@@ -13,13 +13,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.large_site import make_site
+from support.large_site import make_routed_site, make_site
 
 from rackwright.base.paths import content_root
 
 RUNS = 5
 SMALL, LARGE, HUGE = 102, 1024, 8160
-MOST_GROWTH = 12
+SUBNETS, MOST_GROWTH = 32, 12
 LAUNCHER = ["/usr/bin/python3", str(content_root() / "scripts/rackwright")]
 # The command, and its ceilings in seconds and MB on the large site.
 COMMANDS: dict[str, tuple[list[str], float, float | None]] = {
@@ -46,6 +46,13 @@ def main() -> int:
     met = True
     with tempfile.TemporaryDirectory() as scratch:
         sites = {nodes: make_site(Path(scratch, str(nodes)), nodes) for nodes in (SMALL, LARGE, HUGE // 10, HUGE)}
+        routed = make_routed_site(Path(scratch, "routed"), LARGE, SUBNETS)
+        for name, (command, most_seconds, most_megabytes) in COMMANDS.items():
+            seconds, megabytes = measure([*command, str(routed)])
+            ok = seconds < most_seconds and megabytes < (most_megabytes or float("inf"))
+            met &= ok
+            verdict = "met" if ok else "MISSED"
+            print(f"{name}: {LARGE} nodes in {SUBNETS} subnets in {seconds:.2f} s and {megabytes:.0f} MB: {verdict}")
         for name, (command, most_seconds, most_megabytes) in COMMANDS.items():
             found = {nodes: measure([*command, str(site)]) for nodes, site in sites.items()}
             seconds, megabytes = found[LARGE]

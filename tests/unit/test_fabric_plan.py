@@ -145,13 +145,19 @@ def test_impossible_hardware_is_refused(tmp_path, old, new, says):
     assert says in problem.message
 
 
-def test_roles_get_only_infiniband_ports_and_two_hosts_run_a_subnet_manager(tmp_path):
+def test_roles_get_only_infiniband_ports_and_subnet_managers_sit_in_two_racks(tmp_path):
     inventory = make_inventory(plan_of(tmp_path, WIRED))
     hosts = inventory.host_variables
     assert [port["pci"] for port in hosts["gpu01"]["infiniband_ports"]] == ["0000:18:00.0", "0000:9a:00.0"]
     assert hosts["gpu01"]["infiniband_address"] == "10.0.3.101/24"
-    priorities = {name: hosts[name]["subnet_manager_fabrics"][0]["priority"] for name in ("mgmt1", "mgmt2")}
-    assert (inventory.groups["layer_subnet_manager"], priorities) == (["mgmt1", "mgmt2"], {"mgmt1": 15, "mgmt2": 14})
+    priorities = {
+        name: hosts[name]["subnet_manager_fabrics"][0]["priority"] for name in inventory.groups["layer_subnet_manager"]
+    }
+    assert priorities == {"mgmt1": 15, "mgmt2": 14, "gpu01": 13}
+    apart = plan_of(
+        tmp_path, WIRED.replace("racks: m1", "racks: m[1-3]\n    per_rack: 1").replace("[m1,", '["m[1-3]",')
+    )
+    assert [manager.host for manager in apart.managers["compute"]] == ["mgmt1", "mgmt2"]
 
 
 def test_a_site_with_ufm_gets_no_subnet_manager(tmp_path):

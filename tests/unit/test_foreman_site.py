@@ -85,7 +85,7 @@ def test_the_server_is_in_the_inventory_and_the_network_teams_list_but_is_no_nod
     inventory, requests = make_inventory(plan), network_requests(plan)
     assert [group for group, hosts in inventory.groups.items() if "admin1" in hosts] == ["role_foreman"]
     assert inventory.group_variables["all"]["foreman_config_url"] == "https://admin1.small.test"
-    assert requests["dhcp_relay"] == [{"network": "bmc", "to": ["10.0.0.5"]}]
+    assert requests["dhcp_relay"] == [{"network": "bmc", "subnet": None, "to": ["10.0.0.5"]}]
     assert {"name": "admin1.small.test", "address": "10.0.0.5"} in requests["dns"]
 
 

@@ -84,7 +84,7 @@ def test_a_group_has_its_own_driver_and_the_stack_that_follows_from_it(tmp_path)
 
 @pytest.mark.parametrize(
     ("own", "says"),
-    [("{nvidia_driver: 470.256.02}", "too old"), ("{nvidia_driver: 580}", "in full"), ("{kernel: 6.8}", "unknown key")],
+    [("{nvidia_driver: 470.256.02}", "too old"), ("{nvidia_driver: 580}", "in full"), ("{ofed: 3.1}", "unknown key")],
 )
 def test_a_groups_version_is_refused_on_its_own_line(tmp_path, own, says):
     (problem,) = problems_of(tmp_path, with_canary(own))

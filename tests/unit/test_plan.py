@@ -89,7 +89,7 @@ def test_the_erasure_layout_takes_writes_with_one_server_down(servers, drives):
 def test_the_network_team_gets_its_list():
     asked = plan_json(make_plan(load_site(ROOT / "inventory/h100-pod")))["network_team"]
     assert {"name": "gpu32.bmc.h100-pod.example.com", "address": "10.31.0.132"} in asked["dns"]
-    assert asked["dhcp_relay"] == [{"network": "bmc", "to": ["10.30.0.10", "10.30.0.11", "10.30.0.12"]}]
+    assert asked["dhcp_relay"] == [{"network": "bmc", "subnet": None, "to": ["10.30.0.10", "10.30.0.11", "10.30.0.12"]}]
     assert [(v["vlan"], v["tagged"], v["lacp"]) for v in asked["vlans"]] == [(30, 0, 0), (31, 0, 0), (32, 1, 1)]
     assert [route["to"] for route in asked["routes"]] == [f"10.{second}.0.0/24" for second in (30, 30, 31, 32, 30)]
     assert "port 5001" in asked["routes"][1]["for"]

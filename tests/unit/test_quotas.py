@@ -9,7 +9,7 @@ from sites import ROOT, cli_json, problems_of, write_site
 from rackwright.cli.main import main
 from rackwright.site import load_site
 from rackwright.site.model import Team
-from rackwright.site.quotas import Pools, QuotaError
+from rackwright.site.quotas import Pool, Pools, QuotaError
 
 
 def mixed(**teams):
@@ -50,7 +50,18 @@ def test_the_plan_deals_out_whole_nodes(tmp_path, capsys, teams, wanted):
 def test_a_limit_by_model_lets_no_other_be_borrowed(tmp_path, capsys):
     (tmp_path / "cluster.yml").write_text(mixed(red={"gpus": 0, "borrow_gpus": {"H200": 999}}))
     assert main(["plan", str(tmp_path), "--section=quotas"]) == 0
-    assert capsys.readouterr().out.split()[-8:] == ["red", "dgx-h200", "0", "256", "red", "dgx-b200", "0", "0"]
+    assert capsys.readouterr().out.split()[-10:] == [
+        "red",
+        "kubernetes",
+        "dgx-h200",
+        "0",
+        "256",
+        "red",
+        "kubernetes",
+        "dgx-b200",
+        "0",
+        "0",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +100,7 @@ def test_each_team_gets_what_it_names_and_no_gpu_is_given_twice(pools, asked):
     assert sum(owned, Counter()) <= pools.totals
     for gpus, own in zip(asked, owned, strict=True):
         if isinstance(gpus, dict):
-            assert own == Counter({f"dgx-{model.lower()}": count for model, count in gpus.items()})
+            assert own == Counter({Pool(f"dgx-{model.lower()}", "kubernetes"): count for model, count in gpus.items()})
         elif gpus is not None:
             assert own.total() == gpus
 

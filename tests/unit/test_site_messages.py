@@ -43,7 +43,7 @@ def test_statements_that_agree_or_add_to_each_other_are_accepted(tmp_path):
     "text",
     [
         *(SMALL + f"versions: {{os: {name}}}" for name in ("rocky-9", "RHEL 9.4", "ubuntu-20.04", "debian-11")),
-        *(SMALL + FABRIC.replace("ndr", speed) for speed in ("xdr", "FDR", "hdr100")),
+        *(SMALL + FABRIC.replace("ndr", speed) for speed in ("gdr", "FDR", "hdr100")),
         SMALL + "infiniband: {routing_engine: torus-2QoS}",
         SMALL + "validation: {mpi: mpich}",
         SMALL + "dns_servers: ['2001:db8::1']",

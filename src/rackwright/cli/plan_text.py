@@ -61,10 +61,31 @@ def _s3(plan: PlanJson) -> dict[str, str]:
 
 def _quotas(plan: PlanJson) -> dict[str, str]:
     rows = [
-        [q["team"], q["profile"], str(q["gpus"]), "any" if q["borrow_gpus"] is None else str(q["borrow_gpus"])]
+        [
+            q["team"],
+            q["scheduler"],
+            q["profile"],
+            str(q["gpus"]),
+            "any" if q["borrow_gpus"] is None else str(q["borrow_gpus"]),
+        ]
         for q in plan["quotas"]
     ]
-    return {"Quotas": table([["team", "profile", "GPUs", "may borrow"], *rows]) if rows else ""}
+    return {"Quotas": table([["team", "scheduler", "profile", "GPUs", "may borrow"], *rows]) if rows else ""}
+
+
+def _subnet(entry: dict[str, Any]) -> str:
+    return f"the {entry['network']} " + (f"subnet of {entry['subnet']}" if entry["subnet"] else "network")
+
+
+def _bgp(sessions: list[dict[str, Any]]) -> str:
+    return table(
+        [
+            f"on {', '.join(s['peers'])}",
+            f"accept eBGP from {s['from']}, AS {s['asn']}",
+            f"route and pass on {s['routes']}",
+        ]
+        for s in sessions
+    )
 
 
 def _network_team(plan: PlanJson) -> dict[str, str]:
@@ -75,9 +96,8 @@ def _network_team(plan: PlanJson) -> dict[str, str]:
             [f"from {r['from']}", f"to {r['to']}", f"gateway {r['gateway'] or 'none'}", f"for {r['for']}"]
             for r in asked["routes"]
         ),
-        "DHCP relay": table(
-            [f"from the {relay['network']} network to {', '.join(relay['to'])}"] for relay in asked["dhcp_relay"]
-        ),
+        "DHCP relay": table([f"from {_subnet(relay)} to {', '.join(relay['to'])}"] for relay in asked["dhcp_relay"]),
+        **({"BGP": _bgp(asked["bgp"])} if asked["bgp"] else {}),
         **({"RoCE": _roce(asked["roce"])} if asked["roce"] else {}),
         "DNS": table([f"{record['name']}.", "A", record["address"]] for record in asked["dns"]),
     }
@@ -124,7 +144,8 @@ def _vlan(vlan: dict[str, Any]) -> list[str]:
     ports = ("tagged" if vlan["tagged"] else "untagged") + (", LACP" if vlan["lacp"] else "")
     if vlan["lacp_fallback"]:
         ports += " with fallback to single ports, for PXE"
-    return [vlan["network"], f"VLAN {vlan['vlan'] or 'of its own'}", vlan["cidr"], f"MTU {vlan['mtu']}", ports]
+    name = " ".join(filter(None, (vlan["network"], vlan["subnet"])))
+    return [name, f"VLAN {vlan['vlan'] or 'of its own'}", vlan["cidr"], f"MTU {vlan['mtu']}", ports]
 
 
 class Section(NamedTuple):

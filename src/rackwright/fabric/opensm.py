@@ -71,8 +71,8 @@ def unfit_release(version: str, found: Topology, routing_engine: str) -> str | N
     major = re.match(r"(?:\d+:)?(\d+)\.", version)
     if not major or int(major[1]) >= _NVIDIAS_FIRST_WITH_NDR:
         return None
-    if any(link.speed == "ndr" for link in found.links.values()):
-        return f"OpenSM {version} cannot run NDR links"
+    if fast := {"ndr", "xdr"}.intersection(link.speed for link in found.links.values()):
+        return f"OpenSM {version} cannot run {max(fast).upper()} links"
     return f"OpenSM {version} has no routing engine {routing_engine}" if routing_engine.startswith("ar_") else None
 
 

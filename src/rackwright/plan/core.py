@@ -15,6 +15,8 @@ from rackwright.site.model import Cluster
 from rackwright.site.roster import Node
 
 DATABASES = ("mlflow", "metadata")
+SLURM = "slurm"
+"""The part of a backup that is Slurm's accounting database."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,27 @@ class Plan:
         """PostgreSQL's servers. The first is the one that held the databases before there were standbys."""
         if not self.cluster.kubernetes:
             return []
-        nodes = [h for h in self.hosts.values() if h.role == "management" and h.state in ("active", "maintenance")]
+        nodes = self._management()
         named = self.cluster.kubernetes.database_node
         nodes.sort(key=lambda host: host.name != named)
         return nodes if self.mode("postgresql") == "managed" else nodes[:1]
+
+    @cached_property
+    def slurm_controllers(self) -> list[Node]:
+        """The primary comes first. Of an external Slurm, they are the nodes on which we run its commands."""
+        if not self.cluster.slurm or self.mode("slurm") == "off":
+            return []
+        return [self.hosts[name] for name in self.cluster.slurm.controllers] or self._management()[:2]
+
+    @cached_property
+    def slurm_database(self) -> Node | None:
+        if not (self.cluster.slurm and self.has_own_slurm):
+            return None
+        return self.hosts.get(self.cluster.slurm.database_node or "") or self._management()[0]
+
+    @property
+    def has_own_slurm(self) -> bool:
+        return self.cluster.slurm is not None and self.mode("slurm") == "managed"
 
     @property
     def deploys(self) -> bool:
@@ -67,10 +86,18 @@ class Plan:
     @property
     def backup_parts(self) -> list[str]:
         has_databases = self.database_nodes and self.mode("postgresql") == "managed"
-        return [*(["kubernetes"] if self.deploys else []), *(DATABASES if has_databases else [])]
+        parts = [*(["kubernetes"] if self.deploys else []), *(DATABASES if has_databases else [])]
+        return [*parts, SLURM] if self.has_own_slurm else parts
 
     def mode(self, layer: str) -> str:
         return str(getattr(self.cluster.layers, layer))
+
+    def members(self) -> list[Node]:
+        """The hosts in service, and those in maintenance, which keep their places."""
+        return [h for h in self.hosts.values() if h.state in ("active", "maintenance") and not h.hardware.appliance]
+
+    def _management(self) -> list[Node]:
+        return [host for host in self.members() if host.role == "management"]
 
     def in_service(self) -> list[Node]:
         """The hosts that are converged and validated."""
@@ -82,11 +109,23 @@ class Plan:
     def serves_databases(self, host: Node) -> bool:
         return any(host is node for node in self.database_nodes)
 
+    def is_in_slurm(self, host: Node) -> bool:
+        servers = (*self.slurm_controllers, self.slurm_database)
+        uses_it = host.scheduler == "slurm" or host.role == "login" or any(host is server for server in servers)
+        return self.cluster.slurm is not None and uses_it
+
     def is_on_fabric(self, host: Node) -> bool:
         return host.name in self.wiring.hosts if self.wiring.cables else bool(host.hardware.fabric_ports())
 
     def manages_subnet(self, host: Node) -> bool:
         return any(manager.host == host.name for managers in self.managers.values() for manager in managers)
+
+    def unmanaged_fabrics(self) -> list[str]:
+        """Those whose subnet managers are all in maintenance."""
+        managers = self.managers if self.mode("subnet_manager") == "managed" else {}
+        return [
+            name for name, own in managers.items() if own and all(self.hosts[m.host].state != "active" for m in own)
+        ]
 
     def covers(self, layer: str, host: Node) -> bool:
         """Whether the layer has anything to build or to validate on a host in service."""

@@ -19,6 +19,7 @@ def host_json(plan: Plan, host: Node) -> dict[str, Any]:
         "role": host.role,
         "profile": host.profile,
         "state": host.state,
+        "scheduler": host.scheduler,
         "rack": host.rack,
         "addresses": {network: str(address) for network, address in host.addresses.items()},
         "rails": [str(address.ip) for address in host.rails],
@@ -57,9 +58,9 @@ def _wiring_json(plan: Plan) -> dict[str, Any]:
 def _quotas_json(plan: Plan) -> list[dict[str, Any]]:
     pools = Pools(plan.hosts.values())
     return [
-        {"team": team, "profile": name, "gpus": own[name], "borrow_gpus": None if borrowed is None else borrowed[name]}
+        {"team": team, **pool._asdict(), "gpus": own[pool], "borrow_gpus": None if borrowed is None else borrowed[pool]}
         for team, (own, borrowed) in pools.deal(plan.cluster.teams).items()
-        for name in pools.totals
+        for pool in pools.totals
     ]
 
 
@@ -84,6 +85,6 @@ def plan_json(plan: Plan) -> dict[str, Any]:
             | ({f"expected_{target.unit}": target.expected} if target.expected else {})
             for name, target in plan.targets.items()
         ],
-        "quotas": _quotas_json(plan) if plan.deploys else [],
+        "quotas": _quotas_json(plan) if plan.deploys or plan.has_own_slurm else [],
         "network_team": network_requests(plan),
     }

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rackwright.plan.wiring import Cable, Switch
+from rackwright.plan.wiring import TWIN_CAGES, Cable, Switch
 from rackwright.site.cables import End
 from rackwright.site.fabric import NO_RAIL, WHOLE, Tree, groups_in_order, site_trees
 from rackwright.site.model import Cluster, Fabric
@@ -40,7 +40,7 @@ class _Builder:
             self.switches[name] = Switch(
                 *(name, self.tree.name, level, self.tree.switch_ports, split),
                 rail=None if rail == NO_RAIL else rail,
-                twin_cages=self.fabric.speed == "ndr",
+                twin_cages=self.fabric.speed in TWIN_CAGES,
             )
         return End(name, half + 1 if self.switches[name].split_ports else half // WHOLE + 1)
 

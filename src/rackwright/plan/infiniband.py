@@ -73,15 +73,23 @@ def plan_wiring(site: Site) -> Wiring:
     return Wiring(by_name, cables, hosts, guids)
 
 
+def _default_managers(able: list[Node]) -> list[str]:
+    """Return the first two. If they share a rack, the first node of another rack is a second standby."""
+    chosen = able[:2]
+    if len({host.rack for host in chosen}) == 1:
+        chosen += [host for host in able[2:] if host.rack not in (None, chosen[0].rack)][:1]
+    return [host.name for host in chosen]
+
+
 def plan_managers(cluster: Cluster, hosts: dict[str, Node], wiring: Wiring) -> dict[str, list[Manager]]:
     """Each fabric's master, and then its standbys."""
     named = list(dict.fromkeys(name for entry in cluster.infiniband.subnet_managers for name in expand(entry)))
     servers = [host for host in hosts.values() if host.state != "spare" and not host.hardware.appliance]
-    by_default = [host.name for host in sorted(servers, key=lambda host: host.role != "management")]
+    servers.sort(key=lambda host: (host.role != "management", host.role == "login"))
     managers = {}
     for fabric in wiring.fabrics:
         chosen = [name for name in named if wiring.ports_on(name, fabric)]
-        chosen = chosen or [name for name in by_default if wiring.ports_on(name, fabric)][:2]
+        chosen = chosen or _default_managers([host for host in servers if wiring.ports_on(host.name, fabric)])
         managers[fabric] = [
             Manager(name, wiring.ports_on(name, fabric)[0], max(TOP_PRIORITY - order, 1))
             for order, name in enumerate(chosen)

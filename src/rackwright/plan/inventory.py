@@ -14,13 +14,16 @@ from rackwright.plan import (
     gpu_variables,
     kubernetes_variables,
     monitoring,
+    mounts,
     provision_variables,
     rdma_names,
     roce,
+    schedulers,
+    slurm_variables,
     storage_variables,
 )
 from rackwright.plan.core import Plan
-from rackwright.plan.ethernet import connections
+from rackwright.plan.ethernet import connections, routes_of
 from rackwright.plan.export import host_json
 from rackwright.plan.names import fqdn
 from rackwright.plan.requests import dns_records
@@ -46,35 +49,42 @@ def make_inventory(plan: Plan) -> Inventory:
                 groups[f"{kind}_{value}".replace("-", "_")].append(host.name)
     groups["state_in_service"] = [host.name for host in plan.in_service()]
     groups.update({f"layer_{layer}": [host.name for host in plan.managed(layer)] for layer in LAYERS})
+    groups["role_slurm_controller"] = [host.name for host in plan.slurm_controllers if host.state == "active"]
     groups["layer_switches"] = list(plan.switch_addresses) if plan.mode("switches") == "managed" else []
 
     shared = {
         "all": _site_variables(plan) | fabric_variables.site_variables(plan) | provision_variables.site_variables(plan)
     }
     shared |= fabric_variables.group_variables(plan) | storage_variables.group_variables(plan)
-    shared |= kubernetes_variables.group_variables(plan)
+    shared |= kubernetes_variables.group_variables(plan) | slurm_variables.group_variables(plan)
+    if "role_management" in groups:
+        shared["role_management"] = shared.get("role_management", {}) | _backup_variables(plan)
     shared["layer_roce"] = roce.group_variables(plan.cluster)
     shared["layer_door"] = door.variables(plan)
     shared["layer_monitoring"] = monitoring.layer_variables(plan)
     for name, group in plan.cluster.groups.items():
         hardware = plan.cluster.hardware(group)
         shared[name] = {"scratch_disks": hardware.data_disks, "minio_disks": hardware.data_disks}
+        shared[name] |= {"base_kernel": group.versions.kernel} if group.versions.kernel else {}
         shared[name] |= gpu_variables.group_variables(plan, name)
         shared[name] |= storage_variables.hardware_variables(plan, hardware)
         shared[name] |= rdma_names.hardware_variables(plan, hardware)
         shared[name] |= monitoring.hardware_variables(plan, hardware)
     if plan.s3:
         shared["layer_minio"] = _minio_variables(plan, plan.s3)
+    routes = routes_of(plan.cluster)
     own = {
         host.name: {
             "ansible_host": str(host.addresses["management"]),
             "rackwright_host": host_json(plan, host),
             "base_address": str(host.addresses["management"]),
-            "ethernet_connections": connections(plan.cluster, host),
+            "ethernet_connections": connections(host, routes),
             **fabric_variables.host_variables(plan, host),
             **roce.host_variables(plan.cluster, host),
             **gpu_variables.host_variables(plan, host),
             **kubernetes_variables.host_variables(plan, host),
+            **slurm_variables.host_variables(plan, host),
+            **mounts.host_variables(plan, host),
             **monitoring.host_variables(plan, host),
             **provision_variables.host_variables(plan, host),
         }
@@ -110,18 +120,26 @@ def _site_variables(plan: Plan) -> Variables:
     time_keepers = [host for host in plan.hosts.values() if host.role == "management" and host.state != "spare"]
     directory = cluster.access.directory
     elsewhere = {"create": False} if directory else {}
+    homes = schedulers.shared_homes(plan)
     variables: Variables = {
         "ansible_python_interpreter": "/usr/bin/python3",
+        "rackwright_unmanaged_fabrics": plan.unmanaged_fabrics(),
         "preflight_takeover": cluster.takeover,
         "base_groups": [{"name": name, "gid": team.gid, **elsewhere} for name, team in cluster.teams.items()],
         "base_users": [
             {"name": name, "uid": user.uid, "groups": user.teams, "admin": user.admin, "ssh_keys": user.ssh_keys}
+            # Admins must get in while the shared file system hangs.
+            | (
+                {"home": f"{homes}/{name}"}
+                if homes and user.teams and not user.admin and name != cluster.ssh_user
+                else {}
+            )
             for name, user in cluster.users.items()
         ],
         "base_kernel": cluster.versions.kernel or "",
         "base_time_servers": cluster.time_servers,
         "base_time_keepers": [str(host.addresses["management"]) for host in time_keepers],
-        "base_time_clients": str(cluster.networks["management"].cidr),
+        "base_time_clients": " ".join(cluster.networks["management"].cidrs()),
         "base_apt_sources": [source.model_dump(exclude_none=True) for source in cluster.mirror.apt],
         "ethernet_dns_servers": [str(server) for server in cluster.dns_servers],
         "ethernet_search_domains": [cluster.domain],
@@ -131,6 +149,13 @@ def _site_variables(plan: Plan) -> Variables:
         variables |= {f"directory_{key}": value or "" for key, value in directory if key != "ca_file"}
         variables["directory_takeover"] = "directory" in cluster.takeover
     return {**variables, "ansible_user": cluster.ssh_user} if cluster.ssh_user else variables
+
+
+def _backup_variables(plan: Plan) -> Variables:
+    if not (plan.cluster.storage.shared and (plan.cluster.kubernetes or plan.backup_parts)):
+        return {}
+    variables = {"backups_mount": plan.cluster.storage.shared.mount, "backups_parts": plan.backup_parts}
+    return variables | ({"backups_slurm_node": plan.slurm_database.name} if plan.slurm_database else {})
 
 
 def _minio_variables(plan: Plan, s3: S3Service) -> Variables:

@@ -1,6 +1,5 @@
 """Kubernetes as the description implies it: its nodes, their labels and devices, and the teams' shares."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from ipaddress import IPv4Address
@@ -9,9 +8,9 @@ from rackwright.plan.core import Plan
 from rackwright.plan.gpu_variables import mig_layout
 from rackwright.plan.names import fqdn
 from rackwright.plan.rdma_names import pod_ports
-from rackwright.site.cables import End
+from rackwright.plan.schedulers import as_name, leaf
 from rackwright.site.kubernetes import Kubernetes
-from rackwright.site.quotas import Pools, Quota
+from rackwright.site.quotas import Pool, Pools, Quota
 from rackwright.site.roster import Node
 
 API_PORT, REGISTRY_PORT, REGISTRY_PUSH_PORT, DATABASE_PORT, PATRONI_PORT = 6443, 5000, 5001, 5432, 8008
@@ -46,7 +45,7 @@ def settings(plan: Plan) -> Kubernetes:
 
 def members(plan: Plan) -> list[Node]:
     """A node in maintenance keeps its place."""
-    return [h for h in plan.hosts.values() if h.state in ("active", "maintenance") and not h.hardware.appliance]
+    return [host for host in plan.members() if host.is_in_kubernetes]
 
 
 def control_planes(plan: Plan) -> list[Node]:
@@ -68,13 +67,9 @@ def registry(plan: Plan) -> str:
 
 
 def labels(plan: Plan, host: Node) -> dict[str, str]:
-    """A node's leaf is that of its first rail. On a rail-optimised fabric, those that share it share all."""
-    ports = plan.wiring.hosts.get(host.name, {})
-    rails = [name for name, port in ports.items() if port.use == "compute"]
-    leaf = plan.wiring.peer[End(host.name, (rails or [*ports])[0])].device if ports else "none"
-    values = {ROLE: host.role, PROFILE: host.profile, RACK: host.rack or "none", LEAF: leaf}
+    values = {ROLE: host.role, PROFILE: host.profile, RACK: host.rack or "none", LEAF: leaf(plan, host) or "none"}
     values[RAILS] = str(len(host.hardware.ports("compute")))
-    return {key: re.sub(r"[^A-Za-z0-9_.-]", "-", value)[:63].strip("_.-") for key, value in values.items()}
+    return {key: as_name(value) for key, value in values.items()}
 
 
 def devices(plan: Plan, host: Node) -> Counter[str]:
@@ -99,8 +94,9 @@ def shares(plan: Plan) -> dict[str, dict[tuple[str, str], Share]]:
     gpus, offered = Pools(plan.hosts.values()), pools(plan)
 
     def share(quota: Quota, profile: str, device: str) -> Share:
-        own, pool, total = quota.own[profile], offered[profile][device], gpus.totals[profile] or 1
-        return Share(pool * own // total, None if quota.borrowed is None else pool * quota.borrowed[profile] // total)
+        pool, count = Pool(profile, "kubernetes"), offered[profile][device]
+        own, total = quota.own[pool], gpus.totals[pool] or 1
+        return Share(count * own // total, None if quota.borrowed is None else count * quota.borrowed[pool] // total)
 
     kinds = [(profile, name) for profile in offered for name in sorted(set().union(*offered.values()))]
     dealt = gpus.deal(plan.cluster.teams)

@@ -5,20 +5,10 @@ from typing import Any
 from rackwright.plan import kubernetes
 from rackwright.plan.core import Plan
 from rackwright.plan.names import fqdn
+from rackwright.plan.schedulers import folders
 from rackwright.site.roster import Node
 
 Variables = dict[str, Any]
-
-
-def folders(plan: Plan) -> list[Variables]:
-    """Those that pods mount. A fileset is the storage layer's, and the datasets' folder is only made."""
-    cluster, scale = plan.cluster, plan.cluster.storage.scale
-    filesets = {scale.owner.path(name) for name in scale.owner.filesets} if scale else set()
-    wanted = [{"path": cluster.datasets_folder(), "uid": 0, "gid": 0, "mode": "0755", "enforce": False}]
-    wanted += [
-        {"path": cluster.team_folder(n), "uid": 0, "gid": t.gid, "mode": "2770"} for n, t in cluster.teams.items()
-    ]
-    return [folder for folder in wanted if folder["path"] not in filesets]
 
 
 def _closed(plan: Plan) -> list[str]:
@@ -27,7 +17,7 @@ def _closed(plan: Plan) -> list[str]:
     found = [host.addresses["management"] for host in plan.hosts.values() if host.hardware.appliance]
     found += [switch.address for switch in cluster.infiniband.each_switch().values() if switch.address]
     found += [cluster.foreman.server.address] if cluster.foreman and cluster.foreman.server else []
-    return [*([str(cluster.networks["bmc"].cidr)] if "bmc" in cluster.networks else []), *map(str, found)]
+    return [*(cluster.networks["bmc"].cidrs() if "bmc" in cluster.networks else []), *map(str, found)]
 
 
 def group_variables(plan: Plan) -> dict[str, Variables]:
@@ -36,11 +26,10 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
         return {}
     settings, networks, planes = cluster.kubernetes, cluster.networks, kubernetes.control_planes(plan)
     addresses = {host.name: str(host.addresses["management"]) for host in planes}
-    pagepool = cluster.storage.scale.pagepool_gib if cluster.storage.scale else 0
     return {
         "layer_postgresql": {
             "postgresql_members": {host.name: fqdn(cluster, host.name) for host in plan.database_nodes},
-            "postgresql_clients": [str(networks[name].cidr) for name in ("management", "pods")],
+            "postgresql_clients": [*networks["management"].cidrs(), *networks["pods"].cidrs()],
             "postgresql_conda_mirror": cluster.mirror.conda or "",
         },
         "layer_registry": {
@@ -75,31 +64,28 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
             "kubernetes_cordoned": {n.name: n.state for n in plan.site.nodes if n.state in ("maintenance", "retired")},
             "kubernetes_pod_cidr": str(networks["pods"].cidr),
             "kubernetes_service_cidr": str(networks["services"].cidr),
-            "kubernetes_reserved_gib": settings.reserved_gib + pagepool,
+            "kubernetes_reserved_gib": settings.reserved_gib + cluster.pagepool_gib(),
             "kubernetes_kubelet_settings": settings.tuning.kubelet,
             "kubernetes_proxy_settings": settings.tuning.kube_proxy,
             "kubernetes_closed": _closed(plan),
             "kubernetes_node_networks": [
-                str(networks[n].cidr) for n in ("management", "data", "ipoib") if n in networks
+                cidr for n in ("management", "data", "ipoib") if n in networks for cidr in networks[n].cidrs()
             ],
             "kubernetes_mount": cluster.storage.shared.mount,
             "kubernetes_folders": folders(plan),
             "kubernetes_conda_mirror": cluster.mirror.conda or "",
         },
         # The API must answer while the file system does not, and no job runs on these nodes.
-        "role_management": {
-            "scale_holds_kubelet": False,
-            "backups_mount": cluster.storage.shared.mount,
-            "backups_parts": plan.backup_parts,
-        },
+        "role_management": {"scale_holds_kubelet": False},
     }
 
 
 def host_variables(plan: Plan, host: Node) -> Variables:
-    if not (plan.cluster.kubernetes and host.pod_subnet and (services := plan.cluster.networks.get("services"))):
+    services = plan.cluster.networks.get("services")
+    if not (plan.cluster.kubernetes and host.is_in_kubernetes and host.pod_subnet and services):
         return {}
     address, subnet = str(host.addresses["management"]), str(host.pod_subnet)
-    variables = {
+    variables: Variables = {
         "pod_network_address": address,
         "pod_network_subnet": subnet,
         "pod_isolation_subnet": subnet,
@@ -115,5 +101,8 @@ def host_variables(plan: Plan, host: Node) -> Variables:
             "control plane": host.role == "management",
         },
     }
+    if plan.cluster.networks["management"].subnets:
+        variables["pod_network_routers"] = host.networks["management"].routers()
+        variables["pod_network_reflected"] = "management" not in host.subnets
     servers = {f"{layer}_name": fqdn(plan.cluster, host.name) for layer in ("postgresql", "registry")}
     return variables | (servers if host.role == "management" else {})

@@ -26,15 +26,20 @@ def watches_minio(plan: Plan) -> bool:
     return bool(plan.mode("monitoring") == "managed" and plan.managed("minio"))
 
 
-def cordon_limit(plan: Plan) -> int:
-    count = sum(host.role == "gpu" for host in plan.in_service())
+def slurm_watchers(plan: Plan) -> list[str]:
+    """Return the servers that reach Slurm."""
+    return [host.name for host in servers(plan) if any(host is other for other in plan.slurm_controllers)]
+
+
+def cordon_limit(plan: Plan, scheduler: str = "kubernetes") -> int:
+    count = sum(host.role == "gpu" and host.scheduler == scheduler for host in plan.in_service())
     share = plan.cluster.monitoring.cordon_share
     return max(1, math.floor(round(count * share, 6))) if share else 0
 
 
 def targets(plan: Plan) -> dict[str, dict[str, str]]:
     """Each job's addresses, by node, with those in maintenance. They grow with the site, so they are no variable."""
-    hosts, gpu = kubernetes.members(plan), plan.cluster.gpu
+    hosts, gpu = plan.members(), plan.cluster.gpu
     exports = plan.mode("gpu") == "managed" and gpu.dcgm and gpu.exporter
     exporting = [host for host in hosts if exports and plan.covers("gpu", host)]
     databases = plan.managed("postgresql")
@@ -64,6 +69,8 @@ def layer_variables(plan: Plan) -> Variables:
         "prometheus_manual_url": settings.manual_url or "docs",
         "prometheus_kubernetes": plan.deploys,
         "prometheus_cordon_limit": cordon_limit(plan),
+        "prometheus_slurm_watchers": slurm_watchers(plan),
+        "prometheus_drain_limit": cordon_limit(plan, "slurm"),
     }
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from rackwright.plan.wiring import Cable, Switch
+from rackwright.plan.wiring import TWIN_CAGES, Cable, Switch
 from rackwright.site.cables import End
 from rackwright.site.model import Fabric
 from rackwright.site.rates import LinkRate
@@ -102,7 +102,7 @@ def with_shape(
         return replace(
             switch,
             ports=shape.switch_ports if fits else None,
-            twin_cages=fits and shape.speed == "ndr",
+            twin_cages=fits and shape.speed in TWIN_CAGES,
             rail=next(iter(own_rails)) if len(own_rails) == 1 else None,
         )
 

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from rackwright.plan.core import Plan
 from rackwright.plan.names import fqdn
+from rackwright.site.addresses import subnet_key
 from rackwright.site.model import Cluster
 from rackwright.site.roster import Node
 
@@ -14,6 +15,10 @@ Variables = dict[str, Any]
 def label(cluster: Cluster, name: str) -> str:
     """What one of the site's objects is called in a Foreman that others use too."""
     return f"Rackwright {cluster.name} {name}"
+
+
+def subnet_label(cluster: Cluster, network: str, owner: str | None) -> str:
+    return label(cluster, subnet_key(network, owner))
 
 
 def system_name(cluster: Cluster, is_dgx_os: bool) -> str:
@@ -52,7 +57,8 @@ def site_variables(plan: Plan) -> Variables:
 def _foreman_host(cluster: Cluster, host: Node) -> Variables:
     def interface(network: str, mac: str | None) -> Variables:
         name = fqdn(cluster, host.name, network)
-        place = {"name": name, "domain": name.partition(".")[2], "subnet": label(cluster, network)}
+        subnet = subnet_label(cluster, network, host.subnets.get(network))
+        place = {"name": name, "domain": name.partition(".")[2], "subnet": subnet}
         return {**place, "ip": str(host.addresses[network]), **({"mac": mac} if mac else {})}
 
     provider = {"redfish": "Redfish", "ipmi": "IPMI"}[cluster.bmc.protocol]
@@ -78,8 +84,17 @@ def server_variables(plan: Plan) -> dict[str, Variables]:
     cluster, server = plan.cluster, plan.cluster.foreman and plan.cluster.foreman.server
     if not server:
         return {}
-    management, bmc = cluster.networks["management"], cluster.networks["bmc"]
-    relayed = {"network": str(bmc.cidr.network_address), "mask": str(bmc.cidr.netmask)}
+    management = cluster.networks["management"]
+    relayed = {
+        subnet_key(name, owner).replace(" ", "-"): {
+            "network": str(net.cidr.network_address),
+            "mask": str(net.cidr.netmask),
+        }
+        | ({"gateway": str(net.gateway)} if net.gateway else {})
+        for name in ("management", "bmc")
+        for owner, net in cluster.networks[name].parts().items()
+        if net is not management
+    }
     variables = {
         "ansible_host": str(server.address),
         "foreman_server_name": fqdn(cluster, server.name),
@@ -88,7 +103,7 @@ def server_variables(plan: Plan) -> dict[str, Variables]:
         "foreman_server_user": cluster.foreman.user if cluster.foreman else "admin",
         "foreman_server_gateway": str(management.gateway or ""),
         "foreman_server_dns_servers": list(map(str, cluster.dns_servers)),
-        "foreman_server_relayed": {"bmc": relayed | ({"gateway": str(bmc.gateway)} if bmc.gateway else {})},
+        "foreman_server_relayed": relayed,
         "foreman_server_systems": [system_name(cluster, is_dgx_os) for is_dgx_os in (False, True)],
         "foreman_server_bmc_protocol": cluster.bmc.protocol,
         "foreman_server_verify_bmc_certificates": server.verify_bmc_certificates,

@@ -62,6 +62,36 @@ def _roce(plan: Plan) -> list[dict[str, Any]]:
     return requests
 
 
+def bgp_sessions(plan: Plan) -> list[dict[str, Any]]:
+    """Between subnets, pods' traffic goes by the site's routers, which must learn each node's pods."""
+    management, pods = plan.cluster.networks["management"], plan.cluster.networks.get("pods")
+    if not (management.subnets and pods and plan.deploys and settings(plan).pod_network == "routed"):
+        return []
+    return [
+        {
+            "peers": part.routers(),
+            "from": str(part.cidr),
+            "asn": settings(plan).bgp_asn,
+            "routes": str(pods.cidr),
+        }
+        for part in management.parts().values()
+    ]
+
+
+def _between_subnets(plan: Plan) -> list[dict[str, Any]]:
+    return [
+        {
+            "from": f"every {name} subnet" + ("" if name == "data" else ", the controller and Foreman"),
+            "to": str(part.cidr),
+            "gateway": str(part.gateway),
+            "for": f"the nodes of {owner}" if owner else "the other nodes",
+        }
+        for name, network in plan.cluster.networks.items()
+        if network.subnets
+        for owner, part in network.parts().items()
+    ]
+
+
 def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
     networks = plan.cluster.networks
     wired = {name: network for name, network in networks.items() if name in ("management", "bmc", "data")}
@@ -70,6 +100,7 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
     vlans = [
         {
             "network": name,
+            "subnet": owner or None,
             "vlan": network.vlan,
             "tagged": network.tagged,
             "cidr": str(network.cidr),
@@ -78,10 +109,16 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
             # PXE and a newly installed system use one port, and speak no LACP.
             "lacp_fallback": name in lacp and name == "management",
         }
-        for name, network in wired.items()
+        for name, whole in wired.items()
+        for owner, network in whole.parts().items()
     ]
-    # Foreman is on the management network's wire, so only the BMCs need a relay.
-    relays = [{"network": "bmc", "to": _dhcp_servers(plan)}] if "bmc" in wired else []
+    # Foreman is on the wire of the management network's own subnet, which so needs no relay.
+    servers = _dhcp_servers(plan)
+    relays = [
+        {"network": vlan["network"], "subnet": vlan["subnet"], "to": servers}
+        for vlan in vlans
+        if vlan["network"] == "bmc" or (vlan["network"] == "management" and vlan["subnet"])
+    ]
     routes = [("the controller", "management", "SSH to every node")]
     if plan.cluster.kubernetes and plan.mode("registry") == "managed":
         routes.append(
@@ -100,6 +137,7 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
         "dns": dns_records(plan),
         "dhcp_relay": relays,
         "vlans": vlans,
+        "bgp": bgp_sessions(plan),
         "roce": _roce(plan),
         "routes": [
             {
@@ -110,5 +148,6 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
             }
             for source, name, purpose in routes
             if name in wired
-        ],
+        ]
+        + _between_subnets(plan),
     }

@@ -9,6 +9,8 @@ from rackwright.site.cables import End
 from rackwright.site.fabric import LEVELS
 from rackwright.site.rates import LinkRate
 
+TWIN_CAGES = ("ndr", "xdr")
+
 
 class Cable(NamedTuple):
     a: End
@@ -29,7 +31,7 @@ class Switch:
     """With any, port N is numbered 2N - 1, and the second half of a split one 2N."""
     rail: int | None = None
     twin_cages: bool = False
-    """True if each socket holds two ports, as on NDR switches."""
+    """True if each socket holds two ports, as on NDR and XDR switches."""
 
     def socket(self, port: int) -> str:
         """Where a port is on the front panel, if its number does not say so."""

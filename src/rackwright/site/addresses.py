@@ -7,11 +7,11 @@ from ipaddress import IPv4Address, IPv4Network
 from rackwright.site.model import Cluster, Group
 from rackwright.site.problems import Place
 from rackwright.site.ranges import expand
-from rackwright.site.roster import Node, joined_networks
+from rackwright.site.roster import Node, joined_networks, reserved_in
 
 
 def reserved(group: Group) -> range:
-    """Return the address numbers that the group keeps for itself, in each subnet that it is on."""
+    """Return the address numbers that the group keeps for itself, and so its pod subnets."""
     return range(group.offset, group.offset + group.capacity)
 
 
@@ -22,8 +22,10 @@ class Subnet:
     cidr: IPv4Network
     gateway: IPv4Address | None
     place: Place
-    groups: dict[str, Group]
-    """Those whose nodes have an address in it."""
+    groups: dict[str, range]
+    """Those whose nodes have an address in it, each with the numbers that it reserves."""
+    is_routed: bool = False
+    """It is a rack's or a group's."""
 
     def has_host(self, address: IPv4Address) -> bool:
         return self.cidr.network_address < address < self.cidr.broadcast_address
@@ -31,7 +33,7 @@ class Subnet:
     def group_at(self, address: IPv4Address) -> str | None:
         """Return the group that reserves the address, whether or not a node has it yet."""
         number = int(address) - int(self.cidr.network_address)
-        return next((name for name, group in self.groups.items() if number in reserved(group)), None)
+        return next((name for name, numbers in self.groups.items() if number in numbers), None)
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,31 @@ class Claim:
     """The network that it must be on, outside the groups' numbers. With none, it need only be no one else's."""
 
 
+def subnet_key(network: str, owner: str | None) -> str:
+    """Return the key in ``subnets`` of a network's own subnet, or of the one that it has for a rack or group."""
+    return f"{network} {owner}" if owner else network
+
+
 def subnets(cluster: Cluster) -> dict[str, Subnet]:
-    """Return the networks by their names, and then the RoCE rails."""
+    """Return the networks, each followed by its routed subnets, and then the RoCE rails."""
     hardware = {name: cluster.hardware(group) for name, group in cluster.groups.items()}
+    racks = {name: {*expand(group.racks)} if group.racks else {None} for name, group in cluster.groups.items()}
     found = {}
     for key, network in cluster.networks.items():
-        groups = {name: g for name, g in cluster.groups.items() if key in joined_networks(cluster, hardware[name])}
+        on = {name: g for name, g in cluster.groups.items() if key in joined_networks(cluster, hardware[name])}
+        routed = network.parts().keys()
+        by_rack = {name: group for name, group in on.items() if name not in routed}
+        groups = {name: reserved(group) for name, group in by_rack.items() if not racks[name] <= routed}
         found[str(key)] = Subnet(f"the {key} network", network.cidr, network.gateway, ("networks", key), groups)
+        for entry, owner, part in network.each_subnet():
+            groups = {name: reserved_in(group, False) for name, group in by_rack.items() if owner in racks[name]}
+            groups |= {owner: reserved_in(on[owner], True)} if owner in on else {}
+            place: Place = ("networks", key, "subnets", entry)
+            title = f"the {key} subnet of {owner}"
+            found[subnet_key(key, owner)] = Subnet(title, part.cidr, part.gateway, place, groups, is_routed=True)
     for number, rail in enumerate(cluster.roce.rails if cluster.roce else ()):
-        groups = {name: g for name, g in cluster.groups.items() if number < len(hardware[name].roce_ports())}
-        place: Place = ("roce", "rails", number)
+        groups = {name: reserved(g) for name, g in cluster.groups.items() if number < len(hardware[name].roce_ports())}
+        place = ("roce", "rails", number)
         found[f"rail{number}"] = Subnet(f"rail {number}'s subnet", rail.cidr, rail.gateway, place, groups)
     return found
 
@@ -78,6 +95,8 @@ def claims(cluster: Cluster) -> Iterator[Claim]:
 def owners(cluster: Cluster, nodes: Sequence[Node]) -> dict[IPv4Address, str]:
     """Return the owner of each address that a gateway or a node has."""
     found = {subnet.gateway: "the gateway" for subnet in subnets(cluster).values() if subnet.gateway}
+    parts = (part for network in cluster.networks.values() for part in network.parts().values())
+    found |= {peer: "a BGP peer" for part in parts for peer in part.bgp_peers if peer not in found}
     for node in nodes:
         found |= dict.fromkeys([*node.addresses.values(), *(rail.ip for rail in node.rails)], node.name)
     return found

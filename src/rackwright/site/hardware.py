@@ -100,6 +100,9 @@ class Profile(Section):
     rack_units: Count | None = None
     cpu_cores: Count | None = None
     """Physical cores in all sockets."""
+    cpu_sockets: Count = 2
+    cpu_threads: Count = 2
+    """On each core: 1 if the firmware has hyper-threading off. Only Slurm needs this and the sockets."""
     memory_gib: Count | None = None
     gpus: Gpus | None = None
     hcas: list[Hca] = []

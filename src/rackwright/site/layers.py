@@ -28,6 +28,7 @@ Takeover = Literal[
     "postgresql",
     "registry",
     "kubernetes",
+    "slurm",
     "directory",
     "monitoring",
 ]
@@ -46,6 +47,7 @@ class Planned(Protocol):
     def manages_subnet(self, host: "Node") -> bool: ...
     def serves_s3(self, host: "Node") -> bool: ...
     def serves_databases(self, host: "Node") -> bool: ...
+    def is_in_slurm(self, host: "Node") -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Layers(Section):
     )
     ca: Annotated[Mode, Hosts()] = "managed"
     minio: Annotated[Mode, Hosts(lambda plan, host: plan.serves_s3(host))] = "managed"
+    mounts: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.storage.mounts)] = "managed"
+    """The file systems under storage.mounts."""
     storage: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.storage.shared)] = "external"
     """The shared file system. Only Storage Scale can be managed."""
     ingest: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.ingested(), role="management")] = "managed"
@@ -91,11 +95,15 @@ class Layers(Section):
     postgresql: Annotated[Mode, Hosts(lambda plan, host: plan.serves_databases(host))] = "managed"
     """This and the next three are for a site that has a kubernetes section."""
     registry: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.kubernetes, role="management")] = "managed"
-    kubernetes: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.kubernetes)] = "managed"
+    kubernetes: Annotated[Mode, Hosts(lambda plan, host: plan.cluster.kubernetes and host.is_in_kubernetes)] = "managed"
     door: Annotated[Mode, Hosts(lambda plan, _: plan.deploys, role="management")] = "managed"
     """The ingress proxy, for a site whose Kubernetes is managed."""
+    slurm: Annotated[Mode, Hosts(lambda plan, host: plan.is_in_slurm(host))] = "managed"
+    """For a site that has a slurm section. Playbooks and monitoring drain the nodes of an external one too."""
+    login: Annotated[Mode, Hosts(role="login")] = "managed"
+    """The limits of users on the login nodes, and kubectl there."""
     backups: Annotated[Mode, Hosts(lambda plan, _: plan.backup_parts, role="management")] = "managed"
-    """The daily backups of a managed Kubernetes and PostgreSQL. External ones are not validated."""
+    """The daily backups of a managed Kubernetes, PostgreSQL and Slurm. External ones are not validated."""
     monitoring: Annotated[ManagedOrOff, Hosts()] = "off"
     """Prometheus, Alertmanager and the nodes' exporters. A site with monitoring of its own leaves this off."""
 

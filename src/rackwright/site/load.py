@@ -100,6 +100,7 @@ def _past_limit(cluster: Cluster, document: Document) -> Problem | None:
         "groups": [group.nodes for group in cluster.groups.values()],
         "nodes": cluster.nodes,
         "racks": cluster.racks,
+        "networks": [entry for network in cluster.networks.values() for entry in network.subnets],
         "infiniband": [*cluster.infiniband.switches, *cluster.infiniband.subnet_managers],
     }
     for key, entries in ranges.items():

@@ -13,51 +13,46 @@ from rackwright.site.fields import AnyCase, OneOrMore, Section
 from rackwright.site.gpu import GpuStack
 from rackwright.site.hardware import EthernetName, Profile, shipped_names, shipped_profile
 from rackwright.site.infiniband import InfiniBand
-from rackwright.site.kubernetes import Kubernetes, Sha256
+from rackwright.site.kubernetes import ImageReference, Kubernetes, Sha256
 from rackwright.site.layers import Layers, Takeover
 from rackwright.site.monitoring import Monitoring
+from rackwright.site.mounts import Mount
+from rackwright.site.networks import Network, NetworkName
 from rackwright.site.provisioning import Bmcs, Foreman
 from rackwright.site.roce import Roce
 from rackwright.site.scale import Ingest, Scale
+from rackwright.site.slurm import Slurm
 
 FORMAT = 1
 
-NetworkName = Literal["management", "bmc", "data", "ipoib", "pods", "services"]
 NodeState = Literal["active", "maintenance", "spare", "retired"]
-Role = Literal["management", "gpu", "storage"]
+Role = Literal["management", "gpu", "cpu", "login", "storage"]
+Scheduler = Literal["kubernetes", "slurm"]
 OperatingSystem = Literal["ubuntu-22.04", "ubuntu-24.04", "debian-12", "debian-13"]
-
-
-class Network(Section):
-    cidr: f.Cidr
-    gateway: IPv4Address | None = None
-    """The management network's gateway is the nodes' default route."""
-    vlan: Annotated[int, Field(ge=1, le=4094)] | None = None
-    tagged: bool = False
-    """True if the nodes tag this VLAN themselves, false for an access or native VLAN."""
-    mtu: Annotated[int, Field(ge=1280, le=9216)] = 1500
-    speed_gbits_s: f.Rate | None = None
-    """The rate of one link. The bandwidth target follows from it."""
-    bond_mode: AnyCase[Literal["802.3ad", "active-backup"]] = "802.3ad"
-    node_prefix: Annotated[int, Field(ge=16, le=28)] = 24
-    """For pods: the prefix length of each node's subnet."""
 
 
 class GroupVersions(Section):
     nvidia_driver: f.Version | None = None
+    kernel: f.Version | None = None
+    pytorch_image: ImageReference | None = None
+    """The image in which validation runs its benchmarks on these nodes."""
 
 
 class Group(Section):
     """Numbered nodes of one kind. Node N is address `offset + N - first_number` of every network."""
 
     role: AnyCase[Role]
-    """Management nodes are the control planes."""
+    """Management nodes are the control planes. Jobs run on gpu and cpu nodes, and are submitted on login nodes."""
+    scheduler: AnyCase[Scheduler] | None = None
+    """By default Kubernetes, or Slurm in a site that has no kubernetes section."""
     nodes: f.NodeRange
     profile: f.Name
     offset: f.Count
     capacity: f.Count
     """How many numbers, and so addresses, the group reserves."""
     first_number: Annotated[int, Field(ge=0)] = 1
+    subnet_offset: f.Count = 10
+    """In place of `offset` in a subnet of its own, or of a rack: the number of its first node there."""
     racks: f.RackRange | None = None
     per_rack: f.Count | None = None
     """Nodes in each rack, when `racks` is a range."""
@@ -77,6 +72,8 @@ class NodeSettings(Section):
 
     state: AnyCase[NodeState] | None = None
     """Only active nodes are converged and validated. Every state keeps the node's number reserved."""
+    scheduler: AnyCase[Scheduler] | None = None
+    """Replaces its group's. After a change, run playbooks/move.yml."""
     addresses: dict[Literal["management", "bmc", "data", "ipoib"], IPv4Address] = {}
     """Addresses that the node already has, in place of derived ones."""
 
@@ -84,7 +81,7 @@ class NodeSettings(Section):
 class Fabric(Section):
     """The shape of the InfiniBand fat tree. Beside a cables.csv, it describes the switches and how the list grows."""
 
-    speed: AnyCase[Literal["edr", "hdr", "ndr"]]
+    speed: AnyCase[Literal["edr", "hdr", "ndr", "xdr"]]
     switch_ports: Annotated[int, Field(ge=4, le=256)]
     levels: Annotated[int, Field(ge=2, le=3)] = 2
     rail_optimised: bool = False
@@ -140,6 +137,8 @@ class S3(Section):
 
 class Storage(Section):
     shared: SharedFileSystem | None = None
+    mounts: dict[f.MountPoint, Mount] = {}
+    """What every node mounts, by mount point. One of them may be `shared`."""
     scratch_mount: f.MountPoint = "/raid"
     s3: S3 | None = None
     scale: Scale | None = None
@@ -230,6 +229,7 @@ class Cluster(Section):
     gpu: GpuStack = GpuStack()
     storage: Storage = Storage()
     kubernetes: Kubernetes | None = None
+    slurm: Slurm | None = None
     teams: dict[f.TeamName, Team] = {}
     users: dict[f.Account, User] = {}
     access: Access = Access()
@@ -268,9 +268,15 @@ class Cluster(Section):
         homes = [name for name in owner.filesets if owner.use(name) == "homes"] if owner else []
         return owner.path(homes[0]) if owner and homes else "homes"
 
+    def pagepool_gib(self) -> int:
+        return self.storage.scale.pagepool_gib if self.storage.scale else 0
+
+    def default_scheduler(self) -> Scheduler | None:
+        return "kubernetes" if self.kubernetes else "slurm" if self.slurm else None
+
     def for_group(self, name: str) -> "Cluster":
         """The cluster with the versions that a group's nodes have."""
-        own = self.groups[name].versions.model_dump(exclude_none=True)
+        own = self.groups[name].versions.model_dump(exclude_none=True, exclude={"pytorch_image"})
         return self.model_copy(update={"versions": self.versions.model_copy(update=own)}) if own else self
 
     def hardware(self, group: Group) -> Profile:

@@ -31,6 +31,8 @@ def to_cluster(document: Document) -> tuple[Cluster, list[Problem]]:
         message = f"format {written} is newer than this release, which reads format {FORMAT}"
         raise InvalidSiteError([document.problem(("format",), message, "Upgrade Rackwright.")])
 
+    if data.get("slurm", {}) is None:  # The section needs no key, and is not to count as absent.
+        data["slurm"] = {}
     problems = extend_profiles(document)
     left_out: set[Place] = set()
     while True:

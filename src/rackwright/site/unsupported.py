@@ -17,7 +17,8 @@ _EXIST = {
     "mpi": r"mpich|intelmpi|impi|hpcx|craympich|spectrummpi",
     "driver": r"mlnxofed|mofed|docaroce|docaall",
     "kind": r"lustre|weka(fs)?|beegfs|ceph(fs)?|nfs|vast|daos",
-    "role": r"login|cpu|bastion",
+    "role": r"bastion",
+    "scheduler": r"pbs(pro)?|openpbs|torque|lsf|sge|uge|flux|htcondor|nomad",
     "pod_network": r"calico|cilium|flannel|weave|kubeovn",
     "protocol": r"snmp|wsman|racadm|ribcl",
     "monitoring": r"external",
@@ -41,5 +42,6 @@ def remedy_for(key: str, value: str, supported: Iterable[str]) -> str:
     choices = list(supported)
     if is_unsupported(key, value, choices):
         own = " For other servers, write a profile under 'profiles'." if key == "profile" else ""
+        own = " Mount it under storage.mounts, and leave 'kind' out." if key == "kind" else own
         return f"That is unsupported. Rackwright supports: {', '.join(choices)}.{own}"
     return suggest(value, choices)

@@ -10,15 +10,18 @@ from rackwright.site.rules import (
     gpu,
     kubernetes,
     layers,
+    mounts,
     nodes,
     provisioning,
     roce,
+    routed,
+    schedulers,
     storage,
 )
 from rackwright.site.rules.subject import Subject
 
 
 def find_problems(subject: Subject) -> list[Problem]:
-    basics = (addresses, nodes, agreement, fabric, roce)
-    modules = (*basics, gpu, layers, storage, provisioning, kubernetes, access, automation)
+    basics = (addresses, routed, nodes, agreement, fabric, roce)
+    modules = (*basics, gpu, layers, storage, mounts, provisioning, kubernetes, schedulers, access, automation)
     return [problem for module in modules for rule in module.RULES for problem in rule(subject)]

@@ -5,7 +5,7 @@ from ipaddress import IPv4Address
 from itertools import combinations
 
 from rackwright.site import addresses
-from rackwright.site.addresses import reserved
+from rackwright.site.addresses import Subnet, reserved, subnet_key
 from rackwright.site.model import Group
 from rackwright.site.problems import Place, Problem
 from rackwright.site.ranges import expand
@@ -26,28 +26,46 @@ def networks(subject: Subject) -> Iterator[Problem]:
             yield subject.problem(("networks", second, "vlan"), message, "Give each network a VLAN of its own.")
 
 
+def _overlapping(subnets: list[Subnet]) -> list[tuple[Subnet, Subnet]]:
+    """Pair each subnet with the widest that holds it. Each pair is in the order of the description."""
+    pairs, widest = [], None
+    for index in sorted(range(len(subnets)), key=lambda index: subnets[index].cidr):
+        if widest is not None and subnets[widest].cidr.overlaps(subnets[index].cidr):
+            pairs.append(sorted((widest, index)))
+        else:
+            widest = index
+    return [(subnets[first], subnets[second]) for first, second in sorted(pairs)]
+
+
 def subnets(subject: Subject) -> Iterator[Problem]:
     """Check each subnet's range and gateway. A group's whole capacity must fit, so that growth moves no address."""
     every = addresses.subnets(subject.cluster).values()
-    for a, b in combinations(every, 2):
-        if a.cidr.overlaps(b.cidr):
-            message = f"{b.name} {b.cidr} overlaps {a.name} {a.cidr}"
-            yield subject.problem((*b.place, "cidr"), message, "Give each subnet a range of its own.")
+    for earlier, later in _overlapping(list(every)):
+        message = f"{later.name} {later.cidr} overlaps {earlier.name} {earlier.cidr}"
+        yield subject.problem((*later.place, "cidr"), message, "Give each subnet a range of its own.")
     for subnet in every:
-        cidr, gateway = subnet.cidr, subnet.gateway
+        cidr, gateway, offset = subnet.cidr, subnet.gateway, "subnet_offset" if subnet.is_routed else "offset"
         if gateway and not subnet.has_host(gateway):
             message = f"gateway {gateway} is outside {subnet.name} {cidr}"
             yield subject.problem((*subnet.place, "gateway"), message, "Use a host address of that subnet.")
         elif gateway and (holder := subnet.group_at(gateway)):
             message = f"duplicate address: gateway {gateway} is among those that group {holder} reserves"
-            yield subject.problem((*subnet.place, "gateway"), message, "Move the gateway or the group's offset.")
-        for name, group in subnet.groups.items():
-            if (slots := reserved(group))[-1] > cidr.num_addresses - 2:
+            yield subject.problem((*subnet.place, "gateway"), message, f"Move the gateway or the group's {offset}.")
+        for (first, a), (second, b) in combinations(subnet.groups.items(), 2) if subnet.is_routed else ():
+            if a.start < b.stop and b.start < a.stop:
+                yield subject.problem(
+                    ("groups", second, "subnet_offset"),
+                    f"duplicate addresses: in {subnet.name}, group {second} reserves {b[0]} to {b[-1]}, "
+                    f"and group {first} {a[0]} to {a[-1]}",
+                    f"Set the group's subnet_offset to {a.stop} or more.",
+                )
+        for name, slots in subnet.groups.items():
+            if slots[-1] > cidr.num_addresses - 2:
                 yield subject.problem(
                     (*subnet.place, "cidr"),
                     f"{subnet.name} {cidr} is full: it has {max(cidr.num_addresses - 2, 0)} addresses, "
                     f"and group {name} reserves numbers {slots[0]} to {slots[-1]}",
-                    f"Widen it to /{32 - (slots[-1] + 1).bit_length()}, or lower the group's offset or capacity.",
+                    f"Widen it to /{32 - (slots[-1] + 1).bit_length()}, or lower the group's {offset} or capacity.",
                 )
 
 
@@ -96,10 +114,11 @@ def given_addresses(subject: Subject) -> Iterator[Problem]:
     holders = addresses.owners(cluster, [])
     for node in subject.nodes:
         holders.update({a: node.name for key, a in node.addresses.items() if (node.name, key) not in typed})
+    routed = {node.name: node.subnets for node in subject.nodes}
     networks_by_name = addresses.subnets(cluster)
     undeclared = set()
     for (name, joined), (address, file, line) in typed.items():
-        network = networks_by_name.get(joined)
+        network = networks_by_name.get(subnet_key(joined, routed.get(name, {}).get(joined)))
         if network is None:
             if joined not in undeclared and not subject.written("networks", joined):
                 yield Problem(file, line, f"there is no {joined} network for {address}", "Add it under 'networks'.")
@@ -110,6 +129,28 @@ def given_addresses(subject: Subject) -> Iterator[Problem]:
         elif holders.setdefault(address, name) != name:
             message = f"duplicate address {address}: {name} and {holders[address]} both have it"
             yield Problem(file, line, message, "Give one of them a free address.")
+
+
+def moved_nodes(subject: Subject) -> Iterator[Problem]:
+    """A node that the delivery sheet puts in another rack takes its number along, and that may be taken there."""
+    every, rows = addresses.subnets(subject.cluster), {row.name: row for row in subject.rows if row.rack}
+    routed = {str(key) for key, network in subject.cluster.networks.items() if network.subnets}
+    holders: dict[IPv4Address, list[str]] = {}
+    for node in subject.nodes:
+        for address in node.addresses.values():
+            holders.setdefault(address, []).append(node.name)
+    for node in (node for node in subject.nodes if node.name in rows):
+        for key, network in node.networks.items():
+            if key not in routed:
+                continue
+            subnet, own = every[subnet_key(key, node.subnets.get(key))], node.addresses.get(key)
+            others = [name for name in holders.get(own, ()) if name != node.name] if own else []
+            if own is None or others or own in (network.gateway, network.cidr.broadcast_address):
+                message = f"{node.name} has no free address in {subnet.name}" + "".join(
+                    f": {n} has {own}" for n in others[:1]
+                )
+                remedy = f"Correct its rack, or give it one in nodes.{node.name}.addresses.{key}."
+                yield rows[node.name].problem("rack", message, remedy, "no free address")
 
 
 def claims(subject: Subject) -> Iterator[Problem]:
@@ -128,4 +169,4 @@ def claims(subject: Subject) -> Iterator[Problem]:
             yield subject.problem(claim.place, message, f"Give {claim.owner} a free one.")
 
 
-RULES = (networks, subnets, reservations, given_addresses, claims)
+RULES = (networks, subnets, reservations, given_addresses, moved_nodes, claims)

@@ -26,6 +26,8 @@ def _of_nodes(subject: Subject) -> Iterator[Statement]:
         for name in expand(entry):
             if settings.state:
                 yield name, "state", settings.state, ("nodes", entry, "state")
+            if settings.scheduler:
+                yield name, "scheduler", settings.scheduler, ("nodes", entry, "scheduler")
             for network, address in settings.addresses.items():
                 yield name, f"{network} address", address, ("nodes", entry, "addresses", network)
 

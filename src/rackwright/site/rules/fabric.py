@@ -16,7 +16,7 @@ def size(subject: Subject) -> Iterator[Problem]:
     fabric = subject.cluster.fabric
     if fabric is None or subject.cables is not None:
         return
-    if fabric.split_ports and (fabric.speed == "edr" or 2 * fabric.switch_ports > _MOST_PORT_NUMBER):
+    if fabric.split_ports and (fabric.speed in ("edr", "xdr") or 2 * fabric.switch_ports > _MOST_PORT_NUMBER):
         message = f"a {fabric.switch_ports}-port {fabric.speed.upper()} switch cannot split its ports"
         yield subject.problem(("fabric", "split_ports"), message, "Only HDR and NDR switches of up to 127 ports can.")
     for tree in site_trees(subject.cluster):

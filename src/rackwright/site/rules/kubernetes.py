@@ -72,7 +72,7 @@ def control_planes(subject: Subject) -> Iterator[Problem]:
 
 def teams(subject: Subject) -> Iterator[Problem]:
     cluster = subject.cluster
-    if not (cluster.kubernetes and subject.all_groups_valid()):
+    if not ((cluster.kubernetes or cluster.slurm) and subject.all_groups_valid()):
         return
     try:
         Pools(subject.nodes).deal(cluster.teams)

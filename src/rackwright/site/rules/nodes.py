@@ -70,7 +70,10 @@ def names(subject: Subject) -> Iterator[Problem]:
 
 def control_planes(subject: Subject) -> Iterator[Problem]:
     members = [node for node in subject.nodes if node.role == "management" and node.state in ("active", "maintenance")]
-    idle = {"backups"} if subject.cluster.roce else {"backups", "roce"}  # Only what other layers build is backed up.
+    cluster = subject.cluster
+    idle = {"backups", "login"}  # These only serve what other layers build.
+    sections = {"roce": cluster.roce, "slurm": cluster.slurm, "mounts": cluster.storage.mounts}
+    idle.update(layer for layer, section in sections.items() if not section)
     builds = "managed" in subject.cluster.layers.model_dump(exclude=idle).values()
     if members and len(members) % 2 == 0:
         yield subject.problem(

@@ -37,7 +37,8 @@ def _managed(cluster: Cluster) -> Iterator[Misfit]:
     if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,3}){2,3}", version):
         yield ("versions", "scale"), "the storage layer needs versions.scale", "Give it as 5.2.3 or 5.2.3.1."
     elif cluster.layers.gpu != "managed":  # Else the rules of the GPU stack say it.
-        kernel = numbers(cluster.versions.kernel or known.OLDEST_KERNELS.get(cluster.versions.os or "", ""))
+        oldest = known.OLDEST_KERNELS.get(cluster.versions.os or "", "")
+        kernel = max((numbers(cluster.for_group(n).versions.kernel or oldest) for n in cluster.groups), default=())
         for limit in [limit for limit in known.build_limits("scale", version) if limit.kernel_from <= kernel][-1:]:
             yield ("versions", "scale"), limit.reason, "Change the version, or the nodes' kernel."
 
@@ -50,7 +51,7 @@ def layer(subject: Subject) -> Iterator[Problem]:
     if cluster.layers.storage == "managed" and storage.scale:
         yield from (subject.problem(*misfit) for misfit in _managed(cluster))
     elif cluster.layers.storage == "managed" and not subject.written(*_SCALE):
-        remedy = "Add storage.scale, or set it to external for a file system that is mounted already."
+        remedy = "Add storage.scale, or set it to external. Rackwright mounts any other under storage.mounts."
         yield subject.problem(("layers", "storage"), "only Storage Scale can be managed", remedy)
 
 
