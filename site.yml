@@ -29,6 +29,8 @@
   ansible.builtin.import_playbook: playbooks/layers/users.yml
 - name: MinIO
   ansible.builtin.import_playbook: playbooks/layers/minio.yml
+- name: File systems
+  ansible.builtin.import_playbook: playbooks/layers/mounts.yml
 - name: Storage Scale
   ansible.builtin.import_playbook: playbooks/layers/storage.yml
 - name: Ingest
@@ -43,6 +45,10 @@
   ansible.builtin.import_playbook: playbooks/layers/kubernetes.yml
 - name: Ingress proxy
   ansible.builtin.import_playbook: playbooks/layers/door.yml
+- name: Slurm
+  ansible.builtin.import_playbook: playbooks/layers/slurm.yml
+- name: Login nodes
+  ansible.builtin.import_playbook: playbooks/layers/login.yml
 - name: Daily backups
   ansible.builtin.import_playbook: playbooks/layers/backups.yml
 - name: Monitoring

@@ -1,5 +1,5 @@
 ---
-# Takes GPU nodes whose state is `retired` out of the cluster, once their jobs have ended: -e retire_nodes=gpu03
+# Takes nodes whose state is `retired` out of the cluster, once their jobs have ended: -e retire_nodes=gpu03
 - name: Empty the nodes
   hosts: state_in_service
   gather_facts: false
@@ -49,6 +49,10 @@
       retries: "{{ retire_wait_minutes | default(1440) }}"
       delay: 0
 
+    - name: Leave Slurm
+      rackwright.cluster.slurm_node:
+        step: leave
+
     - name: Leave Kubernetes
       rackwright.cluster.kubeadm:
         step: leave
@@ -66,7 +70,7 @@
         that: >-
           groups.retire_hosts | map('extract', hostvars) | map(attribute='retire_left', default={'failed': true})
           | selectattr('unreachable', 'undefined') | select('failed') | list == []
-        fail_msg: A node has not left Kubernetes. Fix what its failed task says, or switch it off, and run this again.
+        fail_msg: A node has not left its scheduler. Fix what its failed task says, or switch it off, and run this again.
         quiet: true
       run_once: true
 

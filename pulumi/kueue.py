@@ -16,6 +16,8 @@ from rackwright.plan.kubernetes import LEAF, PROFILE, RDMA, ROLE, Share
 QUEUED = {"rackwright/queued": "true"}
 """In a namespace with this label, nothing runs that Kueue has not admitted."""
 COHORT = "teams"
+CPU_NODES = "role.cpu"
+"""The flavor of the cpu nodes. No profile has a dot in its name."""
 PRIORITIES = {"low": -1000, "normal": 0, "high": 1000}  # A job that names none has 0.
 # A queue must have a quota for all that its jobs ask for. Only the GPUs are rationed.
 _UNRATIONED = {"cpu": "1M", "memory": "1Ei", "ephemeral-storage": "1Ei", RDMA: "1M"}
@@ -81,6 +83,7 @@ class Kueue(Component):
     def __init__(self, site: Site, provider: k8s.Provider) -> None:
         super().__init__("kueue", provider)
         self._pools, self.shares = kubernetes.pools(site.plan), kubernetes.shares(site.plan)
+        self._flavors = list(self._pools)
         namespace = self.add(Namespace, "kueue-system", labels=RESTRICTED)
         chart = k8s.helm.v4.Chart(
             "kueue",
@@ -94,6 +97,10 @@ class Kueue(Component):
         for profile in self._pools:
             spec = {"nodeLabels": {ROLE: "gpu", PROFILE: profile}, "topologyName": "fabric"}
             self.parts.append(self.add(kind("ResourceFlavor"), profile, spec=spec, after=self.parts[:1]))
+        if any(host.role == "cpu" for host in kubernetes.members(site.plan)):
+            self._flavors = [CPU_NODES, *self._pools]  # A job that asks for no GPU tries these first.
+            spec = {"nodeLabels": {ROLE: "cpu"}, "topologyName": "fabric"}
+            self.parts.append(self.add(kind("ResourceFlavor"), CPU_NODES, spec=spec, after=self.parts[:1]))
         for name, value in PRIORITIES.items():
             self.add(kind("WorkloadPriorityClass"), name, value=value, after=self.parts[:1])
 
@@ -113,10 +120,13 @@ class Kueue(Component):
             return {"name": name, "nominalQuota": _quantity(share.own), **limit}
 
         free = [{"name": name, "nominalQuota": amount} for name, amount in _UNRATIONED.items()]
-        flavors = [
-            {"name": profile, "resources": [*(quota(name, share_of(profile, name)) for name in devices), *free]}
-            for profile in self._pools
-        ]
+        shares = {
+            flavor: [
+                quota(name, share_of(flavor, name) if flavor in self._pools else Share(0, None)) for name in devices
+            ]
+            for flavor in self._flavors
+        }
+        flavors = [{"name": flavor, "resources": [*quotas, *free]} for flavor, quotas in shares.items()]
         return [{"coveredResources": [*devices, *_UNRATIONED], "flavors": flavors}] if flavors else []
 
     def queue(self, owner: Component, name: str, namespaces: Fields, share_of: ShareOf, **spec: Any) -> Any:

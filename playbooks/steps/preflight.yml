@@ -11,6 +11,14 @@
       run_once: true
       when: not allow_recabling | default(false) | bool
 
+    - name: Refuse to take out all of a fabric's subnet managers  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: >-
+          Every subnet manager of the {{ rackwright_unmanaged_fabrics | first }} fabric is in maintenance.
+          Keep one active, or add an active node to infiniband.subnet_managers.
+      run_once: true
+      when: rackwright_unmanaged_fabrics | length > 0
+
     - name: Check the nodes
       ansible.builtin.import_role:
         name: rackwright.cluster.preflight

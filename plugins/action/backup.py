@@ -9,6 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, make_plan
+from rackwright.plan.core import DATABASES, SLURM
 from rackwright.site import load_site
 from rackwright.state import backups
 from rackwright.state.store import Store, open_store
@@ -37,12 +38,16 @@ class ActionModule(ActionBase):
         plan = make_plan(load_site(given["site"]))
         store, saved, problems = open_store(plan.cluster.state_url), [], []
         primary = next((host for host, status in given["statuses"].items() if status["primary"]), None)
-        if (primary or next(iter(given["statuses"]))) != task_vars["inventory_hostname"]:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-            return {"changed": False, "saved": []}
+        here, leader = task_vars["inventory_hostname"], primary or next(iter(given["statuses"]))
+        database = plan.slurm_database and plan.slurm_database.name
+        savers = {SLURM: database if database in given["statuses"] else leader}
         for part in (part for part in plan.backup_parts if part in (given["parts"] or [part])):
+            if savers.get(part, leader) != here:
+                continue
             try:
-                if part != backups.KUBERNETES and not primary:
+                if part == SLURM and here != database:
+                    raise RackwrightError(f"this run does not reach {database}")
+                if part in DATABASES and not primary:
                     raise RackwrightError("this run does not reach PostgreSQL's primary")
                 if not self._task.check_mode:
                     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +55,7 @@ class ActionModule(ActionBase):
                 saved.append(part)
             except RackwrightError as error:
                 problems.append(f"No backup of {part}: {error}")
-        earlier = backups.listed(store) if given["keep"] and not self._task.check_mode else []
+        earlier = backups.listed(store) if given["keep"] and here == leader and not self._task.check_mode else []
         for clear in (part for part in earlier if not part.encrypted):
             try:
                 with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""Checks the nodes that are named to be added, replaced or retired, and readies the site's state for them."""
+"""Checks the nodes that are named to be added, replaced, moved or retired, and readies the site's state for them."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from rackwright.site import load_site
 
 ARGUMENTS = {
     "site": {"type": "path", "required": True},
-    "step": {"type": "str", "required": True, "choices": ["add", "replace", "retire"]},
+    "step": {"type": "str", "required": True, "choices": ["add", "replace", "move", "retire"]},
     "nodes": {"type": "str", "required": True},
     "in_run": {"type": "list", "elements": "str", "default": []},
     "level": {"type": "str", "choices": LEVELS},  # Only checked, so that a mistake shows before an installation.
@@ -26,6 +26,8 @@ def _enrol(plan: Plan, given: dict[str, Any], apply: bool) -> dict[str, Any]:
     names, replaces = parse_nodes(plan, given["nodes"], f"{given['step']}_nodes"), given["step"] == "replace"
     if left_out := [name for name in names if name not in given["in_run"]]:
         raise UsageError(f"--limit leaves out {', '.join(left_out)}")
+    if given["step"] == "move":
+        return {"changed": False, "names": list(names), "leaving": enrol.moving_nodes(plan, names)}
     changes = {name: enrol.prepare_node(plan, plan.hosts[name], replaces, apply=False) for name in names}
     for name in (name for name in names if changes[name] and apply):
         enrol.prepare_node(plan, plan.hosts[name], replaces, apply=True)

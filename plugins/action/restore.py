@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.plan import kubernetes, make_plan
+from rackwright.plan.core import DATABASES
 from rackwright.plan.users import tenants
 from rackwright.site import load_site
 from rackwright.state import backups, users
@@ -27,7 +28,7 @@ ARGUMENTS = {
 def _host(part: backups.Part, holders: list[str], statuses: dict[str, Any]) -> str:
     """Return the host that loads the part."""
     missing = ", ".join(host for host in holders if host not in statuses)
-    if part.name == backups.KUBERNETES:
+    if part.name not in DATABASES:
         if missing:
             raise UsageError(f"a restore of {part.name} needs {missing}, which this run leaves out")
         able = holders

@@ -33,7 +33,8 @@ def netplan(connections: Sequence[Mapping[str, Any]], dns_servers: Sequence[str]
         device["addresses"] = [str(connection["address"])]
         if connection.get("gateway"):
             # The link may carry larger frames for a VLAN than this network takes.
-            device["routes"] = [{"to": "default", "via": str(connection["gateway"]), "mtu": mtu}]
+            targets = connection.get("routes") or ["default"]
+            device["routes"] = [{"to": str(to), "via": str(connection["gateway"]), "mtu": mtu} for to in targets]
         if dns_servers and index == 0:
             device["nameservers"] = {"addresses": list(map(str, dns_servers)), "search": list(map(str, domains))}
     return yaml.safe_dump({"network": {key: value for key, value in network.items() if value}}, sort_keys=False)

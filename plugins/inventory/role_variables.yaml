@@ -94,6 +94,12 @@ scale_owner_client_key: >-
 
 site_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
 
+slurm_munge_key: "{{ rackwright_munge_key }}"
+slurm_members: "{{ rackwright_slurm_members }}"
+slurm_layout: "{{ rackwright_slurm_layout }}"
+slurm_teams: "{{ rackwright_slurm_teams }}"
+slurm_homes: "{{ rackwright_homes }}"
+
 subnet_manager_site: "{{ rackwright_site }}"
 subnet_manager_m_key: "{{ lookup('rackwright.cluster.site', 'infiniband_m_key') }}"
 

@@ -9,10 +9,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import IO
 
-from . import database, objects
+from . import accounting, database, objects
 from . import kubeadm_files as given
 
-KUBERNETES, METADATA = "kubernetes", "metadata"
+KUBERNETES, METADATA, SLURM = "kubernetes", "metadata", "slurm"
 NAME = "%Y-%m-%d-%H%M%SZ"
 """A backup's name is the time at which it began."""
 _PLACES = ("state", "daily")
@@ -57,10 +57,10 @@ def save(part: str, target: Path, public_key: str) -> None:
         if part == KUBERNETES:
             objects.dump(stream)
             return
-        command = [*database.AS_POSTGRES, "pg_dump", "--format=custom", part]
+        command = accounting.DUMP if part == SLURM else (*database.AS_POSTGRES, "pg_dump", "--format=custom", part)
         done = subprocess.run(command, stdout=stream, stderr=subprocess.PIPE, text=True, cwd="/", check=False)
     if done.returncode:
-        raise OSError(f"pg_dump failed: {done.stderr.strip()[-2000:]}")
+        raise OSError(f"{'mariadb-dump' if part == SLURM else 'pg_dump'} failed: {done.stderr.strip()[-2000:]}")
 
 
 def _settings() -> dict[str, str]:

@@ -44,11 +44,16 @@ def newest(folder: Path, parts: list[str]) -> dict[str, float]:
     return {part: max((backups.time_of(n).timestamp() for n in names(folder, part)), default=0) for part in parts}
 
 
-def due(times: dict[str, float], is_primary: bool, now: float) -> list[str]:
-    """PostgreSQL's primary saves all parts under one name. Another node saves Kubernetes' if that stays undone."""
+def due(times: dict[str, float], is_primary: bool, now: float, has_slurm: bool = False) -> list[str]:
+    """PostgreSQL's primary saves all parts under one name. Another node saves Kubernetes' if that stays undone.
+
+    But Slurm's is saved by the node that has its database.
+    """
+    own = [backups.SLURM] if has_slurm and now - times[backups.SLURM] >= DAY_S else []
+    times = {part: seconds for part, seconds in times.items() if part != backups.SLURM}
     if is_primary or list(times) == [backups.KUBERNETES]:
-        return list(times) if now - min(times.values()) >= DAY_S else []
-    return [backups.KUBERNETES] if 0 < times.get(backups.KUBERNETES, 0) <= now - TAKEOVER_S else []
+        return [*times, *own] if now - min(times.values(), default=now) >= DAY_S else own
+    return [backups.KUBERNETES, *own] if 0 < times.get(backups.KUBERNETES, 0) <= now - TAKEOVER_S else own
 
 
 def add(folder: Path, name: str, part: str, settings: dict[str, Any]) -> None:
@@ -83,8 +88,8 @@ def run(settings: dict[str, Any]) -> list[str]:
         return [f"{settings['mount']} is not mounted"]
     folder, parts, problems = Path(settings["mount"], FOLDER), settings["parts"], []
     folder.mkdir(0o700, exist_ok=True)
-    is_primary, now = parts != [backups.KUBERNETES] and database.is_primary(), time.time()
-    for part in due(newest(folder, parts), is_primary, now):
+    is_primary, now = not {backups.KUBERNETES, backups.SLURM}.issuperset(parts) and database.is_primary(), time.time()
+    for part in due(newest(folder, parts), is_primary, now, settings["has_slurm"]):
         try:
             add(folder, time.strftime(backups.NAME, time.gmtime(now)), part, settings)
             expire(folder, part, settings["keep"])

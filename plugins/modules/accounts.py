@@ -23,7 +23,7 @@ options:
     type: list
     elements: dict
     default: []
-  users: {description: "Entries of name, uid, groups, admin and ssh_keys.", type: list, elements: dict, default: []}
+  users: {description: "Each has name, uid, groups, admin, ssh_keys, home.", type: list, elements: dict, default: []}
   sudoers: {description: The text of /etc/sudoers.d/rackwright. With none the file is removed., type: str, default: ""}
 """
 EXAMPLES = """
@@ -44,6 +44,7 @@ USER = {
     "groups": {"type": "list", "elements": "str", "default": []},
     "admin": {"type": "bool", "default": False},
     "ssh_keys": {"type": "list", "elements": "str", "default": [], "no_log": False},
+    "home": {"type": "str"},
 }
 ARGUMENTS = {
     "groups": {"type": "list", "elements": "dict", "default": [], "options": GROUP},
@@ -98,6 +99,14 @@ def _converge_sudoers(work: Work, text: str) -> None:
         files.write(SUDOERS, wanted)
 
 
+def _move_home(work: Work, name: str, home: str) -> None:
+    """The files in the old one stay where they are."""
+    if (before := pwd.getpwnam(name).pw_dir) != home and work.change(f"home of {name}", before, home):
+        done = run(["usermod", f"--home={home}", "--", name], check=False)
+        if done.returncode:
+            work.warnings.append(f"The home of {name} stays {before} until a later converge: {done.stderr.strip()}")
+
+
 def converge(params: dict[str, Any], work: Work) -> None:
     users = {user["name"]: user for user in params["users"]}
     uids = {name: user["uid"] for name, user in users.items()}
@@ -118,19 +127,10 @@ def converge(params: dict[str, Any], work: Work) -> None:
     }
     for name, user in users.items():
         if name not in found_uids and work.change(f"user {name}", "", f"uid {user['uid']}"):
-            run(
-                [
-                    "useradd",
-                    "--uid",
-                    user["uid"],
-                    "--gid",
-                    user["uid"],
-                    "--create-home",
-                    "--shell=/bin/bash",
-                    "--",
-                    name,
-                ]
-            )
+            home = [f"--home-dir={user['home']}", "--no-create-home"] if user.get("home") else ["--create-home"]
+            run(["useradd", "--uid", user["uid"], "--gid", user["uid"], *home, "--shell=/bin/bash", "--", name])
+        elif name in found_uids and user.get("home"):
+            _move_home(work, name, user["home"])
         if expiry.get(name) == _EXPIRED and work.change(f"user {name}", "locked", "may log in"):
             run(["usermod", "--expiredate=", "--", name])
         files.ensure(

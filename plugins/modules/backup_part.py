@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import backups, database, objects
+from ..module_utils import accounting, backups, database, objects
 from ..module_utils import daily_backups as daily
 from ..module_utils.node import RefusalError, Work, main
 
@@ -16,7 +16,7 @@ DOCUMENTATION = """
 module: backup_part
 short_description: Save one part of a backup to a file, or load it from one
 description:
-  - A database is loaded beside the one in use, and takes its place only when it is whole.
+  - A database of PostgreSQL is loaded beside the one in use, and takes its place only when it is whole.
 options:
   step:
     description:
@@ -27,7 +27,7 @@ options:
     type: str
     required: true
     choices: [status, save, encrypt, decrypt, load, retain]
-  part: {description: C(kubernetes) or a database., type: str}
+  part: {description: C(kubernetes) or C(slurm) or a database of PostgreSQL., type: str}
   file: {description: A file on this node., type: path}
   source: {description: The file to encrypt or decrypt., type: path}
   sha256: {description: The checksum of a source that is to be decrypted., type: str}
@@ -110,6 +110,8 @@ def load(params: dict[str, Any], work: Work) -> None:
     if work.change(part, "as it is now", "as the backup has it"):
         if part == backups.KUBERNETES:
             objects.load(file, set(params["namespaces"]), set(params["accounts"]))
+        elif part == backups.SLURM:
+            accounting.load(file)
         else:
             _load_database(part, file, daily.names(Path(params["mount"], daily.FOLDER), part))
         file.unlink()

@@ -33,6 +33,7 @@ options:
   minio_drives: {description: The number of drives in the whole MinIO pool., type: int}
   minio_mount: {description: The folder under which MinIO's drives are mounted., type: str, default: /srv/minio}
   kubernetes_identity: {description: What cannot change once the node has joined., type: dict, default: {}}
+  scheduler: {description: The one that is to run this node's jobs., type: str, choices: [kubernetes, slurm]}
 """
 EXAMPLES = """
 - name: Refuse a node that has a GPU driver of another's
@@ -52,6 +53,7 @@ ARGUMENTS = {
     "minio_drives": {"type": "int"},
     "minio_mount": {"type": "str", "default": "/srv/minio"},
     "kubernetes_identity": {"type": "dict", "default": {}},
+    "scheduler": {"type": "str", "choices": ["kubernetes", "slurm"]},
 }
 SUPPORTED = ("ubuntu-22.04", "ubuntu-24.04", "debian-12", "debian-13")
 
@@ -198,10 +200,29 @@ def _kubernetes(root: Path, params: dict[str, Any]) -> list[str]:
     ]
 
 
+def _slurm(root: Path, params: dict[str, Any]) -> list[str]:
+    signs = ("etc/slurm/slurm*.conf", "etc/default/slurm*", "etc/mysql/mariadb.conf.d/50-server.cnf")
+    reasons = [
+        reason for sign in signs for reason in _built_by_others("slurm", sign, "etc/rackwright/slurm", root, params)
+    ]
+    if _system_name(root) in ("ubuntu-22.04", "debian-12"):
+        reasons.append(f"The Slurm of {_system_name(root)} is older than 23.11. Install Debian 13 or Ubuntu 24.04.")
+    return reasons
+
+
+def _other_scheduler(root: Path, params: dict[str, Any]) -> list[str]:
+    """Two schedulers would each hand out the same GPUs."""
+    marks = {"kubernetes": ("Slurm", "slurm/joined"), "slurm": ("Kubernetes", "kubernetes/joined.json")}
+    other, mark = marks.get(params.get("scheduler", ""), ("", ""))
+    if other and (root / "etc/rackwright" / mark).exists():
+        return [f"The node is still in {other}. To change its scheduler, run playbooks/move.yml."]
+    return []
+
+
 def refusals(root: Path, params: dict[str, Any]) -> list[str]:
-    reasons = _system(root)
+    reasons = _system(root) + _other_scheduler(root, params)
     rules = {"ethernet": _ethernet, "infiniband": _infiniband, "gpu": _gpu, "minio": _minio}
-    rules |= {"storage": _storage, "foreman": _foreman, "kubernetes": _kubernetes}
+    rules |= {"storage": _storage, "foreman": _foreman, "kubernetes": _kubernetes, "slurm": _slurm}
     signs = {"postgresql": "etc/postgresql/*/*", "registry": "etc/docker/registry/config.yml"}
     for layer, theirs in (signs | {"monitoring": "etc/default/prometheus*"}).items():
         rules[layer] = partial(_built_by_others, layer, theirs, f"etc/rackwright/{layer}")

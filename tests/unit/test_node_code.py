@@ -12,7 +12,7 @@ from rackwright.adapters.remote import PROBES, probe_command
 from rackwright.base import node_code
 
 TASKS = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
-SERVICES = re.findall(r"'rackwright.cluster.node_code', '[^']+',\s+'([^']+)'", TASKS)
+SERVICES = re.findall(r"'rackwright.cluster.node_code', \S+,\s+'([^']+)'", TASKS)
 IN_PODS = ("train", "gpu_compute")  # They need PyTorch.
 EVERY_PROBE = [
     f"rackwright.node.probes.{path.stem}" for path in sorted(PROBES.glob("[a-z]*.py")) if path.stem not in IN_PODS
@@ -22,7 +22,7 @@ EVERY_PROBE = [
 def test_each_role_starts_the_module_that_it_ships():
     units = "".join(path.read_text() for path in ROOT.glob("roles/*/templates/*"))
     assert len(SERVICES) == TASKS.count("rackwright.cluster.node_code") > 0
-    assert sorted(SERVICES) == sorted(re.findall(r"python3 -BS? -m (\S+)", units))
+    assert sorted(SERVICES) == sorted(re.findall(r"(?:python3 -BS? -m|^from) (\S+)", units, re.MULTILINE))
 
 
 @pytest.mark.parametrize("module", SERVICES + EVERY_PROBE)

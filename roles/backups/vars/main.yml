@@ -2,6 +2,7 @@
 backups_settings:
   mount: "{{ backups_mount }}"
   parts: "{{ backups_parts }}"
+  has_slurm: "{{ backups_slurm_node == inventory_hostname }}"
   keep: "{{ [backups_keep_days | int, 1] | max }}"
   public_key: "{{ backups_public_key }}"
   metrics: /run/rackwright-metrics/backups/backups.prom

@@ -24,6 +24,7 @@ argument_specs:
           name: {type: str, required: true, description: The login.}
           uid: {type: int, required: true, description: The id of the user and of the user's own group.}
           groups: {type: list, elements: str, description: Further groups.}
+          home: {type: str, description: A home that something else makes. By default one under /home.}
           admin: {type: bool, description: Gives sudo without a password.}
           ssh_keys: {type: list, elements: str, description: Public keys.}
       base_apt_sources:
@@ -42,7 +43,7 @@ argument_specs:
       base_kernel: {type: str, default: "", description: The release that the rolling upgrade is to install.}
       base_time_servers: {type: list, elements: str, default: [], description: Upstream NTP servers.}
       base_time_keepers: {type: list, elements: str, default: [], description: The addresses of the nodes that serve time to the rest.}
-      base_time_clients: {type: str, default: "", description: The network that the keepers serve.}
+      base_time_clients: {type: str, default: "", description: "The networks that the keepers serve, with spaces between them."}
       base_limits: {type: dict, description: PAM limits for every user. By default memlock and nofile are raised.}
       base_sshd: {type: dict, description: Keywords and values for sshd. By default only keys log in.}
       base_trial_seconds: {type: int, default: 120, description: How long the node waits for a new login before it undoes an SSH change.}

@@ -12,3 +12,6 @@ argument_specs:
       directory_takeover: {type: bool, default: false, description: Replace an sssd.conf that this role did not write.}
       directory_packages:
         {type: list, elements: str, default: [libnss-sss, sssd-dbus, sssd-ldap, sssd-tools], description: Packages to install.}
+      directory_homes: {type: str, default: "", description: The folder of the homes. With none the directory's users get no shell.}
+      directory_login_groups: {type: list, elements: str, default: [], description: The groups whose members may then log in.}
+      directory_login_packages: {type: list, elements: str, default: [libpam-sss], description: Further packages for that.}

@@ -10,7 +10,7 @@
 
 - name: Install SSSD
   rackwright.cluster.packages:
-    present: "{{ directory_packages }}"
+    present: "{{ directory_packages + (directory_login_packages if directory_homes else []) }}"
 
 - name: Point SSSD at the directory
   rackwright.cluster.config:
@@ -26,3 +26,12 @@
         content: "{{ lookup('rackwright.cluster.template', 'directory/service.conf.j2') }}"
     service: sssd.service
     on_change: restart
+
+- name: Take the users' SSH keys from the directory
+  rackwright.cluster.config:
+    name: directory-keys
+    files:
+      - {path: /etc/ssh/sshd_config.d/20-rackwright-directory.conf, content: "{{ lookup('rackwright.cluster.template', 'directory/sshd.conf.j2') }}"}
+    verify: [/usr/sbin/sshd, -t]
+    command: [systemctl, try-reload-or-restart, ssh.service]
+  when: directory_homes | length > 0

@@ -15,7 +15,8 @@ argument_specs:
           mtu: {type: int, description: By default 1500.}
           vlan: {type: int, description: The tag.}
           bond_mode: {type: str, choices: [802.3ad, active-backup], description: By default 802.3ad.}
-          gateway: {type: str, description: The default route.}
+          gateway: {type: str, description: The router. With no routes it is the default route.}
+          routes: {type: list, elements: str, description: The only networks that are reached by the gateway.}
       ethernet_dns_servers: {type: list, elements: str, default: [], description: Name servers for systemd-resolved.}
       ethernet_search_domains: {type: list, elements: str, default: [], description: Domains to search.}
       ethernet_packages: {type: list, elements: str, default: [netplan.io], description: Packages to install.}

@@ -9,3 +9,4 @@ argument_specs:
       preflight_gpu_limits: {type: list, elements: dict, description: The kernels and systems that the site's versions rule out.}
       preflight_minio_drives: {type: int, description: The number of drives in the whole MinIO pool.}
       preflight_kubernetes_identity: {type: dict, description: What cannot change once the node has joined Kubernetes.}
+      preflight_scheduler: {type: str, choices: [kubernetes, slurm], description: The one that is to run this node's jobs.}

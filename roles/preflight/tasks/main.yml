@@ -11,3 +11,4 @@
     minio_drives: "{{ preflight_minio_drives | default(omit) }}"
     minio_mount: "{{ minio_mount | default(omit) }}"
     kubernetes_identity: "{{ preflight_kubernetes_identity | default(omit) }}"
+    scheduler: "{{ preflight_scheduler | default(omit) }}"

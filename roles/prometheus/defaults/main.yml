@@ -8,5 +8,7 @@ prometheus_receiver: {}
 prometheus_more_rules: []
 prometheus_kubernetes: false
 prometheus_cordon_limit: 0
+prometheus_slurm_watchers: []
+prometheus_drain_limit: 0
 prometheus_packages: [prometheus, prometheus-alertmanager]
 prometheus_labels: {}

@@ -14,5 +14,7 @@ argument_specs:
       prometheus_more_rules: {type: list, elements: dict, default: [], description: Further groups of rules.}
       prometheus_kubernetes: {type: bool, default: false, description: This node is a control plane.}
       prometheus_cordon_limit: {type: int, default: 0, description: The most GPU nodes that it cordons for faults.}
+      prometheus_slurm_watchers: {type: list, elements: str, default: [], description: The hosts that watch Slurm and drain its nodes.}
+      prometheus_drain_limit: {type: int, default: 0, description: The most GPU nodes that they drain for faults.}
       prometheus_packages: {type: list, elements: str, default: [prometheus, prometheus-alertmanager], description: Packages to install.}
       prometheus_labels: {type: dict, default: {}, description: By node the further labels of its node exporter's series.}

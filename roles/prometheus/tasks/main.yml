@@ -50,3 +50,12 @@
     service: rackwright-cordon.service
     on_change: restart
   when: prometheus_kubernetes
+
+- name: Drain Slurm's nodes with hard faults, and show its queue
+  rackwright.cluster.config:
+    name: drain
+    files: "{{ prometheus_drain_files + lookup('rackwright.cluster.node_code', '/usr/local/lib/rackwright/drain', 'rackwright.node.watchers.drain') }}"
+    command: [systemctl, daemon-reload]
+    service: rackwright-drain.service
+    on_change: restart
+  when: inventory_hostname in prometheus_slurm_watchers

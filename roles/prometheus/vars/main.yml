@@ -4,3 +4,5 @@ prometheus_folder: /etc/rackwright/monitoring
 prometheus_etcd: "{{ {'etcd': {inventory_hostname: '127.0.0.1:2381'}} if prometheus_kubernetes else {} }}"
 prometheus_cordon_files:
   - {path: /etc/systemd/system/rackwright-cordon.service, content: "{{ lookup('rackwright.cluster.template', 'prometheus/cordon.service.j2') }}"}
+prometheus_drain_files:
+  - {path: /etc/systemd/system/rackwright-drain.service, content: "{{ lookup('rackwright.cluster.template', 'prometheus/drain.service.j2') }}"}

@@ -1,4 +1,4 @@
-"""Runs probes on a control plane, so that the controller needs only SSH to reach Kubernetes."""
+"""Runs probes on a control plane or on a controller of Slurm, so that SSH is all that it takes to reach a scheduler."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
+
 from rackwright.adapters.control_planes import ControlPlanes
 from rackwright.adapters.remote import Remote
 from rackwright.base.errors import RackwrightError
@@ -20,7 +22,7 @@ class Scheduler(Protocol):
         """Open new nodes to jobs."""
 
     def mark_validated(self, hosts: Collection[str]) -> None:
-        """Let monitoring return the nodes that it drained, once their alerts have ended."""
+        """Return the nodes that were drained for a fault. Kubernetes' wait until their alerts have ended."""
 
 
 @dataclass(frozen=True)
@@ -40,23 +42,52 @@ class Kubernetes:
         self.planes.ask_any("kubernetes", "mark_validated", hosts=sorted(hosts))
 
 
-class NoScheduler:
-    """For a site on which users start their jobs by hand. It knows of no job, and holds no node back."""
+@dataclass(frozen=True)
+class Slurm:
+    controllers: ControlPlanes
 
     def busy(self) -> dict[str, str]:
+        with suppress(RackwrightError):
+            return {host: f"the job {job}" for host, job in self.controllers.ask_any("slurm", "busy")["hosts"].items()}
         return {}
 
     def admit(self, hosts: Collection[str]) -> None:
-        pass
+        self.controllers.ask_any("slurm", "resume", hosts=sorted(hosts), reason=slurm.ARRIVAL)
 
     def mark_validated(self, hosts: Collection[str]) -> None:
-        pass
+        self.controllers.ask_any("slurm", "resume", hosts=sorted(hosts), reason=slurm.FAULT)
+
+
+@dataclass(frozen=True)
+class ByNode:
+    """Takes each node to its own scheduler. With none, users start their jobs by hand, and no node is held back."""
+
+    plan: Plan
+    schedulers: dict[str, Scheduler]
+
+    def _split(self, hosts: Collection[str]) -> list[tuple[Scheduler, list[str]]]:
+        own = {name: [h for h in hosts if self.plan.hosts[h].scheduler == name] for name in self.schedulers}
+        return [(self.schedulers[name], some) for name, some in own.items() if some]
+
+    def busy(self) -> dict[str, str]:
+        return {host: job for scheduler in self.schedulers.values() for host, job in scheduler.busy().items()}
+
+    def admit(self, hosts: Collection[str]) -> None:
+        for scheduler, own in self._split(hosts):
+            scheduler.admit(own)
+
+    def mark_validated(self, hosts: Collection[str]) -> None:
+        for scheduler, own in self._split(hosts):
+            scheduler.mark_validated(own)
 
 
 def scheduler_of(plan: Plan, remote: Remote, servers: list[str] | None = None) -> Scheduler:
-    """Return the site's scheduler. ``servers`` are the management nodes to ask: by default, all in service."""
-    if not plan.cluster.kubernetes or plan.mode("kubernetes") == "off":
-        return NoScheduler()
-    if servers is None:
-        servers = [host.name for host in plan.in_service() if host.role == "management"]
-    return Kubernetes(ControlPlanes(remote, servers))
+    """Return the site's schedulers as one. ``servers`` are the control planes to ask: by default, all in service."""
+    found: dict[str, Scheduler] = {}
+    if plan.cluster.kubernetes and plan.mode("kubernetes") != "off":
+        if servers is None:
+            servers = [host.name for host in plan.in_service() if host.role == "management"]
+        found["kubernetes"] = Kubernetes(ControlPlanes(remote, servers))
+    if plan.slurm_controllers:
+        found["slurm"] = Slurm(ControlPlanes(remote, [h.name for h in plan.slurm_controllers if h.state == "active"]))
+    return ByNode(plan, found)

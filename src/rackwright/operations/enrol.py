@@ -1,5 +1,7 @@
 """What the site's state must learn or forget before a new server can take a node's name."""
 
+from collections.abc import Iterable
+
 from rackwright.adapters.bmc.access import record_key
 from rackwright.adapters.foreman import install
 from rackwright.base.errors import UsageError
@@ -40,8 +42,18 @@ def retiring_nodes(plan: Plan, names: list[str]) -> list[Node]:
     for name in names:
         if name not in described:
             raise UsageError(f"the site has no node {name!r}. {suggest(name, described)}")
-        if described[name].role != "gpu":
-            raise UsageError(f"{name} is no GPU node. It holds a share of the services, and can only be replaced.")
+        if described[name].role in ("management", "storage"):
+            raise UsageError(f"{name} runs no jobs. It holds a share of the services, and can only be replaced.")
         if described[name].state != "retired":
             raise UsageError(f"{name} is {described[name].state}. First set nodes.{name}.state to retired.")
     return [described[name] for name in names]
+
+
+def moving_nodes(plan: Plan, names: Iterable[str]) -> dict[str, list[str]]:
+    """Return the nodes by the scheduler that they are to leave."""
+    hosts = [plan.hosts[name] for name in names]
+    if idle := [host.name for host in hosts if not host.scheduler]:
+        raise UsageError(f"{idle[0]} runs no jobs, and so has no scheduler to change.")
+    if not (plan.deploys and plan.has_own_slurm):
+        raise UsageError("nodes move only between a managed Kubernetes and a managed Slurm, and the site lacks one.")
+    return {old: [host.name for host in hosts if host.scheduler != old] for old in ("kubernetes", "slurm")}

@@ -7,6 +7,7 @@ from typing import Any
 from rackwright.base.errors import UsageError
 from rackwright.plan.core import Plan
 from rackwright.plan.storage_variables import quorum_nodes
+from rackwright.site.roster import WORKERS
 
 NodeStatus = dict[str, Any]
 """A node's ``pending`` changes, ``deferred`` packages, ``kubernetes`` versions, and steps left ``unfinished``."""
@@ -31,6 +32,9 @@ def quorums(plan: Plan) -> Iterator[Quorum]:
     if plan.cluster.kubernetes and plan.mode("kubernetes") != "off":
         planes = [host.name for host in plan.hosts.values() if host.role == "management" and host.state != "spare"]
         yield majority("Kubernetes", "kubernetes", planes)
+    if plan.has_own_slurm:
+        controllers = [host.name for host in plan.slurm_controllers]
+        yield Quorum("Slurm", "slurmctld.service", controllers, len(controllers) - 1)
     if plan.cluster.storage.scale and plan.mode("storage") != "off":
         yield majority("Storage Scale", "scale", quorum_nodes(plan))
     if plan.s3 and plan.mode("minio") == "managed":
@@ -99,7 +103,7 @@ def order(
             turn = "first"
         elif not reboots:
             turn = "none"
-        elif name in servers or plan.hosts[name].role == "management":
+        elif name in servers or plan.hosts[name].role not in WORKERS:
             turn = "servers"
         else:
             turn = "workers" if plan.hosts[name].profile in tried else "first"
@@ -116,13 +120,13 @@ def order(
     units = {unit for node in nodes.values() for unit in node["units"]}
     _refuse_half_restarts(units, shared, in_service, statuses)
     restarting = [name for name, found in statuses.items() if nodes[name]["units"] or "restart" in found["unfinished"]]
-    gpus = [name for name in statuses if plan.hosts[name].role == "gpu"]
+    workers = [name for name in statuses if plan.hosts[name].role in WORKERS]
     _refuse_newer_kubelets(planes, statuses)
     return {
         "nodes": nodes,
         "control_planes": planes,
         "restarting": restarting,
         "restart_only": [name for name in restarting if nodes[name]["turn"] == "none"],
-        "drained": gpus if units - {MINIO} else [],
-        "released": gpus if restarting else [],
+        "drained": workers if units - {MINIO} else [],
+        "released": workers if restarting else [],
     }

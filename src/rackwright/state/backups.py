@@ -9,6 +9,7 @@ from pathlib import Path
 from rackwright.base.errors import UsageError
 from rackwright.base.versions import numbers
 from rackwright.plan import Plan, kubernetes
+from rackwright.plan.core import SLURM
 from rackwright.site.problems import suggest
 from rackwright.state.store import StateError, Store
 
@@ -37,7 +38,8 @@ class Part:
 def holders(plan: Plan) -> dict[str, list[str]]:
     """Each part that is ours to back up, with the hosts in service that hold it."""
     planes = [host.name for host in kubernetes.control_planes(plan) if host.state == "active"]
-    return dict.fromkeys(plan.backup_parts, planes)
+    slurm = {SLURM: [plan.slurm_database.name]} if plan.slurm_database else {}
+    return dict.fromkeys(plan.backup_parts, planes) | slurm
 
 
 def _parsed(content: bytes | None) -> list[Part]:

@@ -24,6 +24,7 @@ USERS_KEY = "people_key"
 """Users' tokens and S3 keys are derived from it, so none is stored."""
 DIRECTORY, DOOR = "directory_password", "door_certificate"
 REGISTRY, REGISTRY_PUSH, PULUMI = "registry_password", "registry_push_password", "pulumi_passphrase"
+MUNGE_KEY = "munge_key"
 BACKUP_KEY, M_KEY, POSTGRESQL_CA = "backup_key", "infiniband_m_key", "postgresql_ca"
 # Each is a certificate followed by its key. They are apart from the site's CA, whose key never leaves the controller.
 KUBERNETES_CAS = ("kubernetes_ca", "kubernetes_etcd_ca", "kubernetes_front_proxy_ca")
@@ -48,6 +49,7 @@ def needed_to_converge(plan: Plan) -> list[str]:
         ("kubernetes", [*CA, REGISTRY, PULUMI, USERS_KEY, BACKUP_KEY, *KUBERNETES]),
     ):
         names += needs if plan.cluster.kubernetes and plan.mode(layer) == "managed" else []
+    names += [MUNGE_KEY, BACKUP_KEY] if plan.has_own_slurm else []
     names += [REGISTRY_PUSH] if plan.managed("door") else []
     names += [M_KEY] if plan.managed("subnet_manager") else []
     if monitoring.watches_minio(plan):
@@ -102,6 +104,8 @@ def for_provisioning(plan: Plan, path: Path, read: Callable[[Path], dict[str, st
 def _new(name: str) -> str:
     if name == M_KEY:
         return secrets.token_hex(8)
+    if name == MUNGE_KEY:
+        return secrets.token_hex(64)
     if name in (SCALE_KEY, BACKUP_KEY):
         return pki.new_ssh_key()
     if name in (*KUBERNETES_CAS, POSTGRESQL_CA):

@@ -42,6 +42,7 @@ ENVIRONMENTS = {
         *("mlflow-ui", "flask-cors", "graphene", "numpy", "starlette <1"),
         *("alembic", "sqlalchemy 2.0.*", "psycopg2"),
     ],
+    "apptainer": ["apptainer"],
     "lab-pytorch": [*_MLFLOW, "pytorch * cpu_generic*", "numpy", "openmpi", "mpi4py", "bash", "coreutils", "openssh"],
     "lab-mvapich": ["mvapich"],
     "lab-triton": ["python 3.12.*", "numpy <2", "bash"],  # With NumPy 2, Triton answers with a shape error.

@@ -19,6 +19,8 @@ _EXPRESSIONS = {
     "name": "@host.shortname",
     "ip": "@host.ip",
     "mac": "@host.mac",
+    "prefix": "@host.subnet.cidr",
+    "gateway": "@host.subnet.gateway",
     "built": "foreman_url('built')",
     "failed": "foreman_url('failed')",
 }
@@ -89,9 +91,10 @@ def partition_table(disks: list[str], first: list[Any]) -> str:
 def _network(cluster: Cluster) -> Settings:
     """One port, as it booted. The ethernet layer makes the bonds."""
     network = cluster.networks["management"]
-    port: Settings = {"match": {"macaddress": "@@mac@@"}, "addresses": [f"@@ip@@/{network.cidr.prefixlen}"]}
+    prefix, gateway = ("@@prefix@@", "@@gateway@@") if network.subnets else (network.cidr.prefixlen, network.gateway)
+    port: Settings = {"match": {"macaddress": "@@mac@@"}, "addresses": [f"@@ip@@/{prefix}"]}
     if network.gateway:
-        port["routes"] = [{"to": "default", "via": str(network.gateway)}]
+        port["routes"] = [{"to": "default", "via": str(gateway)}]
     if cluster.dns_servers:
         port["nameservers"] = {"addresses": list(map(str, cluster.dns_servers)), "search": [cluster.domain]}
     return {"version": 2, "ethernets": {"boot": port}}

@@ -3,26 +3,29 @@
 from typing import Any
 
 from rackwright.adapters.foreman import autoinstall, site_files
-from rackwright.plan.provision_variables import label, proxy_name, system_name
+from rackwright.plan.provision_variables import label, proxy_name, subnet_label, system_name
 from rackwright.site import Site
-from rackwright.site.model import Cluster, NetworkName
+from rackwright.site.model import Cluster
+from rackwright.site.networks import NetworkName
 from rackwright.site.provisioning import UBUNTU_RELEASES
 
 Entry = dict[str, Any]
 _PXE_LOADER = "Grub2 UEFI SecureBoot"  # It is shim, which also boots a server that has Secure Boot off.
 
 
-def _subnet(cluster: Cluster, name: NetworkName, domain: str, *services: str) -> Entry:
-    network = cluster.networks[name]
-    return {
-        "name": label(cluster, name),
-        "network": str(network.cidr.network_address),
-        "cidr": network.cidr.prefixlen,
-        "gateway": str(network.gateway) if network.gateway else None,
-        **dict(zip(("dns_primary", "dns_secondary"), map(str, cluster.dns_servers), strict=False)),
-        "domains": [domain],
-        **{f"{service}_proxy": proxy_name(cluster) for service in services},
-    }
+def _subnets(cluster: Cluster, name: NetworkName, domain: str, *services: str) -> list[Entry]:
+    return [
+        {
+            "name": subnet_label(cluster, name, owner),
+            "network": str(network.cidr.network_address),
+            "cidr": network.cidr.prefixlen,
+            "gateway": str(network.gateway) if network.gateway else None,
+            **dict(zip(("dns_primary", "dns_secondary"), map(str, cluster.dns_servers), strict=False)),
+            "domains": [domain],
+            **{f"{service}_proxy": proxy_name(cluster) for service in services},
+        }
+        for owner, network in cluster.networks[name].parts().items()
+    ]
 
 
 def site_objects(site: Site, console_password: str) -> dict[str, list[Entry]]:
@@ -35,8 +38,8 @@ def site_objects(site: Site, console_password: str) -> dict[str, list[Entry]]:
     objects: dict[str, list[Entry]] = {
         "domains": [{"name": name} for name in domains],
         "subnets": [
-            _subnet(cluster, "management", domains[0], "dhcp", "tftp"),
-            _subnet(cluster, "bmc", domains[1], "dhcp", "bmc"),
+            *_subnets(cluster, "management", domains[0], "dhcp", "tftp"),
+            *_subnets(cluster, "bmc", domains[1], "dhcp", "bmc"),
         ],
         **{kind: [] for kind in ("systems", "media", "templates", "partition_tables", "hostgroups")},
     }

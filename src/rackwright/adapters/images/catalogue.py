@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rackwright.adapters.images import conda, metadata
 from rackwright.adapters.images.oci import Image, Layer, texts
-from rackwright.plan import Plan, kubernetes
+from rackwright.plan import Plan, kubernetes, slurm
+from rackwright.site.roster import Node
 from rackwright.toolchain.downloads import PINS
 
 
@@ -50,6 +51,8 @@ def references(plan: Plan) -> dict[str, str]:
         if "volta" in architectures:
             found[f"{name}-volta"] = own.get(name, found[name])
         found[name] = upstream()[f"{name}-blackwell"]
+    of_groups = {f"group-{name}": group.versions.pytorch_image for name, group in plan.cluster.groups.items()}
+    found |= {name: image for name, image in of_groups.items() if image}
     return {name: own.get(name, image) for name, image in found.items()}
 
 
@@ -57,10 +60,27 @@ def pytorch_by_host(plan: Plan) -> dict[str, str]:
     """The PyTorch image that runs on each GPU node."""
     images = references(plan)
     return {
-        host.name: images.get(f"pytorch-{host.hardware.gpus.architecture}", images["pytorch"])
+        host.name: images.get(f"group-{host.group}")
+        or images.get(f"pytorch-{host.hardware.gpus.architecture}", images["pytorch"])
         for host in kubernetes.members(plan)
         if host.hardware.gpus
     }
+
+
+def pytorch_under_slurm(plan: Plan, host: Node) -> str:
+    """Return the PyTorch image in which validation runs its benchmarks on a GPU node of Slurm."""
+    own = plan.cluster.groups[host.group].versions.pytorch_image
+    is_blackwell = host.hardware.gpus and host.hardware.gpus.architecture == "blackwell"
+    return own or upstream()["pytorch-blackwell" if is_blackwell else "pytorch"]
+
+
+def pulled(plan: Plan) -> dict[str, str]:
+    """Return all that the site's nodes pull from elsewhere, under either scheduler."""
+    found = references(plan) if plan.deploys else {}
+    for host in slurm.members(plan) if plan.has_own_slurm else ():
+        if host.hardware.gpus and (image := pytorch_under_slurm(plan, host)) not in found.values():
+            found[f"group-{host.group}"] = image
+    return found
 
 
 def own_path(name: str) -> str:

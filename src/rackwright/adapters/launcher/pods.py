@@ -5,31 +5,20 @@ from typing import Any
 
 from rackwright.adapters.control_planes import ControlPlanes
 from rackwright.adapters.images import catalogue
-from rackwright.adapters.remote import PROBES
+from rackwright.adapters.launcher import agent
 from rackwright.base.errors import RackwrightError
-from rackwright.node.probes import agent
+from rackwright.node.probes.agent import IDLE, PORT
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.kubernetes import GPU, RDMA, VALIDATION
 
-_SHELL = "/tmp/rsh"
-_INSTALL = f"""\
-import os, sys
-with open({_SHELL!r}, "w") as file:
-    file.write("#!" + sys.executable + " -IS\\n" + sys.argv[1])
-os.chmod({_SHELL!r}, 0o700)
-os.environ["PATH"] += sys.argv[2]
-os.execv({_SHELL!r}, [{_SHELL!r}])
-"""
-
 
 def _template(plan: Plan, limit_s: int) -> dict[str, Any]:
-    osu = "".join(f":{plan.cluster.validation.osu_folder}{part}" for part in ("", "/mpi/pt2pt", "/mpi/collective"))
-    env = {**kubernetes.job_environment(plan), "HOME": "/tmp", agent.IDLE: str(3 * limit_s)}
+    env = {**kubernetes.job_environment(plan), "HOME": "/tmp", IDLE: str(3 * limit_s)}
     container = {
         "name": "benchmarks",
-        "command": ["python", "-ISc", _INSTALL, (PROBES / "agent.py").read_text(), osu],
+        "command": agent.command(plan),
         "env": [{"name": name, "value": value.replace("$", "$$")} for name, value in env.items()],
-        "startupProbe": {"tcpSocket": {"port": agent.PORT}, "periodSeconds": 1, "failureThreshold": 60},
+        "startupProbe": {"tcpSocket": {"port": PORT}, "periodSeconds": 1, "failureThreshold": 60},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }
@@ -45,11 +34,11 @@ def _template(plan: Plan, limit_s: int) -> dict[str, Any]:
 
 
 class Pods:
-    remote_shell = _SHELL
+    remote_shell = agent.SHELL
 
     def __init__(self, plan: Plan, planes: ControlPlanes) -> None:
         self._plan, self._planes = plan, planes
-        self._limit_s = 240 + 6 * plan.cluster.validation.seconds  # For one run of a benchmark.
+        self._limit_s = agent.limit_s(plan)
         self.addresses: dict[str, str] = {}
 
     def _devices(self, host: str) -> dict[str, int]:
@@ -72,12 +61,11 @@ class Pods:
         return {host: pod["error"] for host, pod in answer["hosts"].items() if "error" in pod}
 
     def run(self, commands: Mapping[str, str]) -> dict[str, str]:
-        hosts = {address: host for host, address in self.addresses.items()}
-        by_address = {place: commands.get(host, ":") for place, host in hosts.items()}  # A pod that hears nothing ends.
+        by_address = agent.by_address(self.addresses, commands)
         answer = self._planes.ask("job_pods", "run", self._limit_s + 90, commands=by_address, limit_s=self._limit_s)
         if "error" in answer:
             raise RackwrightError(answer["error"])
-        return {hosts[place]: output for place, output in answer["outputs"].items() if hosts[place] in commands}
+        return agent.by_host(self.addresses, commands, answer["outputs"])
 
     def stop(self) -> None:
         if self._planes.hosts:

@@ -87,9 +87,9 @@ def condensed(output: str) -> str:
     return "".join(kept)
 
 
-def run(commands: dict[str, str], limit_s: int) -> dict[str, Any]:
+def run(commands: dict[str, str], limit_s: int, token_file: Path | None = None) -> dict[str, Any]:
     """All at once. The keys are pods' addresses, and the answer has them in the order in which they ended."""
-    token, outputs = _TOKEN.read_text(), {}
+    token, outputs = (token_file or _TOKEN).read_text(), {}
 
     def one(address: str) -> None:
         parts = []

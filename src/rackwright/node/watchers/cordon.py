@@ -1,7 +1,6 @@
 """Cordons the GPU nodes that have a hard fault, returns them, and gives Kubernetes' view of the nodes as metrics.
 
-It runs on each control plane. It reads Prometheus, which nobody can write to, and not Alertmanager, to which
-anyone with a login on the node could post.
+It runs on each control plane.
 """
 
 import http.client
@@ -9,12 +8,12 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from rackwright.node.probes.kubernetes import CAUSE, VALIDATED, KubectlError, holds, items, kubectl
+from rackwright.node.watchers.faults import hard_faults, present_alerts
 from rackwright.node.watchers.textfile import Sample, write
 
 Node = dict[str, Any]
@@ -58,20 +57,6 @@ def decide(nodes: dict[str, Node], faults: dict[str, str], limit: int, now: floa
         elif CAUSE in notes and (at := notes.get(VALIDATED, "")).isdecimal() and now - int(at) < VALID_S:
             decision.uncordon.append(name)
     return decision
-
-
-def hard_faults(alerts: list[dict[str, Any]]) -> dict[str, str]:
-    codes: dict[str, set[str]] = {}
-    for labels in (alert["labels"] for alert in alerts if alert["state"] == "firing"):
-        if labels.get("cordon") == "true":
-            codes.setdefault(labels["instance"], set()).add(labels["code"])
-    return {name: ",".join(sorted(found)) for name, found in codes.items()}
-
-
-def _alerts() -> list[dict[str, Any]]:
-    with closing(http.client.HTTPConnection("127.0.0.1", 9090, timeout=10)) as prometheus:
-        prometheus.request("GET", "/api/v1/alerts")
-        return list(json.load(prometheus.getresponse())["data"]["alerts"])
 
 
 def take_turn() -> float | None:
@@ -120,7 +105,7 @@ def once(limit: int, file: Path) -> None:
     except KubectlError:
         write(file, [("kubernetes_api_up", {}, 0)])
         raise
-    faults = hard_faults(_alerts())
+    faults = hard_faults(present_alerts())
     decision = decide(nodes, faults, limit, time.time())
     write(file, [("kubernetes_api_up", {}, 1), *samples(nodes, decision.refused if limit else [])])
     if decision and (until := take_turn()):

@@ -20,6 +20,8 @@ from rackwright.node.watchers.textfile import Sample, write
 Settings = dict[str, Any]
 GPU_EVERY_S, PORTS_EVERY_S, SCALE_EVERY_S = 20, 20, 120
 _SMI_LIMIT_S = 30
+MILD = ("unreadable", "ecc_off", "throttled")
+"""The faults with which a node still gets jobs."""
 
 
 def gpu_faults(count: int, query: str, log: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -35,9 +37,13 @@ def gpu_faults(count: int, query: str, log: dict[str, Any]) -> Iterator[tuple[st
     yield from dict.fromkeys(faults)
 
 
-def _gpus(settings: Settings) -> Iterator[Sample]:
+def present_faults(count: int) -> list[tuple[str, str]]:
     query = gpus.run("nvidia-smi", "-q", "-x", limit_s=_SMI_LIMIT_S)["text"]
-    faults = list(gpu_faults(settings["gpus"], query, gpus.xids("dmesg", "--notime")))
+    return list(gpu_faults(count, query, gpus.xids("dmesg", "--notime")))
+
+
+def _gpus(settings: Settings) -> Iterator[Sample]:
+    faults = present_faults(settings["gpus"])
     yield "gpu_faults", {}, len(faults)
     yield from (("gpu_fault", {"kind": kind, "pci": pci}, 1) for kind, pci in faults)
 

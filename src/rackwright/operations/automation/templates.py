@@ -43,6 +43,7 @@ WORKFLOW_SURVEY = (_LEVEL, _SCOPE)
 _SURVEYS = {
     "add": [_question("add_nodes", "New nodes, such as gpu03,gpu[10-12]", required=True)],
     "bmc": [_question("bmc_accept_certificate", "Nodes whose BMC may show a new certificate")],
+    "move": [_question("move_nodes", "Nodes whose scheduler has changed", required=True)],
     "power": [
         _question("power_nodes", "Nodes, with commas between", required=True),
         _question("bmc_power", "Power", ("on", "off", "cycle", "shutdown")),
@@ -53,7 +54,7 @@ _SURVEYS = {
     "retire": [_question("retire_nodes", "Nodes whose state is retired", required=True)],
     "restore": [
         _question("restore_backup", "The backup that is to REPLACE what the cluster holds", required=True),
-        _question("restore_parts", "Only these of kubernetes, mlflow and metadata, with commas between"),
+        _question("restore_parts", "Only these of kubernetes, mlflow, metadata and slurm, with commas between"),
     ],
     "storage_upkeep": [_question("scale_owner_migrate", "Migrate cold files", ("true", "false"), default="true")],
     "support": [_question("support_hours", "Hours of logs", default="24", required=True)],

@@ -85,7 +85,7 @@ def parts(
     settings, version = plan.cluster.kubernetes, plan.cluster.versions.kubernetes
     if settings and version and (checksums := settings.checksums_of(version)):
         found.append(kubernetes_release(version, checksums, plan.cluster.mirror.kubernetes))
-    return [*found, images.part(catalogue.references(plan) if plan.deploys else {}, without)]
+    return [*found, images.part(catalogue.pulled(plan), without)]
 
 
 def not_gathered(plan: Plan) -> Mapping[str, str]:

@@ -16,6 +16,7 @@ from rackwright.plan import Plan, gpu_variables
 from rackwright.site.provisioning import UBUNTU_RELEASES
 
 _DEBIAN_RELEASES = {"debian-12": "bookworm", "debian-13": "trixie"}
+PYXIS = ("enroot", "enroot+caps", "nvslurm-plugin-pyxis")
 _STANZA = "Types: deb\nURIs: {}\nSuites: {}\nComponents: {}\nSigned-By: /usr/share/keyrings/{}-archive-keyring.gpg\n\n"
 
 
@@ -64,10 +65,12 @@ def requests(plan: Plan) -> list[Request]:
         raise UsageError(f"{plan.site.folder / 'cluster.yml'}: versions.os: set it, since it decides the packages")
     found = [Request("the base system", apt.BASE), Request("the roles' packages", tuple(role_packages()))]
     found += _gpu_requests(plan, versions.os.partition("-")[0])
-    if versions.kernel:
+    for kernel in sorted(filter(None, {cluster.for_group(name).versions.kernel for name in cluster.groups})):
         parts = ("image", "headers", *(["modules-extra"] if versions.os.startswith("ubuntu") else []))
         advice = "Name its repository in --sources."
-        found += [Request(f"the kernel's {p}", (f"linux-{p}-{versions.kernel.lower()}",), advice) for p in parts]
+        found += [Request(f"the {p} of Linux {kernel}", (f"linux-{p}-{kernel.lower()}",), advice) for p in parts]
+    if cluster.slurm and cluster.slurm.pyxis and plan.has_own_slurm:
+        found.append(Request("Enroot and Pyxis", PYXIS, "Name a repository of your builds of them in --sources."))
     if cluster.infiniband.driver == "doca-ofed" and plan.managed("infiniband"):
         ofed = nvidia.at_version("doca-ofed", versions.ofed) if versions.ofed else "doca-ofed"
         found.append(Request("DOCA-OFED", (ofed,), "Name its repository in --sources."))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rackwright.acceptance.checks.codes import REMEDIES
 from rackwright.acceptance.checks.recovery import LATE_HOURS
+from rackwright.node.watchers.watch import MILD
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,10 @@ class Alert:
         }
 
 
-def _gpu(name: str, kind: str, what: str, after: str = "0s", cordons: bool = True) -> Alert:
+def _gpu(name: str, kind: str, what: str, after: str = "0s") -> Alert:
     """After a restart, Prometheus takes the last sample of a fault that ended meanwhile as current for five minutes."""
     fault, where = f'rackwright_gpu_fault{{kind="{kind}"}}', "{{ with $labels.pci }} at {{ . }}{{ end }}"
-    query = f"{fault} and time() - timestamp({fault}) < 45"
+    query, cordons = f"{fault} and time() - timestamp({fault}) < 45", kind not in MILD
     return Alert(name, f"gpu.{kind}", query, what + where, after, "critical" if cordons else "warning", cordons)
 
 
@@ -79,9 +80,9 @@ ALERTS = (
     # A GPU takes some time to join its fabric after a boot, and routes recover by themselves.
     _gpu("GpuFabricNotJoined", "fabric_manager", "has a GPU outside its NVLink fabric", after="5m"),
     _gpu("GpuFabricUnhealthy", "fabric_health", "has an unhealthy NVLink fabric", after="2m"),
-    _gpu("GpuUnreadable", "unreadable", "gives no reading of a GPU's health", after="5m", cordons=False),
-    _gpu("GpuEccOff", "ecc_off", "has ECC off on a GPU", after="5m", cordons=False),
-    _gpu("GpuThrottled", "throttled", "has a throttled GPU", after="5m", cordons=False),
+    _gpu("GpuUnreadable", "unreadable", "gives no reading of a GPU's health", after="5m"),
+    _gpu("GpuEccOff", "ecc_off", "has ECC off on a GPU", after="5m"),
+    _gpu("GpuThrottled", "throttled", "has a throttled GPU", after="5m"),
     Alert(
         "InfiniBandPortDown",
         "fabric.missing",
@@ -147,10 +148,38 @@ ALERTS = (
         "is not Ready",
         "5m",
     ),
+    Alert(
+        "SlurmControllerDown",
+        "slurm.controller",
+        _of_member("rackwright_slurm_controller_up") + " == 0",
+        "has no slurmctld that answers",
+    ),
+    _warning(
+        "SlurmDatabaseDown",
+        "slurm.database",
+        'label_replace(max(rackwright_slurm_database_up) == 0, "instance", "Slurm", "", "")',
+        "does not reach its accounting database",
+        "5m",
+    ),
+    Alert(
+        "SlurmNodeDown",
+        "slurm.node_down",
+        f"{_of_member('rackwright_slurm_node_up')} == 0 {_UP}",
+        "is down in Slurm",
+        "5m",
+    ),
+    _warning(
+        "SlurmNodeDrained",
+        "slurm.node_drained",
+        _of_member('rackwright_slurm_node_drained{by="slurm"}') + " == 1",
+        "was drained by Slurm itself",
+        "0s",
+    ),
     _warning(
         "NodeCordoned",
         "monitoring.cordoned",
-        _of_member('rackwright_kubernetes_node_cordoned{cause!=""}') + " == 1",
+        _of_member('rackwright_kubernetes_node_cordoned{cause!=""} or rackwright_slurm_node_drained{cause!=""}')
+        + " == 1",
         "is cordoned for {{ $labels.cause }}",
         "0s",
     ),

@@ -18,6 +18,14 @@ DASHBOARDS = {
         Panel("Alerts that fire", 'count(ALERTS{alertstate="firing"}) or vector(0)'),
         Panel("Nodes that are Ready", "sum(max by (node) (rackwright_kubernetes_node_ready))"),
         Panel("Cordoned nodes", "sum(max by (node) (rackwright_kubernetes_node_cordoned))"),
+        *(
+            Panel(
+                f"Slurm's {state} jobs",
+                f'max(sum by (instance) (rackwright_slurm_jobs{{state="{state}"}})) or vector(0)',
+            )
+            for state in ("running", "pending")
+        ),
+        Panel("Slurm's drained nodes", "sum(max by (node) (rackwright_slurm_node_drained))"),
         Panel("GPU use", "avg(DCGM_FI_DEV_GPU_UTIL)", "percent"),
         Panel("Shared file system, used", SHARED_USED, "percentunit"),
         Panel("Storage Scale daemons that are active", "sum(rackwright_scale_active)"),

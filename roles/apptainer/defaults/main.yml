@@ -1,0 +1,2 @@
+---
+apptainer_conda_mirror: ""
