@@ -34,7 +34,7 @@ class Fabric:
 
     def __init__(self, plan):
         self.plan, self.net, self.names = plan, Net.of(plan.wiring, 1), {}
-        self.managers = {MASTER: "master", STANDBY: "standby"}
+        self.managers = {MASTER: "master", STANDBY: "standby", A1: "standby"}
         self.keys = {end: "0xffff 0x8010" if "gpu" in end.device else "0xffff 0x0010" for end in self.net.adapters}
         self.errors, self.edits, self.slow, self.latency_us = {}, [], {}, {}
 
@@ -91,10 +91,11 @@ class Fabric:
         evidence["facts/mgmt1"]["routing"] = {"compute": "ftree"}
         evidence["switches/leaf01"] = {"drift": []}
         evidence["fabric/compute"] = {
-            "dump": dump(self.net, MASTER, self.names),
+            "dump": (seen := dump(self.net, MASTER, self.names)),
             "managers": [
                 {"guid": f"{self.net.guid(end) + isinstance(end.port, str):#018x}", "state": state}
                 for end, state in self.managers.items()
+                if f"{self.net.guid(end):016x}" in seen
             ],
             "pkeys": {str(lids(self.net)[end]): f"0: {keys}" for end, keys in self.keys.items()},
         }

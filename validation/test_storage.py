@@ -38,3 +38,8 @@ def test_read_bandwidth_of_the_client_by_itself(result):
 @pytest.mark.check("read-latency")
 def test_latency_of_a_single_read(result):
     assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("mounts")
+def test_file_systems_are_mounted(result):
+    assert result.status is Status.PASS, str(result)

@@ -8,6 +8,7 @@ from job_evidence import FAULTS as JOB_FAULTS
 from kubernetes_evidence import FAULTS as KUBERNETES_FAULTS
 from roce_evidence import FAULTS as ROCE_FAULTS
 from sites import SHEET, edited, plan_of
+from slurm_evidence import FAULTS as SLURM_FAULTS
 from storage_evidence import FAULTS as STORAGE_FAULTS
 
 from rackwright.acceptance import report
@@ -110,7 +111,7 @@ def test_each_fault_fails_one_check_of_one_part(plan, place, value, check, part,
 
 
 def test_every_check_and_code_has_a_case_in_which_it_fails():
-    cases = [*FAULTS, *ROCE_FAULTS, *FABRIC_FAULTS]
+    cases = [*FAULTS, *ROCE_FAULTS, *FABRIC_FAULTS, *SLURM_FAULTS]
     assert set(CHECKS) - {case[-3] for case in cases} == {"reachable", "bmc-login"}
     assert set(REMEDIES) - {case[-1] for case in cases} == {
         "host.unreachable",

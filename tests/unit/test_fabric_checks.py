@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from evidence import judge
+from evidence import as_older, judge
 from fabric_evidence import A1, A2, B1, FAULTS, NO_LOGIN, SITE, SPLIT, Fabric, editing, leave_unsplit
 from sites import plan_of
 from support.bandwidth_model import modelled_routes
@@ -168,3 +168,9 @@ def test_a_measured_flow_that_a_cut_table_does_not_route_is_an_error(fabric):
     tables["1"] = tables["1"][: tables["1"].rindex("04")]  # Up to the way to gpu04, on port 4.
     result = CHECKS["rail-bandwidth"].run(fabric.plan, evidence, "compute")
     assert (result.status, "give no way for 2 flows" in result.message) == (Status.ERROR, True), result.message
+
+
+def test_evidence_from_before_the_second_standby_is_not_blamed_for_it(fabric):
+    del fabric.managers[A1]
+    assert fabric.findings() == [("gpu01", "fabric.no_standby")]
+    assert CHECKS["subnet-managers"].run(fabric.plan, as_older(fabric.evidence()), "compute").status is Status.PASS

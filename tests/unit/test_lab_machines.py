@@ -7,6 +7,7 @@ from sites import ROOT, lab_copy
 from rackwright.base.errors import UsageError
 from rackwright.lab import home
 from rackwright.lab.machines import hardware, installer, qemu
+from rackwright.plan import mounts
 
 
 @pytest.fixture
@@ -59,10 +60,10 @@ def test_every_port_and_drive_has_a_slot_and_a_mac_of_its_own(choose):
     assert hardware.ports(host)[0].mac == host.mac
 
 
-def test_the_image_names_the_nfs_server_by_its_address_in_the_site(choose):
+def test_the_machines_mount_the_export_of_the_first_over_rdma(choose):
     choose(home.MACHINES)
-    unit = ROOT / "src/rackwright/lab/machines/rootfs/etc/systemd/system/lab-shared.service"
-    assert f"{home.host('mgmt01').rails[0].ip}:/ {home.plan().cluster.storage.shared.mount}" in unit.read_text()
+    (mount,) = mounts.of_host(home.plan(), home.host("compute01"))
+    assert (mount["source"], mount["options"][0]) == (f"{home.host('mgmt01').rails[0].ip}:/", "proto=rdma")
 
 
 def test_the_installer_finds_its_answers_on_the_kernels_command_line():

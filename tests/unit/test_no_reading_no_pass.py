@@ -15,6 +15,7 @@ import evidence as cluster
 import fabric_evidence
 import gpu_evidence
 import pytest
+import slurm_evidence
 from roce_evidence import Rails
 from roce_site import ROCE
 from sites import SHEET, plan_of
@@ -46,6 +47,8 @@ UNJUDGED = {
     r"tools:.*/ib_write_bw": "older releases did not look for it, and the rail checks need it",
     r"pod-adapters:.*/rdma_ports(/0/(port|device))?": "hcas has the compute ports too",
     r"roce-ports:.*/(gid/index|device)|gang:.*/seconds|scratch:.*/fstype": "it is only shown",
+    r"slurm-node:.*/reason": "it counts only for a node that is drained",
+    r"login-limits:.*/MemoryMax": "a number that is cut is a limit still",
 }
 """By a pattern of CHECK:PATH."""
 
@@ -98,12 +101,18 @@ def damages(value, chance):
 @cache
 def worlds():
     with TemporaryDirectory() as folder:
-        small, wired, roce = (
+        small, wired, roce, slurm = (
             plan_of(Path(folder, name), *site)
-            for name, site in {"a": (cluster.SITE, SHEET), "b": (fabric_evidence.SITE,), "c": (ROCE,)}.items()
+            for name, site in {
+                "a": (cluster.SITE, SHEET),
+                "b": (fabric_evidence.SITE,),
+                "c": (ROCE,),
+                "d": (slurm_evidence.SITE,),
+            }.items()
         )
         found = [(small, cluster.healthy(small)), (wired, fabric_evidence.Fabric(wired).evidence())]
-        return [(plan, json.loads(json.dumps(evidence))) for plan, evidence in (*found, (roce, Rails(roce).evidence()))]
+        found += [(roce, Rails(roce).evidence()), (slurm, slurm_evidence.sound(slurm))]
+        return [(plan, json.loads(json.dumps(evidence))) for plan, evidence in found]
 
 
 def first_pass(check):

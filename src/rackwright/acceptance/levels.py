@@ -17,8 +17,9 @@ def adjusted(site: Site, level: str) -> Site:
     """DCGM's first level only looks at the software. The others load the GPUs."""
     cluster = site.cluster
     standard = cluster.gpu.diag_level
-    # With no managed Kubernetes there is no NCCL run, and only DCGM can load the GPUs.
-    has_jobs = cluster.kubernetes is not None and cluster.layers.kubernetes == "managed"
+    # Outside a managed scheduler there is no NCCL run, and only DCGM can load the GPUs.
+    schedulers = {node.scheduler for node in site.nodes if node.role == "gpu"}
+    has_jobs = all(name and getattr(cluster.layers, name) == "managed" for name in schedulers)
     if not (has_jobs or cluster.layers.benchmarks == "off" or "diag_level" in cluster.gpu.model_fields_set):
         standard = 2
     diag = {"quick": 1, "standard": standard, "burn-in": max(standard, BURN_IN_DIAG)}[level]

@@ -6,7 +6,9 @@ from rackwright.base.errors import UsageError
 from rackwright.cli.output import Commands, add_command, add_family, report, table, trailing_command
 from rackwright.site.layers import LAYERS
 
-_SITES = "lab or lab-small (containers), lab-machines (virtual machines), or the folder of an edited copy of one"
+_SITES = (
+    "lab, lab-small or lab-slurm (containers), lab-machines (virtual machines), or the folder of an edited copy of one"
+)
 _STATES = "blank: erase the node's disks, then boot it. factory: leave it off and empty, for provision.yml"
 
 

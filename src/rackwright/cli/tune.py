@@ -32,14 +32,14 @@ def _line(attempt: tuning.Try) -> str:
     return f"{'kept' if attempt.kept else 'dropped'} {words}: {new:.4g} GB/s, against {old:.4g}"
 
 
-def proposal(outcome: tuning.Outcome, heading: str) -> str:
+def proposal(outcome: tuning.Outcome, heading: str, scheduler: str = "kubernetes") -> str:
     notes = [heading, *map(_line, outcome.tries)]
     settings = [f"    {name}: {json.dumps(value)}" for name, value in outcome.winners.items()]
     advice = (
         "Merge this into cluster.yml, and run `rackwright pulumi SITE up`." if settings else "Nothing beat the noise."
     )
     lines = [f"# {note}" for note in (*notes, advice)] + (
-        ["kubernetes:", "  environment:", *settings] if settings else []
+        [f"{scheduler}:", "  environment:", *settings] if settings else []
     )
     return "\n".join(lines) + "\n"
 
@@ -51,8 +51,8 @@ def tune(options: argparse.Namespace) -> int:
     from rackwright.acceptance.collect.tuning import benchmark
 
     plan, library = make_plan(load_site(options.site)), options.library
-    if not plan.deploys:
-        raise UsageError("tuning runs in pods, and the site's kubernetes layer is not managed")
+    if not (plan.deploys or plan.has_own_slurm):
+        raise UsageError("tuning runs in containers, and the site has neither a managed Kubernetes nor a managed Slurm")
     if _MPI.get(library, plan.cluster.validation.mpi) != plan.cluster.validation.mpi:
         raise UsageError(f"--library {library} needs validation.mpi: {_MPI[library]}, with OSU benchmarks built for it")
     if not 3 <= options.repeats <= 100:
@@ -63,7 +63,8 @@ def tune(options: argparse.Namespace) -> int:
     collector = Collector(plan.site, plan, Scope(parse_nodes(plan, options.nodes)))
     with benchmark(collector, library, lambda line: say(printable(line))) as (hosts, measure):
         outcome = tuning.search(tuning.CANDIDATES[library], measure, options.repeats, lambda done: say(_line(done)))
-    text = proposal(outcome, f"A large all-reduce on {len(hosts)} nodes, from {hosts[0]} to {hosts[-1]}.")
+    what = f"A large all-reduce on {len(hosts)} nodes, from {hosts[0]} to {hosts[-1]}."
+    text = proposal(outcome, what, str(plan.hosts[hosts[0]].scheduler))
     report(options, {"ok": True, "nodes": hosts, "file": str(output), **asdict(outcome)}, f"{text}Written to {output}")
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, text.encode())

@@ -27,6 +27,7 @@ from rackwright.acceptance.checks import (
     s3,
     scale,
     scaling,
+    slurm,
     storage,
     subnet,
 )
@@ -56,6 +57,7 @@ CHECKS: dict[str, Check] = {
         storage,
         s3,
         kubernetes,
+        slurm,
         recovery,
         pod_adapters,
         gpu_compute,

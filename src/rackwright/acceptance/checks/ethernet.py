@@ -40,13 +40,13 @@ def _ports_under(link: Link | None, by_name: dict[str, Link]) -> list[str]:
     ]
 
 
-def _vlan_fault(plan: Plan, link: Link, connection: dict[str, Any]) -> str | None:
+def _vlan_fault(plan: Plan, host: Node, link: Link, connection: dict[str, Any]) -> str | None:
     name, wanted = link["ifname"], connection.get("vlan")
     tag = link["linkinfo"]["info_data"]["id"] if bonds.kind(link) == "vlan" else None
     if tag is None and wanted and link.get("link") and "linkinfo" not in link:
         raise NotCollectedError(f"the evidence has no VLAN id of {name}")
     # A site that sets up its own hosts may tag a network that the description has untagged.
-    is_own_choice = plan.mode("ethernet") != "managed" and tag == plan.cluster.networks[connection["name"]].vlan
+    is_own_choice = plan.mode("ethernet") != "managed" and tag == host.networks[connection["name"]].vlan
     if tag != wanted and not (is_own_choice and not wanted):
         has, needs = (f"on VLAN {number}" if number else "untagged" for number in (tag, wanted))
         return f"{name}, which has {connection['address']}, is {has}, not {needs}"
@@ -66,7 +66,7 @@ def _faults(plan: Plan, evidence: Evidence, host: Node, connection: dict[str, An
     ):
         yield from broken
         return
-    speed, ports = plan.cluster.networks[name].speed_gbits_s or 0, connection["ports"] or _ports_under(link, by_name)
+    speed, ports = host.networks[name].speed_gbits_s or 0, connection["ports"] or _ports_under(link, by_name)
     for port in ports:
         if "LOWER_UP" not in by_name.get(port, {}).get("flags", ()):
             yield failed("ethernet.port", f"port {port} on the {name} network has no link")
@@ -81,10 +81,10 @@ def _faults(plan: Plan, evidence: Evidence, host: Node, connection: dict[str, An
         return
     if "LOWER_UP" not in link["flags"]:
         yield failed("ethernet.address", f"{link['ifname']}, which has {connection['address']}, is down")
-    if wrong := _vlan_fault(plan, link, connection):
+    if wrong := _vlan_fault(plan, host, link, connection):
         yield failed("ethernet.vlan", wrong)
     # An untagged network shares its link's MTU with the VLANs on top.
-    others = connections(plan.cluster, host)
+    others = connections(host)
     sharing = [c["mtu"] for c in others if c["ports"] == connection["ports"] and "vlan" not in connection]
     if link["mtu"] not in (connection["mtu"], *sharing):
         yield failed("ethernet.mtu", f"{link['ifname']} has MTU {link['mtu']}, not {connection['mtu']}")
@@ -95,7 +95,7 @@ def _faults(plan: Plan, evidence: Evidence, host: Node, connection: dict[str, An
 
 
 def links(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    wanted = connections(plan.cluster, host)
+    wanted = connections(host)
     faults = [fault for connection in wanted for fault in _faults(plan, evidence, host, connection)]
     if faults:
         causes = tuple(replace(fault, part=fault.part or host.name) for fault in faults)

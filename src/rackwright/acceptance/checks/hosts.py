@@ -44,7 +44,8 @@ def identity(plan: Plan, evidence: Evidence, host: Node) -> Result:
 
 
 def system(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    pinned = {name: version for name in ("os", "kernel") if (version := getattr(plan.cluster.versions, name))}
+    versions = plan.cluster.for_group(host.group).versions
+    pinned = {name: version for name in ("os", "kernel") if (version := getattr(versions, name))}
     for name, version in pinned.items():
         if (running := fact(evidence, host.name, name)) != version:
             return failed(f"host.{name}", f"runs {running}, not {version}")

@@ -18,18 +18,25 @@ from rackwright.acceptance.checks.check import (
 from rackwright.acceptance.checks.pairs import Measurement, among_peers, cleared
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.target import Target
+from rackwright.site.roster import Node
 
 Judge = Callable[[Plan, Evidence, str], Result]
 _PODS = ("services", "kubernetes", "pod-traffic", "job-pods")
 
 
+def fleet_of(plan: Plan, host: Node) -> str:
+    """A benchmark's ranks are under one scheduler, so in a site with both, a profile can have two fleets."""
+    return f"{host.profile}_slurm" if host.scheduler == "slurm" and plan.deploys else host.profile
+
+
 def fleets(plan: Plan) -> dict[str, list[str]]:
     """By profile, with the nodes under one leaf side by side. One with a split GPU takes no part."""
     grouped: dict[str, list[str]] = {}
-    hosts = [h for h in plan.in_service() if plan.deploys and h.role == "gpu" and h.hardware.gpus]
+    ours = {"kubernetes": plan.deploys, "slurm": plan.has_own_slurm}
+    hosts = [host for host in plan.in_service() if host.scheduler and ours[host.scheduler] and host.hardware.gpus]
     for host in sorted(hosts, key=lambda host: kubernetes.labels(plan, host)[kubernetes.LEAF]):
         if host.hardware.gpus and kubernetes.devices(plan, host)[kubernetes.GPU] == host.hardware.gpus.count:
-            grouped.setdefault(host.profile, []).append(host.name)
+            grouped.setdefault(fleet_of(plan, host), []).append(host.name)
     return grouped
 
 
@@ -41,7 +48,7 @@ def gpus_of(plan: Plan, host: str) -> int:
 def entry_of(plan: Plan, evidence: Evidence, step: str, host: str) -> Any:
     found(evidence, f"facts/{host}")
     found(evidence, f"job-pods/{host}")
-    return found(evidence, f"{step}/{plan.hosts[host].profile}")
+    return found(evidence, f"{step}/{fleet_of(plan, plan.hosts[host])}")
 
 
 def lacking(outputs: Any, names: Iterable[str]) -> list[str]:
@@ -100,7 +107,7 @@ def on_each_node(name: str, step: str, judge: Judge, *layers: str, least: int = 
     def parts(plan: Plan) -> list[str]:
         return [host for hosts in fleets(plan).values() if len(hosts) >= least for host in hosts]
 
-    return Check(name, ("kubernetes", "benchmarks", *layers), (*_PODS, step), parts, judge)
+    return Check(name, ("benchmarks", *layers), (*_PODS, step), parts, judge)
 
 
 def on_each_fleet(name: str, step: str, judge: Judge, *layers: str, kinds: tuple[str, ...] = ("nodes",)) -> Check:
@@ -109,4 +116,4 @@ def on_each_fleet(name: str, step: str, judge: Judge, *layers: str, kinds: tuple
     def parts(plan: Plan) -> list[str]:
         return [f"{profile} {kind}" for profile, hosts in fleets(plan).items() if len(hosts) > 1 for kind in kinds]
 
-    return Check(name, ("kubernetes", "benchmarks", *layers), (*_PODS, step), parts, judge, needs_all=True)
+    return Check(name, ("benchmarks", *layers), (*_PODS, step), parts, judge, needs_all=True)

@@ -166,11 +166,11 @@ def _servers(layer: str, plan: Plan) -> list[str]:
 
 
 def _gpu_nodes(plan: Plan) -> list[str]:
-    return [h.name for h in plan.in_service() if plan.cluster.kubernetes and h.role == "gpu" and h.hardware.gpus]
+    return [h.name for h in plan.in_service() if h.scheduler == "kubernetes" and h.hardware.gpus]
 
 
 def _all_nodes(plan: Plan) -> list[str]:
-    return [host.name for host in plan.in_service() if plan.deploys]
+    return [host.name for host in plan.in_service() if plan.deploys and host.is_in_kubernetes]
 
 
 def _loads(plan: Plan) -> list[str]:

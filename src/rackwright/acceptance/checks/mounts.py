@@ -1,9 +1,11 @@
-"""Is the right file system mounted, writable, as local scratch and as the shared file system?"""
+"""Is the right file system mounted, writable, on each mount point of the description?"""
 
 from typing import Any
 
 from rackwright.acceptance.checks.check import CannotCheckError, Evidence, Result, fact, failed, on_each_host, passed
 from rackwright.plan import Plan
+from rackwright.plan.mounts import of_host
+from rackwright.site.mounts import NFS
 from rackwright.site.roster import Node
 
 Mount = dict[str, Any]
@@ -80,4 +82,25 @@ def shared(plan: Plan, evidence: Evidence, host: Node) -> Result:
     return _writable(mount, folder, "storage.unmounted")
 
 
-CHECKS = [on_each_host("scratch", scratch, "scratch"), on_each_host("shared", shared, "storage")]
+def _as_described(mount: Mount | None, wanted: dict[str, Any]) -> Result:
+    folder, kinds = wanted["path"], NFS if wanted["type"] in NFS else (wanted["type"],)
+    if mount and wanted["type"] != "none" and mount["fstype"] not in kinds:
+        return failed("storage.other_mount", f"{folder} is of the type {mount['fstype']}, not {wanted['type']}")
+    if mount and "proto=rdma" in wanted["options"] and _option(mount, "proto") != "rdma":
+        return failed("mounts.tcp", f"{folder} is mounted over {_option(mount, 'proto')}, not RDMA")
+    if mount and "ro" in ",".join(wanted["options"]).split(","):
+        return passed(f"{folder} is mounted ({mount['fstype']})")
+    return _writable(mount, folder, "storage.unmounted")
+
+
+def others(plan: Plan, evidence: Evidence, host: Node) -> Result:
+    present = fact(evidence, host.name, "mounts")
+    results = [_as_described(_visible(present, wanted["path"]), wanted) for wanted in of_host(plan, host)]
+    return next((r for r in results if r.code), passed("; ".join(result.message for result in results)))
+
+
+CHECKS = [
+    on_each_host("scratch", scratch, "scratch"),
+    on_each_host("shared", shared, "storage"),
+    on_each_host("mounts", others, "mounts"),
+]

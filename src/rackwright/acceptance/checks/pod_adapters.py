@@ -65,7 +65,8 @@ def pod_adapters(plan: Plan, evidence: Evidence, host: str) -> Result:
 
 
 def _hosts(plan: Plan) -> list[str]:
-    return [h.name for h in plan.in_service() if plan.deploys and h.role == "gpu" and h.hardware.ports("compute")]
+    hosts = (host for host in plan.in_service() if plan.deploys and host.is_in_kubernetes)
+    return [host.name for host in hosts if host.role == "gpu" and host.hardware.ports("compute")]
 
 
 CHECKS = [Check("pod-adapters", ("kubernetes", "infiniband"), (), _hosts, pod_adapters)]

@@ -20,6 +20,7 @@ from rackwright.acceptance.checks.check import (
     fact,
     failed,
     found,
+    is_older,
     left_out,
     not_applicable,
     passed,
@@ -56,7 +57,9 @@ def managers(plan: Plan, evidence: Evidence, fabric: str) -> Result:
         for device in running.keys() - {manager.host for manager in plan.managers[fabric]}:
             message = f"it runs a subnet manager that is not in the plan, now the {running[device]['state']}"
             findings.append(Finding(fabric, device, "fabric.foreign_manager", message))
-        for host, port, _ in (m for m in plan.managers[fabric] if m.host not in (master, *standbys)):
+        had_only_two = is_older(evidence) and not plan.cluster.infiniband.subnet_managers
+        planned = plan.managers[fabric][: 2 if had_only_two else None]
+        for host, port, _ in (m for m in planned if m.host not in (master, *standbys)):
             if plan.hosts[host].state != "active":
                 excuse = f"{host} is out of service"
             elif End(host, port) not in audit.actual:

@@ -28,6 +28,7 @@ from rackwright.acceptance.collect import (
     s3,
     scale,
     shared_read,
+    slurm,
     switches,
 )
 from rackwright.acceptance.collect.collector import Collector
@@ -84,6 +85,10 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "pod-traffic": kubernetes.traffic,
     "gang": kubernetes.gang,
     "inference": kubernetes.inference,
+    "slurm-host": slurm.hosts,
+    "slurm": slurm.nodes,
+    "slurm-accounts": slurm.accounts,
+    "slurm-job": slurm.jobs,
     "job-pods": job_pods.start,
     **{step: partial(jobs.collect, step) for step in jobs.STEPS},
     SAMPLES: gpus.samples,
@@ -110,6 +115,12 @@ def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
     wanted = {"facts", *probes}
     if loads := _LOADS & wanted:
         wanted |= {"resting", "services"} if plan.mode("kubernetes") != "off" else {"resting"}
+    if "job-pods" in wanted and plan.has_own_slurm:
+        wanted.add("slurm-host")
+    if not plan.cluster.kubernetes:
+        wanted -= {"kubernetes", "pod-traffic"}
+    if "slurm-job" in wanted:
+        wanted |= {"resting", "services"}
     if BEFORE in wanted and (
         loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1)
     ):

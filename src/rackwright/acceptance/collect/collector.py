@@ -7,8 +7,11 @@ from typing import Any
 from rackwright.acceptance.collect.scope import Scope
 from rackwright.adapters.control_planes import ControlPlanes
 from rackwright.adapters.launcher import Launcher
+from rackwright.adapters.launcher.containers import Containers
+from rackwright.adapters.launcher.mixed import Mixed
 from rackwright.adapters.launcher.pods import Pods
 from rackwright.adapters.remote import Remote, in_parallel
+from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.fabric_variables import adapter_ports
 from rackwright.plan.s3 import PORT
@@ -51,9 +54,21 @@ class Collector:
 
         return ControlPlanes(self.remote, [h.name for h in kubernetes.control_planes(self.plan) if is_ready(h.name)])
 
+    def slurm_controllers(self) -> ControlPlanes:
+        """Return those from which the step ``slurm-host`` reached some slurmctld."""
+        seen = {host.name: self.gathered.get(f"slurm-host/{host.name}", {}) for host in self.plan.slurm_controllers}
+        if not (able := [name for name, entry in seen.items() if any(entry.get("controllers", {}).values())]):
+            raise RackwrightError("no slurmctld answers")
+        return ControlPlanes(self.remote, able)
+
     @cached_property
     def launcher(self) -> Launcher:
-        return Pods(self.plan, self.control_planes)
+        pods = Pods(self.plan, self.control_planes)
+        if not self.plan.has_own_slurm:
+            return pods
+        return Mixed(
+            self.plan, {"kubernetes": pods, "slurm": Containers(self.plan, self.remote, self.slurm_controllers)}
+        )
 
     def obstacle(self, host: str) -> dict[str, Any] | None:
         """Why a host cannot take part in a step, as that step's evidence."""

@@ -9,13 +9,14 @@ from rackwright.acceptance.collect.collector import Collector
 
 
 def _left_out(cause: str) -> dict[str, str]:
-    return {"error": f"it runs no benchmark pod: {cause}", "code": "benchmarks.left_out"}
+    return {"error": f"it runs no benchmark: {cause}", "code": "benchmarks.left_out"}
 
 
 def _obstacle(collector: Collector, host: str) -> dict[str, Any] | None:
     if job := collector.gathered["resting"]["busy"].get(host):  # Not even --busy-too can take a job's GPUs.
         return {"error": f"it is left alone: it runs {job}", "left_alone": True}
-    results = (CHECKS[name].run(collector.plan, collector.gathered, host) for name in ("node-devices", "pod-traffic"))
+    needed = ("node-devices", "pod-traffic") if collector.plan.hosts[host].is_in_kubernetes else ()
+    results = (CHECKS[name].run(collector.plan, collector.gathered, host) for name in needed)
     return collector.load_obstacle(host) or next((_left_out(r.message) for r in results if r.code), None)
 
 
@@ -30,9 +31,9 @@ def start(collector: Collector) -> dict[str, Any]:
 
 
 def running(collector: Collector) -> dict[str, list[str]]:
-    """The nodes that have a pod and still answer, by profile."""
+    """The nodes that have a container and still answer, by fleet."""
 
     def runs(host: str) -> bool:
         return "address" in collector.gathered.get(f"job-pods/{host}", {}) and not was_lost(collector.gathered, host)
 
-    return {profile: list(filter(runs, hosts)) for profile, hosts in fleets(collector.plan).items()}
+    return {fleet: list(filter(runs, hosts)) for fleet, hosts in fleets(collector.plan).items()}

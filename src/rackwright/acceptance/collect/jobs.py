@@ -73,7 +73,7 @@ def _point_to_point(collector: Collector, pairs: Sequence[Group]) -> Outputs:
 def _search(
     collector: Collector,
     hosts: list[str],
-    target: str,
+    library: str,
     measure: Measure,
     read: Callable[..., Measurement],
     whole: Measure,
@@ -87,7 +87,7 @@ def _search(
             break
         entries += [{"pair": pair, "outputs": outputs} for pair, outputs in measure(pairs).items()]
         measurements = [read(plan, entry) for entry in entries]
-        least = floor_of(plan, measurements, plan.targets.get(target))
+        least = floor_of(plan, measurements, plan.targets.get(f"{library}_{plan.hosts[hosts[0]].profile}"))
         floor = least.value if least else 0
     passing = cleared(measurements, floor)
     healthy = tuple(host for host in hosts if host in passing)
@@ -96,23 +96,23 @@ def _search(
     return {"pairs": entries, "all": {"hosts": healthy, "outputs": whole([healthy])[healthy]} if is_run else None}
 
 
-def _nccl(collector: Collector, profile: str, hosts: list[str]) -> dict[str, Any]:
+def _nccl(collector: Collector, _: str, hosts: list[str]) -> dict[str, Any]:
     alone: dict[str, list[dict[str, str]]] = {host: [] for host in hosts}
     measure, suspects = partial(_collectives, collector), [h for h in hosts if gpus_of(collector.plan, h) > 1]
-    for _ in range(2):
+    for _attempt in range(2):
         for (host,), outputs in measure([(host,) for host in suspects]).items() if suspects else ():
             alone[host].append(outputs)
         suspects = [host for host, result in nccl.inside(collector.plan, alone).items() if result.code]
     collector.blamed.update(suspects)
     healthy = [host for host in hosts if host not in suspects]
-    return {"alone": alone, **_search(collector, healthy, f"nccl_{profile}", measure, nccl.read_measurement, measure)}
+    return {"alone": alone, **_search(collector, healthy, "nccl", measure, nccl.read_measurement, measure)}
 
 
-def _osu(collector: Collector, profile: str, hosts: list[str]) -> dict[str, Any]:
+def _osu(collector: Collector, _: str, hosts: list[str]) -> dict[str, Any]:
     def whole(groups: Sequence[Group]) -> Outputs:
         return _by_group({"all_reduce": _small(collector, groups, "osu_allreduce")}, groups)
 
-    return _search(collector, hosts, f"mpi_{profile}", partial(_point_to_point, collector), mpi.read_measurement, whole)
+    return _search(collector, hosts, "mpi", partial(_point_to_point, collector), mpi.read_measurement, whole)
 
 
 def _scaling(collector: Collector, _: str, running: list[str]) -> dict[str, Any]:

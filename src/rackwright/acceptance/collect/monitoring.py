@@ -12,11 +12,13 @@ _SERVERS = {"prometheus": "http://127.0.0.1:9090/-/ready", "prometheus-alertmana
 def collect(collector: Collector) -> dict[str, Any]:
     plan = collector.plan
     exporters, servers = monitoring.targets(plan)["node"], {host.name for host in monitoring.servers(plan)}
+    watchers = monitoring.slurm_watchers(plan)
     serving = _SERVERS | ({"rackwright-cordon": ""} if plan.deploys else {})
 
     def probe(name: str) -> dict[str, Any]:
         metrics = {"prometheus-node-exporter": f"http://{exporters[name]}/metrics", "rackwright-watch": ""}
-        wanted = {"metrics": metrics, "servers": serving if name in servers else {}}
+        drains = {"rackwright-drain": ""} if name in watchers else {}
+        wanted = {"metrics": metrics, "servers": serving | drains if name in servers else {}}
         return collector.obstacle(name) or collector.remote.probe(name, "monitoring", 300, **wanted)
 
     return {

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rackwright.acceptance.checks.check import SITE, Check
+from rackwright.acceptance.checks.jobs import fleet_of
 from rackwright.base.errors import UsageError
 from rackwright.plan import Plan
 from rackwright.site.problems import suggest
@@ -31,7 +32,9 @@ class Scope:
         free = [host for host in place if host not in {*excluded, *lost, *self.nodes}]
         loaded = set(self.nodes)
         for node in self.nodes:
-            alike = [host for host in free if plan.hosts[host].profile == plan.hosts[node].profile] or free
+            alike = [
+                host for host in free if fleet_of(plan, plan.hosts[host]) == fleet_of(plan, plan.hosts[node])
+            ] or free
             loaded.update(sorted(alike, key=lambda host: abs(place[host] - place[node]))[:_PARTNERS])
         return {host: "it is not among --nodes" for host in place if host not in loaded} | excluded
 
