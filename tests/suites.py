@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rackwright.lab.faults import FAULTS
-from rackwright.lab.home import CONTAINERS, MACHINES
+from rackwright.lab.home import CONTAINERS, MACHINES, SLURM
 
 IN_LAB = "rackwright lab exec --"
 MOLECULE = f"{IN_LAB} molecule --base-config .config/molecule/config.yml test"
@@ -26,7 +26,7 @@ class Suite:
     def steps(self) -> list[str]:
         if not self.site:
             return ["rackwright lab down", *self.commands, "rackwright lab down"]
-        downloads = _DOWNLOADS if self.site == CONTAINERS else ()
+        downloads = _DOWNLOADS if self.site != MACHINES else ()
         lab = ("rackwright lab down", *downloads, f"rackwright lab up --site {self.site}")
         return [*lab, *self.commands, "rackwright lab down"]
 
@@ -45,6 +45,10 @@ def _each_fault(part: int) -> Suite:
 
 def _on_machines(summary: str, *names: str) -> Suite:
     return Suite(summary, tuple(f"{IN_LAB} {SLOW} tests/machines/test_{name}.py" for name in names), MACHINES)
+
+
+def _on_slurm(summary: str, *names: str) -> Suite:
+    return Suite(summary, tuple(f"{IN_LAB} {SLOW} tests/slurm/test_{name}.py" for name in names), SLURM)
 
 
 def _lifecycle(summary: str, selection: str) -> Suite:
@@ -71,6 +75,8 @@ SUITES = {
     "upgrade-driver": _on_containers("a new GPU driver, with a fault on the canary", "upgrade", only=_CANARY),
     "upgrade-kubernetes": _on_containers("a new Kubernetes, under a job and S3 requests", "upgrade", only=_KUBERNETES),
     "upgrade-hosts": _on_containers("the other rolling upgrades", "upgrade", only=f"not ({_CANARY} or {_KUBERNETES})"),
+    "slurm": _on_slurm("Slurm: users' jobs, quotas, and the loss of its servers", "jobs", "failures"),
+    "slurm-changes": _on_slurm("Slurm: upgrades and moves under jobs", "changes"),
     "molecule": Suite("every role alone, on a blank node", (f"{MOLECULE} --all",), CONTAINERS),
     "benchmarks": Suite(
         "the module budget and the failover times",
@@ -88,5 +94,6 @@ SUITES = {
     "debian-12": _lifecycle("virtual machines with Debian 12", "debian_12"),
     "machines-boot": _on_machines("virtual machines: the network boot, reboots and bonds", "boot", "network"),
     "machines-faults": _on_machines("virtual machines: faults of bonds, rails and GPUs", "faults"),
+    "machines-slurm": _on_machines("virtual machines: a job's devices and limits under cgroup v2", "slurm"),
     "machines-upgrade": _on_machines("virtual machines: from one kernel to the next", "upgrade"),
 }

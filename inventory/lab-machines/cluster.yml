@@ -60,9 +60,11 @@ foreman:
   authorized_keys: /var/lib/rackwright/lab/id_ed25519.pub
   timeout_s: 1500
 
-# The lab itself serves and mounts this: NFS over RDMA, from mgmt01 on the first rail.
+# The lab serves this from mgmt01. That address is on the first rail, so the nodes mount it over RDMA.
 storage:
   shared: {mount: /shared}
+  mounts:
+    /shared: {type: nfs4, source: "10.77.10.11:/"}
 
 teams:
   vision: {gid: 3001}
@@ -73,6 +75,7 @@ users:
 mirror:
   apt:
     - {url: "http://10.77.0.1:8080/apt", suites: ./, trusted: true}
+  conda: http://10.77.0.1:8080/conda
 
 # Soft-RoCE is as fast as the CPU that emulates it, and three machines wait their turn on two cores. So each target
 # is about four times short of what such a machine measures, which still tells a working rail from a broken one.

@@ -22,7 +22,7 @@ networks:
   pods: {cidr: 10.78.0.0/16}
   services: {cidr: 10.79.0.0/16}
 
-racks: [m01, "r[01-02]"]
+racks: ["m[01-02]", "r[01-02]"]
 
 profiles:
   lab-management:

@@ -63,7 +63,7 @@ def test_an_ssh_change_that_locks_the_operator_out_is_undone(spare):
 def test_netplan_itself_accepts_bonds_and_vlans(site, host, expected):
     """The lab's kernel has neither, so netplan only generates their configuration, in a folder of its own."""
     plan = make_plan(load_site(ROOT / "inventory" / site))
-    text = netplan(connections(plan.cluster, plan.hosts[host]), ["192.0.2.53"], [plan.cluster.domain])
+    text = netplan(connections(plan.hosts[host]), ["192.0.2.53"], [plan.cluster.domain])
     script = f"""
         cd $(mktemp -d); mkdir -p etc/netplan; umask 077; printf %s {shlex.quote(text)} >etc/netplan/a.yaml
         netplan generate --root-dir $PWD; cat run/systemd/network/*; rm -r $PWD"""

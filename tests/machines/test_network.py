@@ -20,7 +20,7 @@ def links(folder, **more):
 
 
 def test_a_change_that_cuts_the_node_off_rolls_itself_back(tmp_path):
-    management, data = connections(home.plan().cluster, home.host(NODE))
+    management, data = connections(home.host(NODE))
     crossed = [management | {"ports": data["ports"]}, data | {"ports": management["ports"]}]
     before = on(NODE, "cat /etc/netplan/*.yaml /proc/sys/kernel/random/boot_id")
     variables = json.dumps({"ethernet_connections": crossed, "ethernet_trial_seconds": 60})

@@ -11,6 +11,7 @@ from rackwright.lab import access, fabric, fabric_faults, home, kubernetes, netw
 from rackwright.lab.fault import Fault, script
 from rackwright.lab.home import planted as planted
 from rackwright.lab.machines import faults as machine_faults
+from rackwright.lab.slurm import FAULTS as SLURM_FAULTS
 from rackwright.lab.stand_ins.bmc import faults as bmc_faults
 from rackwright.lab.stand_ins.gpu import faults as gpu_faults
 from rackwright.lab.stand_ins.scale import faults as scale_faults
@@ -21,7 +22,6 @@ from rackwright.site.roster import Node
 _SWEEP_S = 2  # For the subnet manager to route around a change.
 _SWEPT = ("infiniband", "subnet_manager")
 _ON_MACHINES_TOO = ("node-off", "clock-stopped", "scratch-unmounted", "ca-untrusted", "fio-missing", "bmc-password")
-_RAILS = "/etc/rackwright/roce.json"
 _CA = "/usr/local/share/ca-certificates/rackwright-site.crt"
 
 
@@ -32,7 +32,9 @@ def _shape(port: int, share: float, name: str) -> None:
 
 def available() -> dict[str, Fault]:
     """The faults of the site that the lab holds."""
-    return MACHINE_FAULTS if home.has_machines() else FAULTS
+    if home.has_machines():
+        return MACHINE_FAULTS
+    return FAULTS | SLURM_FAULTS if home.plan().cluster.slurm else FAULTS
 
 
 FAULTS = {
@@ -126,7 +128,7 @@ def mend() -> list[tuple[str, str]]:
 def _healthy(host: Node) -> bool:
     tests = ["! systemctl -q is-active chrony || chronyc tracking | grep -q 'Leap status *: Normal'"]
     tests.append("! systemctl -q is-active lab-mmfsd || ! test -d /shared || mountpoint -q /shared")
-    tests.append(f"! systemctl -q is-active lab-shared || ! test -e {_RAILS} || timeout 20 mountpoint -q /shared")
+    tests.append("! systemctl -q is-enabled rackwright-mounts || timeout 20 mountpoint -q /shared")
     s3 = home.plan().s3
     if s3 and host.name in s3.servers:
         url = f"https://{s3.servers[host.name]}:{PORT}/minio/health/cluster"

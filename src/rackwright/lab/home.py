@@ -24,9 +24,9 @@ LOCK = Path("/run/lock/rackwright-lab")
 
 CONTAINERS, MACHINES = "lab", "lab-machines"
 """The names of the two sites that the lab can boot."""
-SMALL = "lab-small"
-"""The folder of a shipped copy of the first, with fewer nodes."""
-_SHIPPED = (CONTAINERS, SMALL, MACHINES)
+SMALL, SLURM = "lab-small", "lab-slurm"
+"""The folders of shipped copies of the first: one with fewer nodes, and one with Slurm and routed racks."""
+_SHIPPED = (CONTAINERS, SMALL, SLURM, MACHINES)
 
 SITE = HOME / "site"
 HUB = HOME / "hub"

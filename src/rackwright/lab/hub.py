@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from rackwright.adapters.images.oci import MANIFEST
 from rackwright.base.errors import RackwrightError
-from rackwright.lab import cgroups, fabric, fabric_faults, home, network, out_of_band, switches, timeouts
+from rackwright.lab import cgroups, fabric, fabric_faults, home, network, out_of_band, router, switches, timeouts
 from rackwright.lab.machines import netboot, wiring
 
 _READY = home.HUB / "ready"
@@ -59,6 +59,7 @@ def _serve() -> None:
 
 def _serve_containers() -> None:
     switches.serve()
+    router.serve()
     out_of_band.serve()
     threading.Thread(target=timeouts.watch, args=["ibsim"], daemon=True).start()
     supervisor = fabric.Supervisor({name: fault.wire for name, fault in fabric_faults.FAULTS.items() if fault.wire})

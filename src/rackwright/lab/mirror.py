@@ -47,8 +47,17 @@ def build(root: Path) -> None:
     links[Path("v2")] = home.IMAGES
     for name, entries in downloads.pinned().items():
         if len(entries) == 1 and name not in ("go", "glibc", *CONTROLLER):  # The programs that nodes get.
-            links.update({Path("conda", entry.subdir, entry.file): downloads.fetch(entry) for entry in entries})
-    lay_out(links)
+            links |= _conda(entries)
+    lay_out(links | (apptainer() if home.plan().has_own_slurm else {}))
+
+
+def _conda(entries: list[downloads.Download]) -> dict[Path, Path]:
+    return {Path("conda", entry.subdir, entry.file): downloads.fetch(entry) for entry in entries}
+
+
+def apptainer() -> dict[Path, Path]:
+    """Return its files in the mirror."""
+    return _conda(downloads.pinned()["apptainer"])
 
 
 def renew_stand_ins(host: Node) -> None:

@@ -1,4 +1,4 @@
-"""The lab's wiring: one bridge a network in the hub's namespace, and one shaped link a node port."""
+"""The lab's wiring: one bridge a subnet in the hub's namespace, and one shaped link a node port."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ _HUB_MAC = "02:77:00:00:00:01"
 @dataclass(frozen=True)
 class Link:
     network: str
+    bridge: str
     port: str
     """The node's end."""
     switch_port: str
@@ -23,10 +24,21 @@ class Link:
     rate_gbits_s: float
 
 
+def bridge_of(network: str, owner: str | None) -> str:
+    """Return the bridge of a network's own subnet, or of a rack's or group's."""
+    parts = next(net.parts() for name, net in home.plan().cluster.networks.items() if name == network)
+    return f"{network}-{list(parts).index(owner)}" if owner else network
+
+
 def links(host: Node) -> list[Link]:
-    networks = home.plan().cluster.networks
     return [
-        Link(name, ports[0], f"{host.name}-{ports[0]}", networks[name].speed_gbits_s or 1)
+        Link(
+            name,
+            bridge_of(name, host.subnets.get(name)),
+            ports[0],
+            f"{host.name}-{ports[0]}",
+            host.networks[name].speed_gbits_s or 1,
+        )
         for name, ports in host.hardware.interfaces.items()
     ]
 
@@ -59,11 +71,15 @@ def isolate() -> None:
 
 
 def make_bridges() -> None:
-    """Run in the hub's namespace. The controller and the mirror have each network's first address."""
+    """Run in the hub's namespace. It has each subnet's first address, and routes between a network's subnets."""
     isolate()
     for name, network in home.plan().cluster.networks.items():
-        if name in NETWORKS:
-            make_bridge(name, f"{network.cidr[1]}/{network.cidr.prefixlen}", network.mtu)
+        for owner, part in network.parts().items() if name in NETWORKS else ():
+            make_bridge(bridge := bridge_of(name, owner), f"{part.cidr[1]}/{part.cidr.prefixlen}", part.mtu)
+            if network.subnets:
+                Path("/proc/sys/net/ipv4/conf", bridge, "forwarding").write_text("1")
+    if "ipoib" not in home.plan().cluster.networks:  # Every node has that link.
+        home.run("ip", "link", "add", "ipoib", "up", "type", "bridge")
     make_bridge("ibsim", f"{fabric.SERVER}/{fabric.NETWORK.prefixlen}", 1500)
 
 
@@ -76,12 +92,13 @@ def plug_in(host: Node) -> None:
             "ip", "link", "add", link.port, *mac, "type", "veth", "peer", "name", link.switch_port, "netns", hub.pid
         )
         home.run(*shaping(link.port, link.rate_gbits_s))
-        in_hub("ip", "link", "set", link.switch_port, "mtu", 9216, "master", link.network, "up")
+        in_hub("ip", "link", "set", link.switch_port, "mtu", 9216, "master", link.bridge, "up")
         in_hub(*shaping(link.switch_port, link.rate_gbits_s))
     for bridge, port in _UNSHAPED.items():
         home.run("ip", "link", "add", port, "type", "veth", "peer", "name", f"{host.name}-{port}", "netns", hub.pid)
         in_hub("ip", "link", "set", f"{host.name}-{port}", "mtu", 9216, "master", bridge, "up")
-    address = fabric.NETWORK[host.addresses["management"].packed[-1]]
+    group = home.plan().cluster.groups[host.group]
+    address = fabric.NETWORK[group.offset + host.number - group.first_number]
     home.run("ip", "address", "add", f"{address}/{fabric.NETWORK.prefixlen}", "dev", _UNSHAPED["ibsim"])
     home.run("ip", "link", "set", _UNSHAPED["ibsim"], "up")
 

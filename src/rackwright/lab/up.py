@@ -11,7 +11,7 @@ from typing import Any
 from rackwright.base.cache import say
 from rackwright.base.files import exclusively
 from rackwright.base.paths import content_root
-from rackwright.lab import access, fabric, home, host_packages, hub, ibsim, image, mirror, nodes, playbook
+from rackwright.lab import access, fabric, home, host_packages, hub, ibsim, image, mirror, nodes, playbook, router
 from rackwright.lab.machines import up as machines
 from rackwright.lab.playbook import ENDS_WITH_US, IN_LAB, Stages
 from rackwright.lab.stand_ins.scale import ess
@@ -54,6 +54,7 @@ def _boot(stages: Stages) -> None:
     stages.begin("Node image")
     image.keep(image.build)
     ibsim.tools()
+    router.prepare()
     stages.begin("Mirror")
     mirror.build(home.IMAGE.resolve())
     stages.begin("Boot")

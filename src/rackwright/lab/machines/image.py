@@ -90,7 +90,7 @@ def _build(system: Path, folder: Path) -> None:
     root, kernel = folder / "root", kernels(folder)[0]
     lay_out(root, _overlay())
     run("systemctl", f"--root={root}", "mask", *_MASKED)
-    run("systemctl", f"--root={root}", "enable", "lab-shared.service", "systemd-networkd.service")
+    run("systemctl", f"--root={root}", "enable", "systemd-networkd.service")
     image.forget_identity(root)
     for name, source in {
         KERNEL: f"boot/vmlinuz-{kernel}",

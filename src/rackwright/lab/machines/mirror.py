@@ -16,4 +16,5 @@ def build(folder: Path) -> None:
         "medium/casper/initrd": image.INSTALLER,
     }
     links = {Path(path): folder / name for path, name in medium.items()}
+    links |= mirror.apptainer()
     mirror.lay_out({Path("apt"): mirror.repository(folder / "root", wanted), **links})

@@ -1,4 +1,4 @@
-"""Boots the virtual machines. The last starts with an empty disk, and provision.yml installs it."""
+"""Boots the virtual machines. With Foreman, the last starts with an empty disk, and provision.yml installs it."""
 
 from rackwright.lab import access, home, host_packages, hub, nodes, out_of_band, playbook
 from rackwright.lab.image import keep
@@ -17,7 +17,8 @@ def boot(stages: playbook.Stages) -> None:
     access.prepare()
     hub.start()
     *by_hand, last = home.running_hosts()
-    if not hostkeys.is_recorded(home.plan().cluster.state_url, str(last.addresses["management"])):
+    cluster = home.plan().cluster
+    if cluster.foreman and not hostkeys.is_recorded(cluster.state_url, str(last.addresses["management"])):
         nodes.power_on(by_hand)
         out_of_band.deliver(last)
         playbook.run(stages, "playbooks/provision.yml", "provision.log", f"--limit={last.name}")

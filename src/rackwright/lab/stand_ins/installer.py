@@ -33,13 +33,16 @@ def _provision(folder: Path, root: Path, name: str, keys: list[str]) -> None:
     (folder / "installed").touch()
 
 
-def _prefixed(address: object) -> str:
-    return f"{address}/{home.plan().cluster.networks['management'].cidr.prefixlen}"
+def _prefixed(host: Node, address: object) -> str:
+    return f"{address}/{host.networks['management'].cidr.prefixlen}"
 
 
 def by_hand(host: Node, folder: Path, root: Path) -> None:
     """Leave what a person at the console would: a name, an address and a way in."""
-    port = {host.hardware.interfaces["management"][0]: {"addresses": [_prefixed(host.addresses["management"])]}}
+    settings: dict[str, Any] = {"addresses": [_prefixed(host, host.addresses["management"])]}
+    if "management" in host.subnets:
+        settings["routes"] = [{"to": "default", "via": str(host.networks["management"].gateway)}]
+    port = {host.hardware.interfaces["management"][0]: settings}
     netplan = root / "etc/netplan/50-cloud-init.yaml"
     netplan.touch(mode=0o600)
     netplan.write_text(yaml.safe_dump({"network": {"ethernets": port, "version": 2}}))
@@ -56,8 +59,9 @@ def fetch_answers(host: Node) -> dict[str, Any] | None:
     if not (address and (seed := re.search(r'"ds=nocloud-net;s=(\S+)"', menu))):
         return None
     port = host.hardware.interfaces["management"][0]
-    run("ip", "address", "add", _prefixed(address), "dev", port)
+    run("ip", "address", "add", _prefixed(host, address), "dev", port)
     run("ip", "link", "set", port, "up")
+    run("ip", "route", "replace", "default", "via", host.networks["management"].gateway)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         with direct.open(f"{seed[1]}user-data", timeout=60) as answer:

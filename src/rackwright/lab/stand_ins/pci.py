@@ -40,7 +40,7 @@ class Device:
         folder = sys / "bus/pci/devices" / self.address
         folder.mkdir(parents=True, exist_ok=True)
         texts = {"vendor": f"{self.vendor:#06x}\n", "device": f"{self.model:#06x}\n", "class": f"{self.kind:#08x}\n"}
-        for name, text in {**texts, "irq": "0\n", "resource": ""}.items():
+        for name, text in {**texts, "irq": "0\n", "resource": "", "local_cpulist": "0\n"}.items():
             (folder / name).write_text(text)
         (folder / "config").write_bytes(self.config())
 

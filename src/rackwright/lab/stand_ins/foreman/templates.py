@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 import textwrap
+from ipaddress import IPv4Network
 
 from rackwright.lab.stand_ins.foreman.records import Entry, Records, RefusalError
 
@@ -49,6 +50,7 @@ def render(records: Records, host: Entry, kind: str, url: str) -> str:
     if not (defaults := records.where("os_default_templates", **scope)):
         raise RefusalError(f"{host['name']} has no {kind} template", 404)
     (port,) = records.where("interfaces", host_id=host["id"], provision=True)
+    subnet = records.find("subnets", port["subnet_id"])
     layout = _render(records.find("ptables", host["ptable_id"])["layout"], {})
     kernel, initrd = boot_files(records, host)
     query = f"?token={host['token']}" if host["build"] else ""
@@ -56,6 +58,8 @@ def render(records: Records, host: Entry, kind: str, url: str) -> str:
         "@host.shortname": host["name"].partition(".")[0],
         "@host.ip": port["ip"],
         "@host.mac": port["mac"],
+        "@host.subnet.cidr": str(IPv4Network(f"{subnet['network']}/{subnet['mask']}").prefixlen),
+        "@host.subnet.gateway": subnet.get("gateway") or "",
         "@host.diskLayout": layout,
         "indent(2) { @host.diskLayout }": textwrap.indent(layout, "  "),
         "@kernel": kernel,

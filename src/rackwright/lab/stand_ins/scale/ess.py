@@ -51,7 +51,7 @@ def prepare() -> None:
     home.SCALE.mkdir(mode=0o700, exist_ok=True)
     for folder in (home.SHARED, home.SCALE / "daemons"):
         folder.mkdir(exist_ok=True)
-    if not STATE.exists():
+    if home.plan().cluster.storage.scale and not STATE.exists():
         write_atomically(STATE, json.dumps(as_delivered(_owner())).encode())
 
 

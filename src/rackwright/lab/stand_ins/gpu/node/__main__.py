@@ -1,7 +1,9 @@
 """Runs the stand-in that its first argument names: a program, or what a service needs before it starts."""
 
 import json
+import os
 import platform
+import stat
 import subprocess
 import sys
 from collections.abc import Callable
@@ -40,6 +42,15 @@ def start_fabric_manager() -> str:
     return ""
 
 
+def make_device_files() -> str:
+    """Their major number is one that is kept for local use, so no driver of the machine answers them."""
+    for index in range(len(driver.gpus())):
+        if not (file := driver.ROOT / f"dev/nvidia{index}").exists():
+            os.mknod(file, stat.S_IFCHR, os.makedev(60, index))
+            file.chmod(0o666)
+    return driver.version()
+
+
 TOOLS: dict[str, Callable[..., str]] = {
     "dcgmi": dcgmi.main,
     "dcgm-exporter": exporter.serve,
@@ -50,7 +61,7 @@ TOOLS: dict[str, Callable[..., str]] = {
     "nvidia-dcgm": driver.version,
     "nvidia-dcgm-exporter": driver.version,
     "nvidia-fabricmanager": start_fabric_manager,
-    "nvidia-persistenced": driver.version,
+    "nvidia-persistenced": make_device_files,
 }
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def _query(gpus: list[Gpu]) -> str:
     ElementTree.SubElement(root, "attached_gpus").text = str(len(gpus))
     for gpu in (gpu for gpu in gpus if not gpu.get("lost")):
         top = ElementTree.SubElement(root, "gpu", id=f"0000{gpu['pci'].upper()}")
-        for path, value in _facts(gpu, joined).items():
+        for path, value in ({"minor_number": gpus.index(gpu)} | _facts(gpu, joined)).items():
             element = top
             for tag in path.split("/"):
                 element = ElementTree.SubElement(element, tag) if (found := element.find(tag)) is None else found
