@@ -35,8 +35,10 @@ ARGUMENTS = {
     "admins": {"type": "list", "elements": "str", "default": []},
 }
 JOINED = Path("/etc/rackwright/slurm/joined")
-SSHD, STACK = Path("/etc/pam.d/sshd"), Path("/etc/pam.d/rackwright-slurm")
-_USUAL, _OURS = "@include common-session", f"@include {STACK.name}"
+SSHD = Path("/etc/pam.d/sshd")
+STACK = Path("/etc/pam.d/rackwright-slurm")
+_USUAL = "@include common-session"
+_OURS = f"@include {STACK.name}"
 _PLAIN = files.File(f"{_USUAL}\n".encode())
 
 

@@ -39,7 +39,8 @@ ARGUMENTS = {
     **{key: {"type": "list", "elements": "str", "default": []} for key in ("nodes", "joining", "maintenance")},
 }
 CONF = Path("/etc/slurm/slurm.conf")
-MAINTENANCE, LEAVING = slurm.OURS + "maintenance", slurm.OURS + "leaving"
+MAINTENANCE = slurm.OURS + "maintenance"
+LEAVING = slurm.OURS + "leaving"
 
 
 def _drain(names: list[str], known: dict[str, slurm.Node], reason: str, work: Work) -> None:

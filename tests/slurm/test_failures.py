@@ -91,7 +91,7 @@ def test_monitoring_shows_the_queue_and_drains_a_faulty_node_under_its_job(mende
 @pytest.mark.parametrize("name", FAULTS)
 def test_each_fault_is_named(name, tmp_path, mended):
     victim = faults.plant(name, None)
-    status, _, findings = validate(tmp_path, "-kslurm or login or mount")
+    status, _, findings = validate(tmp_path, "-ktest_slurm or mount")
     assert status == 1
     assert (victim, FAULTS[name].code) in findings
     assert {part for part, _ in findings} == {victim}

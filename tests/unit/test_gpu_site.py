@@ -91,5 +91,10 @@ def test_a_groups_version_is_refused_on_its_own_line(tmp_path, own, says):
     assert (says in str(problem), problem.line) == (True, 13)
 
 
+def test_a_groups_kernel_is_refused_on_its_own_line(tmp_path):
+    text = with_canary("{kernel: 5.4.0-100-generic}", site("nvidia_driver: 580.95.05, os: ubuntu-22.04"))
+    assert [problem.line for problem in problems_of(tmp_path, text)] == [13]
+
+
 def test_a_mistake_in_the_sites_driver_is_told_once(tmp_path):
     assert len(problems_of(tmp_path, with_canary("{}", site("os: debian-13")))) == 1

@@ -59,7 +59,26 @@ def test_the_network_team_is_told_of_each_subnet(tmp_path, capsys):
         (["r1: {cidr: 10.1.0.0/26, gateway: 10.1.0.10}"], "10.1.0.10"),
         (["r1: {cidr: 10.1.0.0/29, gateway: 10.1.0.1}"], "10.1.0.0/29"),
         (["r1: {cidr: 10.1.0.0/26, gateway: 10.1.0.1, bgp_peers: 10.0.0.2}"], "is outside 10.1.0.0/26"),
+        (["r1: {cidr: 10.1.0.0/26, gateway: 10.1.0.1, bgp_peers: 10.1.0.11}"], "that group gpu reserves"),
     ],
 )
 def test_a_subnet_that_cannot_work_is_refused(tmp_path, entries, says):
     assert says in "\n".join(map(str, problems_of(tmp_path, routed(*entries))))
+
+
+def test_dhcp_is_relayed_from_each_subnet_but_its_servers_own(tmp_path, capsys):
+    _, plan = cli_json(
+        capsys, "plan", write_site(tmp_path, routed(RACKS, "m1: {cidr: 10.2.0.0/26, gateway: 10.2.0.1}"))
+    )
+    relays = plan["network_team"]["dhcp_relay"]
+    assert [relay["subnet"] for relay in relays if relay["network"] == "management"] == [None, "r1", "r2"]
+
+
+def test_a_subnet_cannot_have_another_networks_vlan(tmp_path):
+    site = edited("10.0.1.0/24}", "10.0.1.0/24, vlan: 7}", text=routed(RACKS.replace("}", ", vlan: 7}")))
+    assert "duplicate VLAN 7" in str(*problems_of(tmp_path, site))
+
+
+def test_a_node_that_the_sheet_leaves_with_no_rack_is_refused(tmp_path):
+    site = edited("    racks: r[1-2]\n    per_rack: 4\n", "", text=routed(RACKS, nodes="gpu[01-02]"))
+    assert "gpu02 has no rack" in str(*problems_of(tmp_path, site, "name,rack\ngpu01,r1\n"))

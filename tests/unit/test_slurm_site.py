@@ -85,6 +85,8 @@ def test_only_a_node_with_an_adapter_mounts_over_rdma(tmp_path):
         ({"storage__mounts": {"/shared": {"type": "nfs", "source": "nas01"}}}, "names no export"),
         ({"storage__mounts": {"/raid": {"type": "nfs", "source": "nas01:/"}}}, "the nodes' scratch"),
         ({"storage__mounts": {"/a": {"type": "nfs", "source": "n:/", "rdma_server": "10.40.0.9"}}}, "neither on"),
+        ({"storage__mounts__/shared__rdma_server": "10.44.0.160"}, "that group b200 reserves"),
+        ({"storage__mounts__/shared__options": "ro,proto=tcp"}, "names a transport"),
     ],
 )
 def test_what_slurm_or_a_mount_cannot_be_is_refused(tmp_path, places, says):

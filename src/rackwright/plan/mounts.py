@@ -23,8 +23,7 @@ def _rdma_server(host: Node, mount: Mount) -> IPv4Address | None:
     subnets = [rail.network for rail in host.rails] + (
         [host.networks["ipoib"].cidr] if "ipoib" in host.networks else []
     )
-    options = {option.partition("=")[0] for option in ",".join(mount.options).split(",")}
-    is_free = mount.type in NFS and options.isdisjoint({"proto", "tcp", "rdma"})
+    is_free = mount.type in NFS and not mount.names_transport()
     return server if is_free and server and any(server in subnet for subnet in subnets) else None
 
 

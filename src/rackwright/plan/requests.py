@@ -112,12 +112,13 @@ def network_requests(plan: Plan) -> dict[str, list[dict[str, Any]]]:
         for name, whole in wired.items()
         for owner, network in whole.parts().items()
     ]
-    # Foreman is on the wire of the management network's own subnet, which so needs no relay.
-    servers = _dhcp_servers(plan)
+    # Foreman is on the wire of the management network's own subnet. With none, the management nodes serve DHCP.
+    servers, managers = _dhcp_servers(plan), (host for host in plan.hosts.values() if host.role == "management")
+    served = {None} if plan.cluster.foreman else {host.subnets.get("management") for host in managers} or {None}
     relays = [
         {"network": vlan["network"], "subnet": vlan["subnet"], "to": servers}
         for vlan in vlans
-        if vlan["network"] == "bmc" or (vlan["network"] == "management" and vlan["subnet"])
+        if vlan["network"] == "bmc" or (vlan["network"] == "management" and vlan["subnet"] not in served)
     ]
     routes = [("the controller", "management", "SSH to every node")]
     if plan.cluster.kubernetes and plan.mode("registry") == "managed":

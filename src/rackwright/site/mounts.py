@@ -16,3 +16,6 @@ class Mount(Section):
     options: OneOrMore[Annotated[str, f.matching(r"[\w.:,@/=+-]+", "options such as noatime,nconnect=8")]] = []
     rdma_server: IPv4Address | None = None
     """The NFS server's address on IPoIB or on a RoCE rail. The nodes that are on that subnet mount it over RDMA."""
+
+    def names_transport(self) -> bool:
+        return any(option.partition("=")[0] in ("proto", "tcp", "rdma") for option in ",".join(self.options).split(","))

@@ -20,10 +20,16 @@ def networks(subject: Subject) -> Iterator[Problem]:
     for name, network in declared.items():
         if network.tagged and not network.vlan and not subject.written("networks", name, "vlan"):
             yield subject.problem(("networks", name, "tagged"), f"the {name} network is tagged", "Give its 'vlan'.")
-    for (first, a), (second, b) in combinations(declared.items(), 2):
-        if a.vlan and a.vlan == b.vlan:
-            message = f"duplicate VLAN {a.vlan}: the {first} network has it too"
-            yield subject.problem(("networks", second, "vlan"), message, "Give each network a VLAN of its own.")
+    vlans: dict[int, str] = {}
+    for name, network in declared.items():
+        given: dict[Place, int | None] = {("subnets", entry): part.vlan for entry, part in network.subnets.items()}
+        for place, vlan in ({(): network.vlan} | given).items():
+            if vlan and vlans.setdefault(vlan, name) != name:
+                message, remedy = (
+                    f"duplicate VLAN {vlan}: the {vlans[vlan]} network has it too",
+                    "Give each network a VLAN of its own.",
+                )
+                yield subject.problem(("networks", name, *place, "vlan"), message, remedy)
 
 
 def _overlapping(subnets: list[Subnet]) -> list[tuple[Subnet, Subnet]]:
@@ -65,7 +71,8 @@ def subnets(subject: Subject) -> Iterator[Problem]:
                     (*subnet.place, "cidr"),
                     f"{subnet.name} {cidr} is full: it has {max(cidr.num_addresses - 2, 0)} addresses, "
                     f"and group {name} reserves numbers {slots[0]} to {slots[-1]}",
-                    f"Widen it to /{32 - (slots[-1] + 1).bit_length()}, or lower the group's {offset} or capacity.",
+                    f"Widen it to /{32 - (slots[-1] + 1).bit_length()}, or lower the group's {offset} or capacity."
+                    + " Either changes the addresses of racks that run already." * subnet.is_routed,
                 )
 
 
@@ -149,7 +156,10 @@ def moved_nodes(subject: Subject) -> Iterator[Problem]:
                 message = f"{node.name} has no free address in {subnet.name}" + "".join(
                     f": {n} has {own}" for n in others[:1]
                 )
-                remedy = f"Correct its rack, or give it one in nodes.{node.name}.addresses.{key}."
+                remedy = (
+                    "Addresses in a rack follow the group's racks and per_rack. "
+                    f"Make those match the sheet, or give it one in nodes.{node.name}.addresses.{key}."
+                )
                 yield rows[node.name].problem("rack", message, remedy, "no free address")
 
 

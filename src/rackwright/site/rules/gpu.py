@@ -50,7 +50,8 @@ def versions(subject: Subject) -> Iterator[Problem]:
             continue
         if re.fullmatch(r"[0-9]{3}\.[0-9]{1,4}(\.[0-9]{1,3})?", cluster.versions.nvidia_driver or ""):
             for place, message, remedy in _misfits(cluster, hardware, hardware.gpus):
-                yield subject.problem(driver if place == _DRIVER else place, message, remedy)
+                own = ("groups", name, *place)
+                yield subject.problem(own if subject.written(*own) else place, message, remedy)
         elif cluster.versions.nvidia_driver or not subject.written(*driver):
             remedy = "Give it in full, such as 580.95.05, since the fabric manager must match it exactly."
             yield subject.problem(driver, "the gpu layer needs the driver's version in versions.nvidia_driver", remedy)

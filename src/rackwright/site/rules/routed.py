@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rackwright.site import addresses
 from rackwright.site.networks import ROUTABLE, Network, RoutedSubnet
 from rackwright.site.problems import Place, Problem, suggest
 from rackwright.site.ranges import expand
@@ -34,6 +35,14 @@ def owners(subject: Subject) -> Iterator[Problem]:
 
 
 def peers(subject: Subject) -> Iterator[Problem]:
+    every = addresses.subnets(subject.cluster)
+    for key, network in subject.cluster.networks.items():
+        for entry, owner, part in (("", "", network), *network.each_subnet()):
+            own, place = every[addresses.subnet_key(key, owner)], ("subnets", entry) if entry else ()
+            for peer in part.bgp_peers:
+                if group := own.group_at(peer):
+                    message = f"duplicate address: the BGP peer {peer} is among those that group {group} reserves"
+                    yield subject.problem(("networks", key, *place, "bgp_peers"), message, "Give the router's own.")
     for key, network in subject.cluster.networks.items():
         entries: dict[Place, Network | RoutedSubnet] = {(): network}
         entries |= {("subnets", entry): subnet for entry, subnet in network.subnets.items()}
@@ -43,6 +52,17 @@ def peers(subject: Subject) -> Iterator[Problem]:
                 yield subject.problem(
                     ("networks", key, *place, "bgp_peers"), message, "Give its address in that subnet."
                 )
+
+
+def rackless(subject: Subject) -> Iterator[Problem]:
+    """Such a node would get an address in the network's own subnet, and stand in a rack that has another."""
+    routed = {(node.group, key) for node in subject.nodes for key, at in node.subnets.items() if at == node.rack}
+    for node in subject.nodes:
+        if node.rack is None and node.state != "retired" and any((node.group, key) in routed for key in node.networks):
+            message = f"{node.name} has no rack, and the others of its group are in their racks' subnets"
+            yield subject.problem(
+                ("groups", node.group), message, "Give its rack in nodes.csv, or the group's 'racks'."
+            )
 
 
 def control_planes(subject: Subject) -> Iterator[Problem]:
@@ -55,4 +75,4 @@ def control_planes(subject: Subject) -> Iterator[Problem]:
             return
 
 
-RULES = (owners, peers, control_planes)
+RULES = (owners, peers, rackless, control_planes)
