@@ -59,7 +59,8 @@ def test_a_lost_database_is_restored_while_a_job_runs():
     until(lambda: "error" not in on(LOGIN, "sacct --jobs=1", check=False), 60, 1)
     assert (account(before), state(running)) == (["COMPLETED"], "RUNNING")
     VISION.end(running)
-    assert finished(running) == ["COMPLETED"]
+    until(lambda: state(running) == "COMPLETED", 60, 1)
+    assert finished(VISION.submit("--wrap=true")) == ["COMPLETED"]
 
 
 def test_the_prolog_keeps_a_job_off_a_failed_gpu_until_a_validation_passes(tmp_path, mended):

@@ -10,7 +10,7 @@ from slurm_tools import LOGIN, SPEECH, VISION, account, finished, queue, state, 
 
 pytestmark = pytest.mark.full
 IMAGE = "/shared/rackwright-images/*pytorch*.sif"
-SSH = "ssh -o BatchMode=yes -o StrictHostKeyChecking=no -o LogLevel=ERROR"
+SSH = "ssh -o BatchMode=yes -o StrictHostKeyChecking=no"
 
 
 def test_the_example_trains_on_two_nodes_under_one_leaf():

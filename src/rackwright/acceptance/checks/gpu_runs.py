@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from rackwright.acceptance.checks.check import once
+from rackwright.acceptance.checks.peers import among_peers
 from rackwright.acceptance.checks.shapes import Positive, Text
 from rackwright.node.readers.reading import split_json
 from rackwright.plan import Plan
@@ -19,7 +19,6 @@ PRECISIONS = {"fp64": (0, 0), "fp32": (0, 0), "fp16": (7, 0), "tf32": (8, 0), "b
 MEMORY, COPIES = ("memory",), ("to_gpu", "from_gpu")
 # They depend on the host too: sound H100s gave 43 to 53 GB/s. A link at half its width or speed gives half.
 _COPIES_VARY = 0.25
-_MOST_SCATTER = 0.03
 
 
 class Test(BaseModel):
@@ -94,18 +93,6 @@ def _node(entry: dict[str, Any]) -> dict[str, Tested]:
     return gpus
 
 
-def _peers_floor(rates: list[float], tolerance: float, unit: str) -> Target | None:
-    """Only the faster half sets the level and the scatter, so that slow GPUs cannot excuse each other."""
-    if len(rates) < 2:
-        return None
-    faster = sorted(rates)[len(rates) // 2 :]
-    level = median(faster)
-    # In the upper half of a normal distribution, the median deviation is 0.4 of the whole's standard deviation.
-    scatter = min(median(abs(rate / level - 1) for rate in faster) / 0.4, _MOST_SCATTER)
-    source = f"its faster peers' {level:.4g}, less {tolerance:.0%} and three times their scatter of {scatter:.1%}"
-    return Target(max(level * (1 - tolerance - 3 * scatter), 0), unit, source)
-
-
 @once
 def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
     nodes = {host: _node(entry) for host, entry in entries.items()}
@@ -120,7 +107,7 @@ def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
                 digests[first.kind, name][test.digest] += 1
     given = plan.cluster.targets.under_peers
     floors = {
-        (product, test): _peers_floor(each, max(given, _COPIES_VARY) if test in COPIES else given, unit_of(test))
+        (product, test): among_peers(each, max(given, _COPIES_VARY) if test in COPIES else given, None, unit_of(test))
         for (product, test), each in rates.items()
     }
     return Fleet(nodes, floors, digests)

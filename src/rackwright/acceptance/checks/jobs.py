@@ -15,7 +15,8 @@ from rackwright.acceptance.checks.check import (
     found,
     too_few,
 )
-from rackwright.acceptance.checks.pairs import Measurement, among_peers, cleared
+from rackwright.acceptance.checks.pairs import Measurement, cleared
+from rackwright.acceptance.checks.peers import among_peers
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.target import Target
 from rackwright.site.roster import Node

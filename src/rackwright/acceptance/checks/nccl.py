@@ -16,7 +16,8 @@ from rackwright.acceptance.checks.check import (
     not_applicable,
     once,
 )
-from rackwright.acceptance.checks.pairs import Measurement, among_peers
+from rackwright.acceptance.checks.pairs import Measurement
+from rackwright.acceptance.checks.peers import among_peers
 from rackwright.node.readers import nccl
 from rackwright.plan import Plan
 from rackwright.plan.job_targets import for_collective, for_collective_in_node, for_ring

@@ -7,9 +7,6 @@ slow ones, of which one had a partner that is cleared.
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import median
-
-from rackwright.plan.target import Target
 
 
 @dataclass(frozen=True)
@@ -22,20 +19,6 @@ class Measurement:
 
     def partner(self, host: str) -> str:
         return self.pair[self.pair[0] == host]
-
-
-def among_peers(rates: Iterable[float], tolerance: float, target: Target | None, unit: str) -> Target | None:
-    """The higher of a target and what the peers set. One slow node of four spoils half the pairs, so the peers are
-    those near the upper quartile."""
-    ordered = sorted(rate for rate in rates if rate)
-    if len(ordered) < 2:
-        return target
-    peers = [rate for rate in ordered if rate > 0.9 * ordered[3 * len(ordered) // 4]]
-    level = median(peers)
-    noise = 1.4826 * median(abs(rate / level - 1) for rate in peers)
-    floor = level * (1 - tolerance - 2 * noise)
-    source = f"its peers' {level:.4g}, less {tolerance:.0%} and twice their noise of {noise:.1%}"
-    return target if target and target.value >= floor else Target(floor, unit, source)
 
 
 def cleared(measurements: Iterable[Measurement], floor: float) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from rackwright.acceptance.checks import jobs
 from rackwright.acceptance.checks.check import Evidence, Result, against, failed, left_out, shaped
-from rackwright.acceptance.checks.pairs import among_peers
+from rackwright.acceptance.checks.peers import among_peers
 from rackwright.acceptance.checks.shapes import Positive
 from rackwright.node.readers.reading import split_json
 from rackwright.plan import Plan

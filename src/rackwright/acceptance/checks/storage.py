@@ -26,7 +26,7 @@ from rackwright.acceptance.checks.check import (
     within,
 )
 from rackwright.acceptance.checks.mounts import is_nfs_server
-from rackwright.acceptance.checks.pairs import among_peers
+from rackwright.acceptance.checks.peers import among_peers
 from rackwright.acceptance.checks.shapes import Number, Positive
 from rackwright.node.readers import fio
 from rackwright.plan import Plan
