@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from lab_tools import LAB, converge, kubectl, on, until
+from lab_tools import LAB, converge, kubectl, lab, on, until
 from sites import lab_copy
 from slurm_tools import LOGIN, SPEECH, VISION, drained, finished, nodes, state
 from user_tools import Person
 
 pytestmark = pytest.mark.full
+NAMES = "-ojsonpath={.items[*].metadata.name}"
 WORKERS = ["cpu01", "gpu01", "gpu03", "gpu04"]
 upgrade = partial(converge, "-eupgrade_level=quick", "-eupgrade_reboot=true", playbook="playbooks/upgrade.yml")
 
@@ -23,7 +24,7 @@ def move(name, site):
 
 
 def in_kubernetes():
-    return kubectl("get", "nodes", "-ojsonpath={.items[?(@.spec.unschedulable!=true)].metadata.name}").stdout.split()
+    return kubectl("get", "nodes", "--field-selector=spec.unschedulable=false", NAMES).stdout.split()
 
 
 def upgrade_under_a_job(name, site, has_waited):
@@ -52,7 +53,7 @@ def test_a_rolling_upgrade_under_a_queue_kills_no_job():
     upgrade(f"--limit={','.join(rebooting)}", "-eupgrade_at_once=2")
     assert [name for name in rebooting if boot(name) == before[name]] == []
     assert on(LOGIN, "squeue --noheader --states=pending"), "the queue ran dry before the upgrade ended"
-    VISION(f"scontrol hold {array}")
+    VISION(f"scontrol hold {array}", check=False)  # It complains of those that have ended.
     until(lambda: not on(LOGIN, "squeue --noheader --states=running,completing"), 120, 2)
     listing = on(LOGIN, f"sacct -nPXD --jobs={array} --format=State").split()
     print(f"{listing.count('COMPLETED')} jobs ran during the upgrade")
@@ -100,3 +101,21 @@ def test_maintenance_drains_a_node_and_leaves_its_job(tmp_path):
     assert (list(drained()), state(job)) == (["gpu04"], "RUNNING")
     converge("--tags=slurm")
     assert (drained(), state(job)) == ({}, "RUNNING")
+
+
+def test_a_node_of_a_routed_rack_is_retired_under_a_job_and_installed_anew(tmp_path, drain_has_waited):
+    site = lab_copy(tmp_path / "site", lambda site: site["nodes"].update(gpu04={"state": "retired"}), LAB)
+    job = VISION.running("--gpus=1 --nodelist=gpu04")
+    assert (converge("--tags=slurm", site=site).status, state(job), list(drained())) == (0, "RUNNING", ["gpu04"])
+    with ThreadPoolExecutor(1) as pool:
+        retired = pool.submit(converge, "-eretire_nodes=gpu04", site=site, playbook="playbooks/retire.yml")
+        until(lambda: retired.done() or drain_has_waited("Slurm's"), 400, 2)
+        assert state(job) == "RUNNING"
+        VISION.end(job)
+        retired.result()
+    assert (finished(job), "gpu04" in nodes()) == (["COMPLETED"], False)
+
+    lab("power", "gpu04", "factory")
+    replaced = converge("-ereplace_nodes=gpu04", "-ereplace_level=quick", playbook="playbooks/replace.yml")
+    assert replaced.says("gpu04 will be drained until a validation of it passes")
+    assert VISION("srun --gpus=1 --nodelist=gpu04 hostname") == "gpu04"
