@@ -31,7 +31,7 @@ def _show(entity: str, columns: str, *conditions: str) -> list[Row]:
 def read(cluster: str) -> Found:
     associations = _show("associations", "account,user,qos,grptres,maxsubmitjobs", f"cluster={cluster}")
     return Found(
-        {row["name"]: row for row in _show("qos", "name,priority,preempt,maxtresperaccount")},
+        {row["name"]: row for row in _show("qos", "name,priority,preempt,maxtresperaccount,flags")},
         {row["account"]: row for row in _show("accounts", "account,organization")},
         {(row["account"], row["user"]): row for row in associations},
         {row["user"]: row for row in _show("users", "user,defaultaccount")},
@@ -52,6 +52,15 @@ def _settings(row: Row, **wanted: str) -> list[str]:
     return [f"{key}={value}" for key, value in wanted.items() if {*row.get(key, "").split(",")} != {*value.split(",")}]
 
 
+def _may_borrow(team: Team, kind: str) -> bool:
+    return not team["most"] or team["most"][kind] > team["own"][kind]
+
+
+def _denies(row: Row, wanted: bool) -> list[str]:
+    """The flag refuses a job that is over the limit by itself. Slurm asks only a job's first QOS, even if it has two."""
+    return [] if ("DenyOnLimit" in row.get("flags", "")) == wanted else [f"flags{'+' if wanted else '-'}=DenyOnLimit"]
+
+
 def _qos(found: Found, teams: list[Team]) -> Iterator[list[str]]:
     owned = [(f"{team['name']}_{kind}", team, kind) for team in teams for kind in team["own"]]
     if new := [name for own, _, _ in owned for name in (own, f"{own}_borrow") if name not in found.qos]:
@@ -59,10 +68,11 @@ def _qos(found: Found, teams: list[Team]) -> Iterator[list[str]]:
     for name, team, kind in owned:
         own, borrowed = (found.qos.get(each, {}) for each in (name, f"{name}_borrow"))
         lenders = ",".join(f"{other['name']}_{kind}_borrow" for other in teams)
-        limit = _gpus(own, "maxtresperaccount", team["own"][kind])
+        limit = _gpus(own, "maxtresperaccount", team["own"][kind]) + _denies(own, not _may_borrow(team, kind))
         if settings := _settings(own, priority="100", preempt=lenders) + limit:
             yield ["modify", "qos", f"name={name}", "set", *settings]
-        if settings := _gpus(borrowed, "maxtresperaccount", team["most"][kind] if team["most"] else None):
+        most = team["most"][kind] if team["most"] else None
+        if settings := _gpus(borrowed, "maxtresperaccount", most) + _denies(borrowed, True):
             yield ["modify", "qos", f"name={name}_borrow", "set", *settings]
 
 
@@ -72,7 +82,7 @@ def _account(found: Found, cluster: str, team: Team) -> Iterator[list[str]]:
         yield ["add", "account", name, f"cluster={cluster}", f"organization={ORGANIZATION}"]
     account = found.associations.get((name, ""), {})
     allowed = ["normal", *(f"{name}_{kind}" for kind in own)]
-    allowed += [f"{name}_{kind}_borrow" for kind in own if not most or most[kind] > own[kind]]
+    allowed += [f"{name}_{kind}_borrow" for kind in own if _may_borrow(team, kind)]
     limit = _gpus(account, "grptres", sum(most.values()) if most else None)
     if settings := _settings(account, qos=",".join(allowed)) + limit:
         yield ["modify", "account", f"name={name}", f"cluster={cluster}", "set", *settings]

@@ -43,13 +43,13 @@ def test_a_job_has_only_its_gpus_and_the_sites_settings():
 
 
 def test_a_job_is_held_to_its_cores_and_its_memory():
-    assert VISION("srun --partition=lab-server --cpus-per-task=1 nproc") == "1"
+    assert VISION("srun --cpus-per-task=1 sh -c 'echo $(hostname; nproc)'") == "cpu01 1"
     job = VISION.submit('--mem=50M --wrap=\'python3 -c "b = b\\"x\\" * 2**29"\'')
     assert finished(job) == ["OUT_OF_MEMORY"]
 
 
 def test_pmix_starts_the_ranks():
-    assert sorted(VISION("srun --mpi=pmix --nodes=2 printenv PMIX_RANK").split()) == ["0", "1"]
+    assert sorted(VISION("srun --mpi=pmix --nodes=2 --gpus-per-node=1 printenv PMIX_RANK").split()) == ["0", "1"]
 
 
 def test_a_job_over_its_teams_quota_waits_though_gpus_are_free():
@@ -70,16 +70,23 @@ def test_the_quota_counts_gpus_however_they_are_asked_for(options):
 
 def test_a_team_borrows_idle_gpus_and_gives_them_back():
     own = [VISION.running("--gpus=4") for _ in range(2)]
+    assert waits_for(VISION.hold("--gpus=4 --no-requeue")) == "MaxGRESPerAccount"
     borrowed = VISION.running("--gpus=4")
     assert [queue(job, "QOS") for job in (*own, borrowed)] == ["vision_h100", "vision_h100", "vision_h100_borrow"]
     SPEECH.running("--gpus=4")
     assert [state(job) for job in (*own, borrowed)] == ["RUNNING", "RUNNING", "PENDING"]
 
 
+def test_a_job_that_is_larger_than_the_quota_borrows():
+    assert queue(VISION.running("--nodes=3 --gpus-per-node=4"), "QOS") == "vision_h100_borrow"
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ("--account=vision", "Invalid account"),
+        ("--gpus=8", "MaxGRESPerAccount"),
+        ("--gpus=H100:1", "The types of GPU here are: h100"),
         ("--qos=borrow", "can have --qos=own only"),
         ("--qos=normal", "can have --qos=own only"),
         ("--qos=vision_h100", "can have --qos=own only"),

@@ -22,8 +22,9 @@ def write_sysfs(host: Node, folder: Path) -> None:
     """As after a boot. The node mounts ``class`` and ``bus`` over its own."""
     shutil.rmtree(folder, ignore_errors=True)
     files = {"class/infiniband_mad/abi_version": "5"}
-    net = fabric.as_built()
-    for name, hca in zip(host.hardware.port_names(), host.hardware.hcas, strict=True):
+    net, hcas = fabric.as_built(), host.hardware.hcas
+    with_ipoib = [hca for hca in hcas if hca.use == "storage"] or [hca for hca in hcas if hca.use == "compute"][:1]
+    for name, hca in zip(host.hardware.port_names(), hcas, strict=True):
         end, device, slot = End(host.name, name), f"class/infiniband/{name}", f"bus/pci/devices/{hca.pci}"
         is_fabric, guid = hca.use != "ethernet", net.guid(end)
         pci.Device(str(hca.pci), pci.MELLANOX, 0x101B, 0x020700 if is_fabric else 0x020000, 4).write(folder)
@@ -44,7 +45,7 @@ def write_sysfs(host: Node, folder: Path) -> None:
         }
         if is_fabric:
             files[f"{device}/ibsim"] = f"{node_id(end)} {guid + 1:#018x} {fabric.SERVER}"
-        if hca.use == "storage":
+        if hca in with_ipoib:
             files[f"{slot}/net/{IPOIB}/dev_port"] = "0"
         (folder / device).mkdir(parents=True)
         (folder / device / "device").symlink_to(f"../../../{slot}")
