@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from rackwright.site import addresses
-from rackwright.site.networks import ROUTABLE, Network, RoutedSubnet
-from rackwright.site.problems import Place, Problem, suggest
+from rackwright.site.networks import ROUTABLE
+from rackwright.site.problems import Problem, suggest
 from rackwright.site.ranges import expand
 from rackwright.site.rules.subject import Subject
 
@@ -37,21 +37,15 @@ def owners(subject: Subject) -> Iterator[Problem]:
 def peers(subject: Subject) -> Iterator[Problem]:
     every = addresses.subnets(subject.cluster)
     for key, network in subject.cluster.networks.items():
-        for entry, owner, part in (("", "", network), *network.each_subnet()):
-            own, place = every[addresses.subnet_key(key, owner)], ("subnets", entry) if entry else ()
+        for _, owner, part in (("", "", network), *network.each_subnet()):
+            own = every[addresses.subnet_key(key, owner)]
             for peer in part.bgp_peers:
-                if group := own.group_at(peer):
+                if not own.has_host(peer):
+                    message = f"the BGP peer {peer} is outside {part.cidr}"
+                    yield subject.problem((*own.place, "bgp_peers"), message, "Give its address in that subnet.")
+                elif group := own.group_at(peer):
                     message = f"duplicate address: the BGP peer {peer} is among those that group {group} reserves"
-                    yield subject.problem(("networks", key, *place, "bgp_peers"), message, "Give the router's own.")
-    for key, network in subject.cluster.networks.items():
-        entries: dict[Place, Network | RoutedSubnet] = {(): network}
-        entries |= {("subnets", entry): subnet for entry, subnet in network.subnets.items()}
-        for place, subnet in entries.items():
-            for peer in (peer for peer in subnet.bgp_peers if peer not in subnet.cidr):
-                message = f"the BGP peer {peer} is outside {subnet.cidr}"
-                yield subject.problem(
-                    ("networks", key, *place, "bgp_peers"), message, "Give its address in that subnet."
-                )
+                    yield subject.problem((*own.place, "bgp_peers"), message, "Give the router's own.")
 
 
 def rackless(subject: Subject) -> Iterator[Problem]:
