@@ -57,7 +57,7 @@ def _may_borrow(team: Team, kind: str) -> bool:
 
 
 def _denies(row: Row, wanted: bool) -> list[str]:
-    """The flag refuses a job that is over the limit by itself. Slurm asks only a job's first QOS, even if it has two."""
+    """The flag refuses a job that is over the limit by itself. Slurm asks only the first of a job's QOS."""
     return [] if ("DenyOnLimit" in row.get("flags", "")) == wanted else [f"flags{'+' if wanted else '-'}=DenyOnLimit"]
 
 

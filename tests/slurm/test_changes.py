@@ -104,7 +104,11 @@ def test_maintenance_drains_a_node_and_leaves_its_job(tmp_path):
 
 
 def test_a_node_of_a_routed_rack_is_retired_under_a_job_and_installed_anew(tmp_path, drain_has_waited):
-    site = lab_copy(tmp_path / "site", lambda site: site["nodes"].update(gpu04={"state": "retired"}), LAB)
+    def fewer(site):
+        site["nodes"]["gpu04"] = {"state": "retired"}
+        site["teams"]["vision"]["gpus"] = 8
+
+    site = lab_copy(tmp_path / "site", fewer, LAB)
     job = VISION.running("--gpus=1 --nodelist=gpu04")
     assert (converge("--tags=slurm", site=site).status, state(job), list(drained())) == (0, "RUNNING", ["gpu04"])
     with ThreadPoolExecutor(1) as pool:
