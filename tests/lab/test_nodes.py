@@ -32,8 +32,8 @@ def boot(name):
 
 def write_sheet(site):
     """As the operator does, from the labels on the servers."""
-    rows = [f"{h.name},{h.mac},{h.bmc_mac}" for h in map(home.host, home.plan().hosts) if h.mac]
-    (site / "nodes.csv").write_text("\n".join(["name,mac,bmc_mac", *rows]))
+    rows = [f"{h.name},{h.mac},{h.bmc_mac},{h.rack}" for h in map(home.host, home.plan().hosts) if h.mac]
+    (site / "nodes.csv").write_text("\n".join(["name,mac,bmc_mac,rack", *rows]))
 
 
 @pytest.fixture

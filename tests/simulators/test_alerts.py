@@ -44,6 +44,10 @@ _HEALTHY = {
     f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 1,
     f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01"}}': 1,  # By hand.
     **{f'rackwright_kubernetes_node_ready{{instance="mgmt0{n}",job="node",node="gpu02"}}': 1 for n in (1, 2)},
+    f'rackwright_slurm_controller_up{{{M},node="mgmt02"}}': 1,
+    f"rackwright_slurm_database_up{{{M}}}": 1,
+    f'rackwright_slurm_node_up{{{M},node="gpu01"}}': 1,
+    f'rackwright_slurm_node_drained{{{M},node="gpu03",by="root",reason="by hand"}}': 1,
 }
 GPU_ALERTS = {
     "GpuMissing": "missing",
@@ -87,6 +91,11 @@ CASES = [
     ("BackupLate", "The site", {BACKUP: None, f"up{{{M}}}": None, f'up{{{M},backups="daily"}}': 1}),
     ("KubernetesNodeNotReady", "gpu01", {f'rackwright_kubernetes_node_ready{{{M},node="gpu01"}}': 0}),
     ("NodeCordoned", "gpu01", {f'rackwright_kubernetes_node_cordoned{{{M},node="gpu01",cause="gpu.xid"}}': 1}),
+    ("NodeCordoned", "gpu01", {f'rackwright_slurm_node_drained{{{M},node="gpu01",by="root",cause="gpu.xid"}}': 1}),
+    ("SlurmControllerDown", "mgmt02", {f'rackwright_slurm_controller_up{{{M},node="mgmt02"}}': 0}),
+    ("SlurmDatabaseDown", "Slurm", {f"rackwright_slurm_database_up{{{M}}}": 0}),
+    ("SlurmNodeDown", "gpu01", {f'rackwright_slurm_node_up{{{M},node="gpu01"}}': 0}),
+    ("SlurmNodeDrained", "gpu01", {f'rackwright_slurm_node_drained{{{M},node="gpu01",by="slurm"}}': 1}),
     ("CordonRefused", "gpu01", {f'rackwright_cordon_refused{{{M},node="gpu01"}}': 1}),
     ("MetricsMissing", "gpu01", {'up{instance="gpu01",job="dcgm"}': 0}),
     ("MetricsMissing", "gpu01", {f"node_textfile_mtime_seconds{{{G}}}": 0}),

@@ -82,3 +82,17 @@ def test_a_site_that_builds_nothing_needs_no_management_node_for_its_backups(tmp
     layers = ", ".join(f"{name}: external" for name in LAYERS if name not in ("backups", "monitoring"))
     text = edited("role: management", "role: gpu", "groups:", f"layers: {{{layers}}}\ngroups:")
     assert plan_of(tmp_path, text[: text.index("storage:\n")]).managed("backups") == []
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_primary", "has_slurm", "wanted"),
+    [
+        (["slurm"], False, True, ["slurm"]),
+        (["slurm"], False, False, []),
+        (["mlflow", "slurm"], True, False, ["mlflow"]),
+        (["mlflow", "slurm"], True, True, ["mlflow", "slurm"]),
+    ],
+)
+def test_only_the_node_of_slurms_database_saves_it(parts, is_primary, has_slurm, wanted):
+    assert daily.due(dict.fromkeys(parts, 0), is_primary, daily.DAY_S, has_slurm) == wanted
+    assert daily.due(dict.fromkeys(parts, 1), is_primary, daily.DAY_S, has_slurm) == []
