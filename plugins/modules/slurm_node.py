@@ -16,7 +16,7 @@ DOCUMENTATION = """
 module: slurm_node
 short_description: Ready a node for Slurm, or take it out
 description:
-  - C(prepare) returns the C(version) that is installed, and whether the node is a C(member) that runs jobs.
+  - C(prepare) returns the C(version) that is installed, the node's C(memory_mib), and whether it is a C(member).
   - On a node that runs jobs, it has sshd's PAM stack include /etc/pam.d/rackwright-slurm, which the role writes.
 options:
   step: {description: What to do., type: str, required: true, choices: [prepare, leave]}
@@ -60,6 +60,7 @@ def _refuse_lock_out(admins: list[str]) -> None:
 def prepare(params: dict[str, Any], work: Work) -> None:
     package = apt.installed().get("slurm-client")
     work.results.update(member=JOINED.exists(), version=list(numbers(package.version)[:2]) if package else [])
+    work.results["memory_mib"] = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
     if not params["runs_jobs"]:
         return
     _refuse_lock_out(params["admins"])

@@ -1,11 +1,9 @@
 """Slurm on a kernel of its own: cgroup v2's device filter, and a limit on locked memory that can be lifted."""
 
 import pytest
-from lab_tools import converge, on, validate
+from lab_tools import LAB, converge, on, run, validate
 from sites import lab_copy
 from slurm_tools import User
-
-from rackwright.lab import home
 
 pytestmark = pytest.mark.full
 VISION = User("vision-dev", "mgmt01")
@@ -22,18 +20,19 @@ chmod +x /usr/local/bin/nvidia-smi
 
 def with_slurm(site):
     gpus = {"count": 2, "model": "L40S", "architecture": "ada"}
-    sizes = {"cpu_cores": 1, "cpu_sockets": 1, "cpu_threads": 1, "memory_gib": 1}
+    sizes = {"cpu_cores": 1, "cpu_sockets": 1, "cpu_threads": 1, "memory_gib": 2}
     site["profiles"]["worker"] = {"extend": "machine", "gpus": gpus, **sizes}
     site["groups"]["compute"]["profile"] = "worker"
     site["layers"]["gpu"] = "off"
-    site["slurm"] = {"reserved_gib": 0}
+    site["slurm"] = {"reserved_gib": 1}
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    site = lab_copy(tmp_path_factory.mktemp("slurm") / "site", with_slurm, home.MACHINES)
+    site = lab_copy(tmp_path_factory.mktemp("slurm") / "site", with_slurm, LAB)
     for node in ("compute01", "compute02"):
         on(node, GPUS)
+    run("rackwright", "secrets", "init", site)
     converge("--tags=base,slurm", site=site)
     return site
 
