@@ -27,7 +27,11 @@ def test_every_query_of_the_dashboards_finds_something(tmp_path):
     panels = [panel for name in files for panel in json.loads((tmp_path / name).read_text())["panels"]]
     assert len(panels) > 10
     for panel in panels:
-        until(lambda panel=panel: query(panel["targets"][0]["expr"].replace("$node", "gpu01")), 120, 3)
+        expression = panel["targets"][0]["expr"].replace("$node", "gpu01")
+        if "slurm" in expression:  # This site has none, so a figure would be made up.
+            assert query(expression) == []
+        else:
+            until(lambda expression=expression: query(expression), 120, 3)
 
 
 @pytest.mark.full

@@ -21,7 +21,8 @@ DASHBOARDS = {
         *(
             Panel(
                 f"Slurm's {state} jobs",
-                f'max(sum by (instance) (rackwright_slurm_jobs{{state="{state}"}})) or vector(0)',
+                f'max(sum by (instance) (rackwright_slurm_jobs{{state="{state}"}})) '
+                "or 0 * max(rackwright_slurm_node_up)",
             )
             for state in ("running", "pending")
         ),
