@@ -126,11 +126,8 @@ def leave(params: dict[str, Any], work: Work) -> None:
     if versions.JOINED.exists() and work.change("Kubernetes", "joined", ""):
         run(["systemctl", "disable", "--now", "kubelet"])
         run(["kubeadm", "reset", "--force"])
-        for unit in (
-            "rackwright-isolation",
-            "bird",
-            "containerd",
-        ):  # Where the pod network is external, it has only one.
+        # Where the pod network is external, the node has only containerd.
+        for unit in ("rackwright-isolation", "bird", "containerd"):
             run(["systemctl", "disable", "--now", unit], check=False)
         versions.JOINED.unlink()
 

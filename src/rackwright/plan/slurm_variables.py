@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rackwright.plan import mounts, schedulers
+from rackwright.plan import mounts, schedulers, slurm
 from rackwright.plan.core import Plan
 from rackwright.site.roster import Node
 from rackwright.site.slurm import gpu_type
@@ -26,7 +26,7 @@ def _slurm(plan: Plan) -> Variables:
         "slurm_admins": list(dict.fromkeys(filter(None, [cluster.ssh_user, *admins]))),
         "slurm_environment": cluster.slurm.environment,
         "slurm_pyxis": cluster.slurm.pyxis,
-        "slurm_maintenance": [h.name for h in plan.members() if h.scheduler == "slurm" and h.state == "maintenance"],
+        "slurm_maintenance": [host.name for host in slurm.members(plan) if host.state == "maintenance"],
         "slurm_checks_gpus": plan.mode("gpu") != "off",
         "apptainer_conda_mirror": cluster.mirror.conda or "",
     }

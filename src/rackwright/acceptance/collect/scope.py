@@ -32,9 +32,8 @@ class Scope:
         free = [host for host in place if host not in {*excluded, *lost, *self.nodes}]
         loaded = set(self.nodes)
         for node in self.nodes:
-            alike = [
-                host for host in free if fleet_of(plan, plan.hosts[host]) == fleet_of(plan, plan.hosts[node])
-            ] or free
+            fleet = fleet_of(plan, plan.hosts[node])
+            alike = [host for host in free if fleet_of(plan, plan.hosts[host]) == fleet] or free
             loaded.update(sorted(alike, key=lambda host: abs(place[host] - place[node]))[:_PARTNERS])
         return {host: "it is not among --nodes" for host in place if host not in loaded} | excluded
 
