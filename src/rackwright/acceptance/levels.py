@@ -17,7 +17,7 @@ def adjusted(site: Site, level: str) -> Site:
     """DCGM's first level only looks at the software. The others load the GPUs."""
     cluster = site.cluster
     standard = cluster.gpu.diag_level
-    # Outside a managed scheduler there is no NCCL run, and only DCGM can load the GPUs.
+    # Outside a managed scheduler the nodes may lack the benchmarks' programs, and then only DCGM loads the GPUs.
     schedulers = {node.scheduler for node in site.nodes if node.role == "gpu"}
     has_jobs = all(name and getattr(cluster.layers, name) == "managed" for name in schedulers)
     if not (has_jobs or cluster.layers.benchmarks == "off" or "diag_level" in cluster.gpu.model_fields_set):

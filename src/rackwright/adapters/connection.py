@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,14 @@ def _is_raw(name: str, value: Any) -> bool:
     return bool(_CONNECTION.fullmatch(name)) and (isinstance(value, dict) or bool(re.search(r"\{[{%#]", str(value))))
 
 
-def _ask_ansible(inventory: Path, hosts: list[str], names: tuple[str, ...]) -> tuple[dict[str, Variables], str]:
+def _ask_ansible(
+    inventory: Path, hosts: list[str], names: tuple[str, ...], settings: Mapping[str, str]
+) -> tuple[dict[str, Variables], str]:
     """The action debug runs on the controller, with each host's own variables, and connects to nothing."""
     values = ", ".join(f"'{name}': {name}" for name in names)
     message = f"filled:{{{{ [inventory_hostname, {{{values}}}] | to_json | b64encode }}}}:"
     command = ["ansible", ",".join(hosts), f"--inventory={inventory}", "-m", "ansible.builtin.debug"]
-    env = {**os.environ, "ANSIBLE_VERBOSITY": "0", "ANSIBLE_NOCOLOR": "1", "ANSIBLE_NO_LOG": "0"}
+    env = {**os.environ, **settings, "ANSIBLE_VERBOSITY": "0", "ANSIBLE_NOCOLOR": "1", "ANSIBLE_NO_LOG": "0"}
     done = subprocess.run(
         [*command, "-a", json.dumps({"msg": message})], input="", env=env, capture_output=True, text=True, check=False
     )
@@ -34,7 +37,7 @@ def _ask_ansible(inventory: Path, hosts: list[str], names: tuple[str, ...]) -> t
     return filled, undefined[0] if undefined else "see `ansible NODE -m ping`"
 
 
-def fill_in(inventory: Path, hostvars: dict[str, Variables]) -> dict[str, str]:
+def fill_in(inventory: Path, hostvars: dict[str, Variables], settings: Mapping[str, str] = {}) -> dict[str, str]:
     """Replace each host's raw values with Ansible's. Return the hosts for which that failed, each with the reason."""
     alike: dict[tuple[str, ...], list[str]] = {}
     for host, variables in hostvars.items():
@@ -42,7 +45,7 @@ def fill_in(inventory: Path, hostvars: dict[str, Variables]) -> dict[str, str]:
             alike.setdefault(names, []).append(host)
     failures = {}
     for names, hosts in alike.items():
-        filled, cause = _ask_ansible(inventory, hosts, names)
+        filled, cause = _ask_ansible(inventory, hosts, names, settings)
         for host in hosts:
             if host in filled:
                 hostvars[host] |= filled[host]

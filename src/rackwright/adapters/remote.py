@@ -21,6 +21,7 @@ from rackwright.base.errors import UsageError
 from rackwright.base.paths import PACKAGE, content_root
 from rackwright.site import Site
 from rackwright.state import hostkeys
+from rackwright.state.store import state_folder
 
 T = TypeVar("T")
 WORKERS = 64
@@ -94,6 +95,23 @@ class Remote:
             return {"error": f"the {name} probe failed: {_last_line(done.stderr)}", "code": code}
         answer: dict[str, Any] = json.loads(_last_line(done.stdout))
         return answer
+
+
+class Undescribed(Remote):
+    """Hosts that are in no site yet. Their keys are verified as a site's are, and new ones go to its state."""
+
+    def __init__(self, logins: dict[str, dict[str, Any]], state_url: str, accepts_new_keys: bool) -> None:
+        os.environ.setdefault("ANSIBLE_CONFIG", str(content_root() / "ansible.cfg"))
+        hostkeys.refresh(state_url)
+        options = hostkeys.ssh_arguments(state_url)
+        if accepts_new_keys:
+            if not (folder := state_folder(state_url)):
+                raise UsageError("--accept-new-host-keys needs a state_url that is a folder")
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            options = f"-o StrictHostKeyChecking=accept-new -o HashKnownHosts=no {options}"
+        hostvars = {host: own | {"ansible_ssh_extra_args": options} for host, own in logins.items()}
+        self._runner, self._unusable = AnsibleRunner(), {}
+        self._runner.inventory = {"all": {"hosts": list(logins)}, "_meta": {"hostvars": hostvars}}
 
 
 def _last_line(text: str) -> str:

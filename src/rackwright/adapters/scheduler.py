@@ -10,8 +10,7 @@ from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
 from rackwright.adapters.control_planes import ControlPlanes
 from rackwright.adapters.remote import Remote
 from rackwright.base.errors import RackwrightError
-from rackwright.plan import Plan
-from rackwright.plan.kubernetes import VALIDATION
+from rackwright.plan import Plan, launchers
 
 
 class Scheduler(Protocol):
@@ -28,10 +27,12 @@ class Scheduler(Protocol):
 @dataclass(frozen=True)
 class Kubernetes:
     planes: ControlPlanes
+    namespace: str
+    """That of validation's own pods."""
 
     def busy(self) -> dict[str, str]:
         with suppress(RackwrightError):  # While the API is down, the nodes' own GPU processes still tell.
-            pods = self.planes.ask_any("job_pods", "busy", namespace=VALIDATION)["hosts"]
+            pods = self.planes.ask_any("job_pods", "busy", namespace=self.namespace)["hosts"]
             return {host: f"the pod {pod}" for host, pod in pods.items()}
         return {}
 
@@ -87,7 +88,7 @@ def scheduler_of(plan: Plan, remote: Remote, servers: list[str] | None = None) -
     if plan.cluster.kubernetes and plan.mode("kubernetes") != "off":
         if servers is None:
             servers = [host.name for host in plan.in_service() if host.role == "management"]
-        found["kubernetes"] = Kubernetes(ControlPlanes(remote, servers))
+        found["kubernetes"] = Kubernetes(ControlPlanes(remote, servers), launchers.namespace(plan))
     if plan.slurm_controllers:
         found["slurm"] = Slurm(ControlPlanes(remote, [h.name for h in plan.slurm_controllers if h.state == "active"]))
     return ByNode(plan, found)

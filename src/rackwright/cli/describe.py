@@ -49,6 +49,7 @@ def site_name(folder: Path) -> str:
 def write_whole(path: Path, text: str) -> None:
     """Write the file in full or not at all, with the permissions that it had, or that the user's umask gives."""
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
             draft = Path(drafts, path.name)
             draft.write_text(text, encoding="utf-8")

@@ -12,6 +12,7 @@ from rackwright.cli import (
     bundle,
     controller,
     describe,
+    discover,
     fabric,
     kubernetes,
     lab,
@@ -33,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     operating = (controller, bundle, kubernetes, users, automation, monitoring)
-    for module in (describe, fabric, scale, *operating, tune, read, lab):
+    for module in (describe, discover, fabric, scale, *operating, tune, read, lab):
         module.register(commands)
     return parser
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from ipaddress import IPv4Network
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import yaml
@@ -15,13 +14,14 @@ from rackwright.site.cables import End
 from rackwright.site.fields import NAME
 from rackwright.site.layers import LAYERS
 from rackwright.site.model import FORMAT
+from rackwright.site.ranges import spans
 from rackwright.site.rates import LANE_GBITS_S, LinkRate
 from rackwright.site.starter import SCHEMA_FILE
 
-_NUMBERED = re.compile(r"([a-z][a-z0-9-]{0,40}?)([0-9]{1,6})([a-z-]{0,14}[a-z])?")
+NUMBERED = re.compile(r"([a-z][a-z0-9-]{0,40}?)([0-9]{1,6})([a-z-]{0,14}[a-z])?")
 _PLACEHOLDER = "198.18.0.0"  # Set aside for tests, so no site routes it.
 _WIDEST_GAP = 16
-_HALVES = {"2xHDR": "hdr100", "2xNDR": "ndr200"}
+HALVES = {"2xHDR": "hdr100", "2xNDR": "ndr200"}
 
 
 class Adoption(NamedTuple):
@@ -71,9 +71,11 @@ def cables_as_found(found: Topology, ends: dict[Port, End]) -> dict[Port, tuple[
     return cables
 
 
-def _spans(numbers: list[int], width: int) -> str:
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    return ",".join(f"{run[0]:0{width}}" + (f"-{run[-1]:0{width}}" if len(run) > 1 else "") for run in runs)
+def cable_row(found: Topology, port: Port, cable: tuple[End, End, LinkRate]) -> dict[str, Any]:
+    """Return the row of cables.csv for the cable whose first end is this port."""
+    a, b, rate = cable
+    guids = {"from_guid": f"{port[0]:#018x}", "to_guid": f"{found.links[port].peer[0]:#018x}"}
+    return {"from": a.device, "from_port": a.port, "to": b.device, "to_port": b.port, "speed": rate} | guids
 
 
 def _groups(hosts: dict[str, dict[str, LinkRate]]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -82,9 +84,9 @@ def _groups(hosts: dict[str, dict[str, LinkRate]]) -> tuple[dict[str, Any], dict
     names: dict[str, str] = {}
     families: dict[tuple[str, str, int, str], list[int]] = defaultdict(list)
     for host, ports in hosts.items():
-        if match := _NUMBERED.fullmatch(host):
+        if match := NUMBERED.fullmatch(host):
             hcas = [
-                {"use": "compute", "speed": _HALVES.get(str(rate), rate.lane), "device": name.partition("/")[0]}
+                {"use": "compute", "speed": HALVES.get(str(rate), rate.lane), "device": name.partition("/")[0]}
                 | ({"port": int(name.partition("/")[2])} if "/" in name else {})
                 for name, rate in sorted(ports.items())
             ]
@@ -103,7 +105,7 @@ def _groups(hosts: dict[str, dict[str, LinkRate]]) -> tuple[dict[str, Any], dict
             capacity = run[-1] - run[0] + 1
             groups[f"hosts_{len(groups) + 1}"] = {
                 "role": "gpu",
-                "nodes": f"{prefix}[{_spans(run, width)}]{suffix}",
+                "nodes": f"{prefix}[{spans(run, width)}]{suffix}",
                 "profile": profile,
                 "first_number": run[0],
                 "offset": offset,
@@ -127,7 +129,7 @@ def _to_do(
     ]
     if nameless := [host for host in hosts if host.startswith("adapter-")]:
         items.append(f"{len(nameless)} adapters have no name of their own. Replace each adapter-GUID in cables.csv.")
-    if outside := [host for host in hosts if not (_NUMBERED.fullmatch(host) or host.startswith("adapter-"))]:
+    if outside := [host for host in hosts if not (NUMBERED.fullmatch(host) or host.startswith("adapter-"))]:
         items.append(f"These hosts have no number, so they are audited but in no group: {', '.join(outside)}.")
     devices = {end.device for cable in cables for end in cable[:2]}
     if nameless := [name for name in devices if re.fullmatch("switch-[0-9a-f]{16}", name)]:
@@ -169,18 +171,7 @@ def adopt(found: Topology, name: str) -> Adoption:
     to_do = _to_do(found, list(cables.values()), hosts)
     notes = "".join(f"# - {''.join(filter(str.isprintable, item))}\n" for item in to_do)
     text = yaml.safe_dump(cluster, sort_keys=False, default_flow_style=None, width=120, explicit_start=True)
-    rows = [
-        {
-            "from": a.device,
-            "from_port": a.port,
-            "to": b.device,
-            "to_port": b.port,
-            "speed": rate,
-            "from_guid": f"{port[0]:#018x}",
-            "to_guid": f"{found.links[port].peer[0]:#018x}",
-        }
-        for port, (a, b, rate) in cables.items()
-    ]
+    rows = [cable_row(found, port, cable) for port, cable in cables.items()]
     header = (
         f"# yaml-language-server: $schema={SCHEMA_FILE}\n# Imported from a fabric. Only a person can do the rest:\n"
     )

@@ -27,8 +27,9 @@ def dns_records(plan: Plan) -> list[dict[str, str]]:
                 records.append({"name": f"s3.{cluster.domain}", "address": str(address)})
     if foreman := cluster.foreman and cluster.foreman.server:
         records.append({"name": fqdn(cluster, foreman.name), "address": str(foreman.address)})
-    for name in dict.fromkeys(["kubernetes", "registry", *door.names(plan)]) if cluster.kubernetes else ():
-        records.append({"name": fqdn(cluster, name), "address": str(settings(plan).address)})
+    shared = cluster.kubernetes and cluster.kubernetes.address
+    for name in dict.fromkeys(["kubernetes", "registry", *door.names(plan)]) if shared else ():
+        records.append({"name": fqdn(cluster, name), "address": str(shared)})
     return records
 
 

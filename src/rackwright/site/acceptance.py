@@ -5,9 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rackwright.site import fields as f
-from rackwright.site.fields import AnyCase, Section
+from rackwright.site.fields import AnyCase, OneOrMore, Section
+from rackwright.site.kubernetes import Variable
+from rackwright.site.slurm import Line
 
 Share = Annotated[float, Field(gt=0, le=1)]
+LauncherName = Literal["pods", "slurm", "ssh"]
+_Path = Annotated[str, f.matching(r"/[\w./+-]+", "an absolute path")]
 
 
 class Targets(Section):
@@ -51,9 +55,15 @@ class Validation(Section):
     """fio processes, and files, on each client."""
     mpi: AnyCase[Literal["openmpi", "mvapich"]] = "openmpi"
     """The MPI that the OSU benchmarks in the `pytorch` image are built for."""
-    osu_folder: Annotated[str, f.matching(r"/[\w./+-]+", "an absolute path")] = (
-        "/opt/hpcx/ompi/tests/osu-micro-benchmarks"
-    )
+    osu_folder: _Path = "/opt/hpcx/ompi/tests/osu-micro-benchmarks"
     """Where they are in that image."""
     training_device: AnyCase[Literal["gpu", "cpu"]] = "gpu"
     """What the scaling run and the GPU tests compute on. With `cpu`, real GPUs are left untested."""
+    launcher: AnyCase[LauncherName] | None = None
+    """What starts the GPU tests, NCCL, OSU and training. By default each node's own scheduler, or else SSH."""
+    image_file: _Path | None = None
+    """Outside pods: an Apptainer image that every node can read, in place of fetching the `pytorch` image."""
+    path: OneOrMore[_Path] = Field(default=[])
+    """Outside pods: the folders of the nodes' own python, mpirun and nccl-tests, to use in place of a container."""
+    environment: dict[Variable, Line] = Field(default={})
+    """Variables for the benchmarks alone, such as NCCL's and UCX's."""

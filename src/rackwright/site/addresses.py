@@ -85,7 +85,7 @@ def claims(cluster: Cluster) -> Iterator[Claim]:
                 yield Claim(address, name, ("infiniband", "switches", entry))
     if cluster.foreman and (server := cluster.foreman.server):
         yield Claim(server.address, "Foreman", ("foreman", "server", "address"), "management")
-    if cluster.kubernetes:
+    if cluster.kubernetes and cluster.kubernetes.address:
         yield Claim(cluster.kubernetes.address, "Kubernetes", ("kubernetes", "address"), "management")
     owner = cluster.storage.scale and cluster.storage.scale.owner
     for address in owner.protocols.addresses if owner and owner.protocols else ():

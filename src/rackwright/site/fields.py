@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from rackwright.site.ranges import expand, parse_range
+from rackwright.site.ranges import EXPECTED, UNNUMBERED, expand, parse_range
 
 T = TypeVar("T")
 _SYSTEM_FOLDERS = {"/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var"}
@@ -51,10 +51,15 @@ def matching(pattern: str, expected: str) -> AfterValidator:
 
 
 def _is_range(value: str) -> str:
-    parse_range(value)
+    if not parse_range(value).width:
+        raise ValueError(EXPECTED)
     if "." in value:
         raise ValueError("expected names without dots: a node's domain is the site's")
     return value
+
+
+def _is_node_name_or_range(value: str) -> str:
+    return value if re.fullmatch(UNNUMBERED, value) else _is_range(value)
 
 
 def _is_name_or_range(value: str) -> str:
@@ -144,6 +149,7 @@ SshKey = Annotated[
     str, BeforeValidator(lambda v: str(v).strip()), matching(_SSH_KEY, "one line of an OpenSSH public key")
 ]
 NodeRange = Annotated[AnyCase[str], AfterValidator(_is_range)]
+NodeNames = Annotated[AnyCase[str], AfterValidator(_is_node_name_or_range)]
 RackRange = Annotated[
     AnyCase[str],
     matching(r"[a-z0-9][a-z0-9,: \[\]-]{0,62}", "a rack's name or a range"),

@@ -104,6 +104,8 @@ class Profile(Section):
     cpu_threads: Count = 2
     """On each core: 1 if the firmware has hyper-threading off. Only Slurm needs this and the sockets."""
     memory_gib: Count | None = None
+    drives: Count | None = None
+    """How many the kernel lists, without removable ones."""
     gpus: Gpus | None = None
     hcas: list[Hca] = []
     interfaces: dict[EthernetName, OneOrMore[Interface]] = {}

@@ -59,8 +59,9 @@ class Tuning(Section):
 class Kubernetes(Section):
     """The version is versions.kubernetes. The management nodes are the control planes."""
 
-    address: IPv4Address
-    """A free address on the management network. It moves to a control plane whose API answers."""
+    address: IPv4Address | None = None
+    """A free address on the management network. It moves to a control plane whose API answers.
+    Only an external Kubernetes goes without."""
     checksums: dict[Release, Checksums] = Field(default={})
     """By version. A release that is listed here is taken from the Kubernetes project."""
     pod_network: AnyCase[Literal["routed", "external"]] = "routed"

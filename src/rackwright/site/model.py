@@ -43,9 +43,10 @@ class Group(Section):
 
     role: AnyCase[Role]
     """Management nodes are the control planes. Jobs run on gpu and cpu nodes, and are submitted on login nodes."""
-    scheduler: AnyCase[Scheduler] | None = None
-    """By default Kubernetes, or Slurm in a site that has no kubernetes section."""
-    nodes: f.NodeRange
+    scheduler: AnyCase[Literal[Scheduler, "none"]] | None = None
+    """By default Kubernetes, or Slurm in a site that has no kubernetes section. `none` is for an adopted cluster."""
+    nodes: f.NodeNames
+    """A name with no number, such as head, takes a group of its own with the capacity 1."""
     profile: f.Name
     offset: f.Count
     capacity: f.Count
@@ -220,7 +221,7 @@ class Cluster(Section):
     racks: OneOrMore[f.RackRange] = []
     profiles: dict[f.Key, Profile] = {}
     groups: dict[f.GroupName, Group]
-    nodes: dict[f.NodeRange, NodeSettings] = {}
+    nodes: dict[f.NodeNames, NodeSettings] = {}
     bmc: Bmcs = Bmcs()
     foreman: Foreman | None = None
     fabric: Fabric | None = None

@@ -1,10 +1,14 @@
 """Ranges of names, such as ``gpu[001-128]`` and ``gpu[01-04,09]``."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 MAX_NAMES = 16_384
 _RANGE = re.compile(r"([a-z][a-z0-9.-]{0,40}?)(?:\[([0-9, :-]+)\]([a-z0-9.-]{0,14}[a-z0-9])?|([0-9]{1,6}))")
+UNNUMBERED = r"[a-z]([a-z0-9-]{0,61}[a-z])?"
+EXPECTED = "expected a numbered name or a range, such as gpu01 or gpu[001-128]"
 _SPAN = re.compile(r"([0-9]{1,6})(?:[-:]([0-9]{1,6}))?")
 
 
@@ -13,20 +17,23 @@ class Range:
     prefix: str
     suffix: str
     width: int
+    """0 for a name with no number."""
     numbers: tuple[int, ...]
 
     def name(self, number: int) -> str:
-        return f"{self.prefix}{number:0{self.width}}{self.suffix}"
+        return f"{self.prefix}{number:0{self.width}}{self.suffix}" if self.width else self.prefix
 
     def names(self) -> list[str]:
         return [self.name(number) for number in self.numbers]
 
 
 def parse_range(text: str) -> Range:
-    """Raise ValueError with the cause if ``text`` is no range. One numbered name is a range too."""
+    """Raise ValueError with the cause if ``text`` is no range. One name is a range too."""
+    if re.fullmatch(UNNUMBERED, text):
+        return Range(text, "", 0, (1,))
     match = _RANGE.fullmatch(text)
     if not match:
-        raise ValueError("expected a numbered name or a range, such as gpu01 or gpu[001-128]")
+        raise ValueError(EXPECTED)
     numbers: list[int] = []
     width = 0
     for part in (match[2] or match[4]).replace(" ", "").split(","):
@@ -48,3 +55,9 @@ def parse_range(text: str) -> Range:
 def expand(text: str) -> list[str]:
     """The names in a range, or the one name that has no brackets."""
     return parse_range(text).names() if "[" in text else [text]
+
+
+def spans(numbers: Iterable[int], width: int) -> str:
+    """Return what stands between a range's brackets."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])]
+    return ",".join(f"{run[0]:0{width}}" + (f"-{run[-1]:0{width}}" if len(run) > 1 else "") for run in runs)

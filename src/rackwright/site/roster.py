@@ -82,7 +82,7 @@ def build_roster(cluster: Cluster, sheet: Iterable[Row]) -> list[Node]:
         networks = joined_networks(cluster, hardware)
         rails = [rail.cidr for rail in cluster.roce.rails[: len(hardware.roce_ports())]] if cluster.roce else []
         racks = expand(group.racks) if group.racks else []
-        scheduler = group.scheduler or cluster.default_scheduler()
+        scheduler = None if group.scheduler == "none" else group.scheduler or cluster.default_scheduler()
         for number in members.numbers:
             name, position = members.name(number), number - group.first_number
             slot = group.offset + position

@@ -13,6 +13,7 @@ from rackwright.acceptance.checks.check import (
     passed,
 )
 from rackwright.plan import Plan
+from rackwright.plan.benchmark_programs import install_advice
 from rackwright.site.roster import Node
 
 MAX_CLOCK_OFFSET_S = 0.1
@@ -78,7 +79,7 @@ def trust(plan: Plan, evidence: Evidence, host: Node) -> Result:
 
 def tools(plan: Plan, evidence: Evidence, host: Node) -> Result:
     if missing := [name for name, there in fact(evidence, host.name, "tools").items() if not there]:
-        return failed("benchmarks.missing", f"cannot run {', '.join(missing)}")
+        return failed("benchmarks.missing", f"cannot run {', '.join(missing)}. {install_advice(missing)}")
     return passed("has the benchmark programs")
 
 

@@ -62,6 +62,10 @@ def hardware(plan: Plan, evidence: Evidence, host: Node) -> Result:
         if (memory := fact(evidence, host.name, "memory_gib")) < profile.memory_gib * USABLE_MEMORY:
             return failed("host.memory", f"has {memory:.0f} GiB of memory, not {profile.memory_gib}")
         seen.append(f"{memory:.0f} GiB")
+    if profile.drives:
+        if len(drives := fact(evidence, host.name, "drives")) < profile.drives:
+            return failed("host.drives", f"has {len(drives)} drives, not {profile.drives}: {', '.join(drives)}")
+        seen.append(f"{len(drives)} drives")
     if profile.gpus:
         gpus = count_gpus(fact(evidence, host.name, "pci"))
         if gpus != profile.gpus.count:

@@ -1,5 +1,7 @@
 """Are the hosts' adapters and the switches set up as described?"""
 
+from collections import Counter
+
 from rackwright.acceptance.checks.cabling import audit_of
 from rackwright.acceptance.checks.check import (
     Check,
@@ -9,7 +11,7 @@ from rackwright.acceptance.checks.check import (
     failed,
     found,
     is_older,
-    on_each_host,
+    once,
     passed,
     shaped,
 )
@@ -17,22 +19,45 @@ from rackwright.acceptance.checks.ethernet import link_with
 from rackwright.acceptance.checks.shapes import Texts
 from rackwright.plan import Plan
 from rackwright.plan.fabric_variables import adapter_ports, ipoib_address
-from rackwright.site.roster import Node
 
 
-def adapters(plan: Plan, evidence: Evidence, host: Node) -> Result:
-    present = fact(evidence, host.name, "hcas")
-    for name, planned in adapter_ports(plan, host).items():
-        port = present.get(name)
+@once
+def _uncabled(plan: Plan, _: None) -> dict[str, list[str]]:
+    """Return the ports with no cable in the list, of those that have one on at least half the nodes of the profile."""
+    hosts = plan.in_service() if plan.site.cable_list and plan.mode("infiniband") == "external" else []
+    like = Counter(host.profile for host in hosts)
+    cabled = Counter((host.profile, port) for host in hosts for port in plan.wiring.hosts.get(host.name, ()))
+    bare = {
+        host.name: [
+            port
+            for port in host.hardware.fabric_ports()
+            if port not in plan.wiring.hosts.get(host.name, ()) and 2 * cabled[host.profile, port] >= like[host.profile]
+        ]
+        for host in hosts
+    }
+    return {name: ports for name, ports in bare.items() if ports}
+
+
+def _with_adapters(plan: Plan) -> list[str]:
+    return [h.name for h in plan.in_service() if plan.covers("infiniband", h) or h.name in _uncabled(plan, None)]
+
+
+def adapters(plan: Plan, evidence: Evidence, name: str) -> Result:
+    host, present = plan.hosts[name], fact(evidence, name, "hcas")
+    for wanted, planned in adapter_ports(plan, host).items():
+        port = present.get(wanted)
         if port is None:
             return failed(
-                "host.hca", f"has no adapter for {name}" + (f" at {planned.get('pci')}" if "pci" in planned else "")
+                "host.hca", f"has no adapter for {wanted}" + (f" at {planned.get('pci')}" if "pci" in planned else "")
             )
         if port["link_layer"] != "InfiniBand":
             return failed("infiniband.ethernet_mode", f"{port['device']} at {port['pci']} runs {port['link_layer']}")
         # With a plan, the cabling check says which cable it is.
         if not (port["up"] is True or plan.wiring.cables):
             return failed("fabric.missing", f"{port['device']} has no link")
+    # A discovery finds no cable on a port that is down, though the node's like have one.
+    if bare := _uncabled(plan, None).get(host.name):
+        return failed("fabric.uncabled", f"the cable list has no cable for {', '.join(bare)}, which its like have")
     if (address := ipoib_address(plan, host)) and not link_with(fact(evidence, host.name, "links"), address):
         return failed("infiniband.ipoib", f"lacks the IPoIB address {address}")
     runs_jobs = any(hca.use == "compute" for hca in host.hardware.hcas)
@@ -54,6 +79,6 @@ def switch_settings(plan: Plan, evidence: Evidence, name: str) -> Result:
 
 
 CHECKS = [
-    on_each_host("adapters", adapters, "infiniband"),
+    Check("adapters", ("infiniband",), (), _with_adapters, adapters),
     Check("switch-settings", ("switches",), ("switches",), lambda plan: list(plan.switch_addresses), switch_settings),
 ]

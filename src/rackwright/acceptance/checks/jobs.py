@@ -17,7 +17,8 @@ from rackwright.acceptance.checks.check import (
 )
 from rackwright.acceptance.checks.pairs import Measurement, cleared
 from rackwright.acceptance.checks.peers import among_peers
-from rackwright.plan import Plan, kubernetes
+from rackwright.plan import Plan, kubernetes, launchers
+from rackwright.plan.benchmark_programs import advice
 from rackwright.plan.target import Target
 from rackwright.site.roster import Node
 
@@ -26,15 +27,15 @@ _PODS = ("services", "kubernetes", "pod-traffic", "job-pods")
 
 
 def fleet_of(plan: Plan, host: Node) -> str:
-    """A benchmark's ranks are under one scheduler, so in a site with both, a profile can have two fleets."""
-    return f"{host.profile}_slurm" if host.scheduler == "slurm" and plan.deploys else host.profile
+    """A benchmark's ranks are under one launcher, so in a site with several, a profile can have several fleets."""
+    own, usual = launchers.launcher_of(plan, host), plan.cluster.validation.launcher or launchers.available(plan)[0]
+    return host.profile if own == usual else f"{host.profile}_{own}"
 
 
 def fleets(plan: Plan) -> dict[str, list[str]]:
     """By profile, with the nodes under one leaf side by side. One with a split GPU takes no part."""
     grouped: dict[str, list[str]] = {}
-    ours = {"kubernetes": plan.deploys, "slurm": plan.has_own_slurm}
-    hosts = [host for host in plan.in_service() if host.scheduler and ours[host.scheduler] and host.hardware.gpus]
+    hosts = [host for host in plan.in_service() if host.role == "gpu" and host.hardware.gpus]
     for host in sorted(hosts, key=lambda host: kubernetes.labels(plan, host)[kubernetes.LEAF]):
         if host.hardware.gpus and kubernetes.devices(plan, host)[kubernetes.GPU] == host.hardware.gpus.count:
             grouped.setdefault(fleet_of(plan, host), []).append(host.name)
@@ -48,7 +49,8 @@ def gpus_of(plan: Plan, host: str) -> int:
 
 def entry_of(plan: Plan, evidence: Evidence, step: str, host: str) -> Any:
     found(evidence, f"facts/{host}")
-    found(evidence, f"job-pods/{host}")
+    if remedy := advice(plan, step, found(evidence, f"job-pods/{host}").get("lacks", ())):
+        raise LeftAloneError(remedy)
     return found(evidence, f"{step}/{fleet_of(plan, plan.hosts[host])}")
 
 
@@ -100,7 +102,7 @@ def together(evidence: Evidence, step: str, part: str) -> dict[str, Any]:
     """The run on all nodes that were healthy alone and in pairs. The others are named by those checks."""
     run = found(evidence, f"{step}/{part.split()[0]}").get("all")
     if not run:
-        raise LeftAloneError("fewer than two nodes are healthy and free")
+        raise LeftAloneError("fewer than two nodes are healthy and free, and have its programs")
     return dict(run)
 
 

@@ -20,10 +20,10 @@ from rackwright.acceptance.checks.pairs import Measurement
 from rackwright.acceptance.checks.peers import among_peers
 from rackwright.node.readers import nccl
 from rackwright.plan import Plan
+from rackwright.plan.benchmark_programs import COLLECTIVES as COLLECTIVES
 from rackwright.plan.job_targets import for_collective, for_collective_in_node, for_ring
 from rackwright.plan.target import Target
 
-COLLECTIVES = ("all_reduce", "all_gather", "alltoall")
 _LARGE = 10**9
 """Bytes. nccl-tests ends its sweep early where a GPU's memory is short."""
 

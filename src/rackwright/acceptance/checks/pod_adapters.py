@@ -25,7 +25,7 @@ def _by_name(ports: list[Port]) -> dict[tuple[str, int], Port]:
     return {(port["device"], port.get("port", 1)): port for port in ports}
 
 
-def _compute_ports(evidence: Evidence, host: Node) -> list[Port]:
+def compute_ports(evidence: Evidence, host: Node) -> list[Port]:
     planned = {name for name, hca in host.hardware.fabric_ports().items() if hca.use == "compute"}
     ports = [port for name, port in fact(evidence, host.name, "hcas").items() if port and name in planned]
     if rails := {(hca.pci, hca.port) for hca in host.hardware.roce_ports()}:
@@ -43,7 +43,7 @@ def _all_ports(evidence: Evidence, host: str) -> list[Port]:
 
 def pod_adapters(plan: Plan, evidence: Evidence, host: str) -> Result:
     setting = job_environment(plan).get("NCCL_IB_HCA", "")
-    compute = _by_name(_compute_ports(evidence, plan.hosts[host]))
+    compute = _by_name(compute_ports(evidence, plan.hosts[host]))
     if not compute:
         raise CannotCheckError("has none of its compute adapters", "host.hca")
     others = {name: port for name, port in _by_name(_all_ports(evidence, host)).items() if name not in compute}

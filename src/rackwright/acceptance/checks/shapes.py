@@ -65,6 +65,7 @@ FACTS: dict[str, Any] = {
     "stale_hca_settings": Texts,
     "no_rdma": Texts,
     "trusted": Texts,
+    "drives": Texts,
     "rdma_ports": Annotated[list[_RdmaPort], Field(strict=True)],
     "speeds_mbits_s": dict[str, StrictInt],
 }

@@ -4,15 +4,18 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
+from rackwright.acceptance.collect.host_settings import host_settings
 from rackwright.acceptance.collect.scope import Scope
 from rackwright.adapters.control_planes import ControlPlanes
 from rackwright.adapters.launcher import Launcher
-from rackwright.adapters.launcher.containers import Containers
 from rackwright.adapters.launcher.mixed import Mixed
 from rackwright.adapters.launcher.pods import Pods
+from rackwright.adapters.launcher.slurm import Slurm
+from rackwright.adapters.launcher.ssh import Ssh
 from rackwright.adapters.remote import Remote, in_parallel
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, kubernetes
+from rackwright.plan.benchmark_programs import install_advice
 from rackwright.plan.fabric_variables import adapter_ports
 from rackwright.plan.s3 import PORT
 from rackwright.site import Site
@@ -23,6 +26,8 @@ class Collector:
     def __init__(self, site: Site, plan: Plan, scope: Scope) -> None:
         self.site, self.plan, self.scope = site, plan, scope
         self.at_end = ExitStack()
+        self.hold = self.at_end.enter_context(ExitStack())
+        """It keeps the nodes that were waited for, until their benchmarks start."""
         self.blamed: set[str] = set()
         """The nodes that NCCL or MPI has found at fault."""
         self.remote = Remote(site)
@@ -63,12 +68,16 @@ class Collector:
 
     @cached_property
     def launcher(self) -> Launcher:
-        pods = Pods(self.plan, self.control_planes)
-        if not self.plan.has_own_slurm:
-            return pods
-        return Mixed(
-            self.plan, {"kubernetes": pods, "slurm": Containers(self.plan, self.remote, self.slurm_controllers)}
-        )
+        def settings(host: str) -> dict[str, str]:
+            return host_settings(self.gathered, self.plan.hosts[host])
+
+        launchers: dict[str, Launcher] = {
+            "pods": Pods(self.plan, self.control_planes, settings),
+            "slurm": Slurm(self.plan, self.remote, settings, self.slurm_controllers),
+            "ssh": Ssh(self.plan, self.remote, settings),
+        }
+        self.at_end.callback((launcher := Mixed(self.plan, launchers)).stop)
+        return launcher
 
     def obstacle(self, host: str) -> dict[str, Any] | None:
         """Why a host cannot take part in a step, as that step's evidence."""
@@ -81,7 +90,7 @@ class Collector:
         if reason := self.gathered["resting"]["hosts"].get(host):
             return {"error": f"it is left alone: {reason}", "left_alone": True}
         if tool and not self.facts[host].get("tools", {}).get(tool):
-            return {"error": f"cannot run {tool}", "code": "benchmarks.missing"}
+            return {"error": f"cannot run {tool}. {install_advice([tool])}", "code": "benchmarks.missing"}
         return None
 
     def secret(self, name: str) -> str:

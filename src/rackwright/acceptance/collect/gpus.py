@@ -42,7 +42,7 @@ def _loaded_by(step: str, collector: Collector) -> list[str]:
     if step == "gpu-diag" and cluster.gpu.dcgm and cluster.gpu.diag_level > 1:
         return [host for host in gpu_hosts(collector.plan) if not collector.load_obstacle(host)]
     if step == "nccl" or (step in ("gpu-compute", "scaling") and cluster.validation.training_device == "gpu"):
-        return [host for hosts in job_pods.running(collector).values() for host in hosts]
+        return [host for hosts in job_pods.running(collector, step).values() for host in hosts]
     return []
 
 

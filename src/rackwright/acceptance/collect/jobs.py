@@ -140,5 +140,6 @@ def collect(step: str, collector: Collector) -> dict[str, Any]:
     if failure := collector.gathered.get("job-pods"):
         return {step: failure}
     return {
-        f"{step}/{name}": STEPS[step](collector, name, hosts) for name, hosts in job_pods.running(collector).items()
+        f"{step}/{name}": STEPS[step](collector, name, hosts)
+        for name, hosts in job_pods.running(collector, step).items()
     }

@@ -41,10 +41,14 @@ class Scope:
 ALL = Scope()
 
 
+def split_names(text: str) -> list[str]:
+    return _ITEM.findall(text.lower())
+
+
 def parse_names(text: str, option: str) -> list[str]:
     """Names and ranges, as in gpu03,gpu[10-12]."""
     try:
-        return list(dict.fromkeys(name for item in _ITEM.findall(text.lower()) for name in expand(item)))
+        return list(dict.fromkeys(name for item in split_names(text) for name in expand(item)))
     except ValueError as error:
         raise UsageError(f"{option} {text}: {error}") from None
 

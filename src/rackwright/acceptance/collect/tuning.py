@@ -32,7 +32,8 @@ def benchmark(collector: Collector, library: str, say: Callable[[str], None]) ->
         for _ in gather(collector, ("kubernetes", "pod-traffic", "job-pods"), say):
             pass
         chosen = collector.scope.nodes
-        fleets = [[h for h in fleet if not chosen or h in chosen] for fleet in job_pods.running(collector).values()]
+        running = job_pods.running(collector, "nccl" if library == "nccl" else "osu")
+        fleets = [[host for host in fleet if not chosen or host in chosen] for fleet in running.values()]
         hosts = tuple(sorted([[], *fleets], key=len)[-1])
         if len(hosts) < 2:
             entries = collector.gathered.items()

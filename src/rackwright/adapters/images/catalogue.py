@@ -67,8 +67,8 @@ def pytorch_by_host(plan: Plan) -> dict[str, str]:
     }
 
 
-def pytorch_under_slurm(plan: Plan, host: Node) -> str:
-    """Return the PyTorch image in which validation runs its benchmarks on a GPU node of Slurm."""
+def pytorch_outside_pods(plan: Plan, host: Node) -> str:
+    """Return the PyTorch image in which validation runs its benchmarks under Slurm or over SSH."""
     own = plan.cluster.groups[host.group].versions.pytorch_image
     is_blackwell = host.hardware.gpus and host.hardware.gpus.architecture == "blackwell"
     return own or upstream()["pytorch-blackwell" if is_blackwell else "pytorch"]
@@ -78,7 +78,7 @@ def pulled(plan: Plan) -> dict[str, str]:
     """Return all that the site's nodes pull from elsewhere, under either scheduler."""
     found = references(plan) if plan.deploys else {}
     for host in slurm.members(plan) if plan.has_own_slurm else ():
-        if host.hardware.gpus and (image := pytorch_under_slurm(plan, host)) not in found.values():
+        if host.hardware.gpus and (image := pytorch_outside_pods(plan, host)) not in found.values():
             found[f"group-{host.group}"] = image
     return found
 

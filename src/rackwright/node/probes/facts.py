@@ -23,7 +23,7 @@ from rackwright.node.probes.rdma_settings import no_rdma
 STAND_INS = Path("/etc/rackwright/stand-ins")
 
 
-def _output(*command: str) -> str:
+def output(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, timeout=15, check=True).stdout
 
 
@@ -49,6 +49,16 @@ def _speeds() -> dict[str, int]:
     return speeds
 
 
+def _drives() -> list[str]:
+    """A BMC's virtual media are on USB, and NVMe's multipath hides a second device for each namespace."""
+    return sorted(
+        disk.name
+        for disk in Path("/sys/block").glob("*")
+        if (disk / "device").exists() and "/usb" not in str(disk.resolve())
+        if not any(flag.exists() and int(flag.read_text()) for flag in (disk / "removable", disk / "hidden"))
+    )
+
+
 def _users(names: list[str]) -> dict[str, Any]:
     users = {}
     for name in names:
@@ -68,17 +78,17 @@ def _groups(names: list[str]) -> dict[str, int]:
 
 def _clock() -> dict[str, Any]:
     if not shutil.which("chronyc"):
-        answer = _output("timedatectl", "show", "--value", "--property=NTPSynchronized")
+        answer = output("timedatectl", "show", "--value", "--property=NTPSynchronized")
         return {"synchronised": answer.strip() == "yes", "offset_s": None}
     try:
-        fields = _output("chronyc", "-n", "-c", "tracking").strip().split(",")
+        fields = output("chronyc", "-n", "-c", "tracking").strip().split(",")
     except subprocess.CalledProcessError:
         return {"synchronised": False, "offset_s": None}
     return {"synchronised": fields[-1] != "Not synchronised", "offset_s": float(fields[4]), "stratum": int(fields[2])}
 
 
 def _unattended_upgrades() -> bool:
-    shown = _output("apt-config", "dump", "--format=%f=%v%n", "APT::Periodic")
+    shown = output("apt-config", "dump", "--format=%f=%v%n", "APT::Periodic")
     settings = dict(line.split("=", 1) for line in shown.splitlines())
     return (
         settings.get("APT::Periodic::Enable") != "0" and settings.get("APT::Periodic::Unattended-Upgrade", "0") != "0"
@@ -86,7 +96,7 @@ def _unattended_upgrades() -> bool:
 
 
 def _unheld_kernels() -> list[str]:
-    rows = _output("dpkg-query", "--show", "--showformat=${Package} ${Status}\\n").splitlines()
+    rows = output("dpkg-query", "--show", "--showformat=${Package} ${Status}\\n").splitlines()
     return [row.split()[0] for row in rows if row.startswith("linux-image-") and row.endswith(" install ok installed")]
 
 
@@ -120,14 +130,39 @@ def _routing() -> dict[str, str]:
 
 def _ingest() -> dict[str, str]:
     def show(name: str, kind: str) -> str:
-        return _output("systemctl", "show", "--value", f"--property={name}", f"rackwright-ingest.{kind}").strip()
+        return output("systemctl", "show", "--value", f"--property={name}", f"rackwright-ingest.{kind}").strip()
 
     return {"timer": show("ActiveState", "timer"), "result": show("Result", "service")}
 
 
-def _gpu_processes() -> list[str]:
+def gpu_processes() -> list[str]:
     query = ("nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader")
-    return re.findall(r"^\d+$", _output(*query), re.MULTILINE) if shutil.which("nvidia-smi") else []
+    return re.findall(r"^\d+$", output(*query), re.MULTILINE) if shutil.which("nvidia-smi") else []
+
+
+def gather(probes: dict[str, Callable[[], Any]]) -> dict[str, Any]:
+    facts: dict[str, Any] = {"failed": {}}
+    for name, probe in probes.items():
+        try:
+            facts[name] = probe()
+        except Exception as error:  # One broken service must not hide the other facts.
+            facts["failed"][name] = f"{error} {getattr(error, 'stderr', None) or ''}".strip()
+    return facts
+
+
+HARDWARE: dict[str, Callable[[], Any]] = {
+    "hostname": socket.gethostname,
+    "os": _os,
+    "kernel": platform.release,
+    "boot_id": lambda: Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
+    "serial": lambda: Path("/sys/class/dmi/id/product_serial").read_text().strip(),
+    "cpu_cores": _cores,
+    "memory_gib": lambda: os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30,
+    "pci": _pci,
+    "links": lambda: json.loads(output("ip", "--json", "--details", "address")),
+    "speeds_mbits_s": _speeds,
+    "drives": _drives,
+}
 
 
 def main(
@@ -136,21 +171,11 @@ def main(
     from ansible_collections.rackwright.cluster.plugins.module_utils import hcas, pending
 
     probes: dict[str, Callable[[], Any]] = {
-        "hostname": socket.gethostname,
-        "os": _os,
-        "kernel": platform.release,
-        "boot_id": lambda: Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
-        "serial": lambda: Path("/sys/class/dmi/id/product_serial").read_text().strip(),
-        "cpu_cores": _cores,
-        "memory_gib": lambda: os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30,
-        "pci": _pci,
-        "links": lambda: json.loads(_output("ip", "--json", "--details", "address")),
-        "speeds_mbits_s": _speeds,
-        "mounts": lambda: json.loads(_output("findmnt", "-Jl", "-o", "TARGET,FSTYPE,OPTIONS,LABEL"))["filesystems"],
+        "mounts": lambda: json.loads(output("findmnt", "-Jl", "-o", "TARGET,FSTYPE,OPTIONS,LABEL"))["filesystems"],
         "users": lambda: _users(users),
         "groups": lambda: _groups(groups),
         "clock": _clock,
-        "sshd": lambda: dict(line.partition(" ")[::2] for line in _output("sshd", "-T").splitlines()),
+        "sshd": lambda: dict(line.partition(" ")[::2] for line in output("sshd", "-T").splitlines()),
         "unattended_upgrades": _unattended_upgrades,
         "unheld_kernels": _unheld_kernels,
         "trusted": _trusted,
@@ -162,14 +187,8 @@ def main(
         "no_rdma": lambda: list(no_rdma([hcas.NCCL, hcas.UCX], set())),
         "routing": _routing,
         "ingest": _ingest,
-        "gpu_processes": _gpu_processes,
+        "gpu_processes": gpu_processes,
         "pending": pending.outstanding,
         "stand_ins": lambda: STAND_INS.read_text().split() if STAND_INS.exists() else [],
     }
-    facts: dict[str, Any] = {"failed": {}}
-    for name, probe in probes.items():
-        try:
-            facts[name] = probe()
-        except Exception as error:  # One broken service must not hide the other facts.
-            facts["failed"][name] = f"{error} {getattr(error, 'stderr', None) or ''}".strip()
-    return facts
+    return gather(HARDWARE | probes)

@@ -10,23 +10,26 @@ SYS = Path("/sys")
 DRIVER = Path("/proc/driver/nvidia/version")
 
 
-def _bridges(device: Path, gpu: Path) -> int:
+def bridges(device: Path, gpu: Path) -> int:
     """Count the PCI bridges above both. The first is the root port, and the second a switch."""
     shared = Path(os.path.commonpath([device.resolve(), gpu.resolve()]))
     return sum(part.count(":") == 2 for part in shared.parts)
 
 
-def _nearest(devices: list[str]) -> dict[str, str] | None:
-    """Each adapter's GPU. Traffic between the two must turn round in a PCIe switch, as NCCL asks too."""
-    gpus = [
+def gpu_devices() -> list[Path]:
+    return [
         path
         for path in sorted(SYS.glob("bus/pci/devices/*"))
         if (path / "vendor").read_text().startswith("0x10de") and (path / "class").read_text().startswith("0x03")
     ]
-    chosen, uses = {}, Counter[Path]()
+
+
+def _nearest(devices: list[str]) -> dict[str, str] | None:
+    """Each adapter's GPU. Traffic between the two must turn round in a PCIe switch, as NCCL asks too."""
+    gpus, chosen, uses = gpu_devices(), {}, Counter[Path]()
     for name in devices:
         adapter = SYS / "class/infiniband" / name / "device"
-        near = {gpu: (-uses[gpu], depth) for gpu in gpus if (depth := _bridges(adapter, gpu)) > 1}
+        near = {gpu: (-uses[gpu], depth) for gpu in gpus if (depth := bridges(adapter, gpu)) > 1}
         if not near:
             return None
         gpu = max(near, key=near.__getitem__)

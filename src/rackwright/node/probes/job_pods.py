@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,11 +13,11 @@ from typing import Any
 # These two are sent along.
 from rackwright.base.waiting import polls
 from rackwright.node.probes import agent
-from rackwright.node.probes.kubernetes import KubectlError, holds, items, kubectl
+from rackwright.node.probes.kubernetes import KubectlError, holds, items, kubectl, short
 
 _TOKEN = Path("/run/rackwright-benchmarks.token")
 _NAME = "app.kubernetes.io/name"
-_PULL_S = 1200
+_PULL_S, _RENEW_S = 1200, 120
 _HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError")
 _OF_A_KIND = 16
 
@@ -29,13 +30,30 @@ def busy(namespace: str) -> dict[str, Any]:
         "get", "pods", "--all-namespaces", live, f'--output=jsonpath={{range .items[*]}}{columns}{{"\\n"}}{{end}}'
     )
     rows = [line.split(" ", 3) for line in listing.splitlines() if re.search(r'"nvidia\.com/[^"]+":"[1-9]', line)]
-    return {"hosts": {node: f"{space}/{name}" for node, space, name, _ in rows if space != namespace}}
+    return {"hosts": {short(node): f"{space}/{name}" for node, space, name, _ in rows if space != namespace}}
 
 
-def stop(namespace: str) -> dict[str, Any]:
-    _TOKEN.unlink(missing_ok=True)
+def _delete_pods(namespace: str) -> None:
     kubectl("delete", "pods", f"-n{namespace}", f"-l{_NAME}=benchmarks", "--timeout=30s", limit_s=120)
+
+
+def stop(namespace: str, is_temporary: bool) -> dict[str, Any]:
+    _TOKEN.unlink(missing_ok=True)
+    if is_temporary:
+        kubectl("delete", "namespace", namespace, "--ignore-not-found", "--timeout=120s", limit_s=150)
+    else:
+        _delete_pods(namespace)
     return {}
+
+
+def _make_room(namespace: str) -> dict[str, str]:
+    """Make the namespace on an external cluster. Return what its pods need there, under NVIDIA's GPU Operator."""
+    metadata = {"name": namespace, "labels": {"pod-security.kubernetes.io/enforce": "privileged"}}
+    kubectl("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
+    for _ in polls(30, every=0.5):  # No pod is admitted before its controller has made this.
+        if kubectl("get", "serviceaccount", "default", f"-n{namespace}", "--ignore-not-found"):
+            break
+    return {"runtimeClassName": "nvidia"} if kubectl("get", "runtimeclass", "nvidia", "--ignore-not-found") else {}
 
 
 def _state(pod: dict[str, Any]) -> dict[str, str] | None:
@@ -49,29 +67,57 @@ def _state(pod: dict[str, Any]) -> dict[str, str] | None:
     return next(({"error": wait.get("message", "")} for wait in waits if wait.get("reason") in _HOPELESS), None)
 
 
+def _placement(node: str, waits: bool) -> dict[str, Any]:
+    """Only a pod that goes through the scheduler waits for the node's GPUs. The kubelet would refuse another."""
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"affinity": {"nodeAffinity": required}} if waits else {"nodeName": node}
+
+
 def start(
-    namespace: str, template: dict[str, Any], limits: dict[str, dict[str, int]], images: dict[str, str]
+    namespace: str,
+    is_temporary: bool,
+    template: dict[str, Any],
+    env: list[dict[str, str]],
+    containers: dict[str, dict[str, Any]],
+    wait_s: int,
 ) -> dict[str, Any]:
+    """``containers`` has what differs on each node."""
     with suppress(KubectlError):  # What is left on a dead node cannot end, and is in nobody's way.
-        stop(namespace)
+        _delete_pods(namespace)
+    template |= _make_room(namespace) if is_temporary else {}
+    nodes = {
+        short(name): name for name in kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.name}").split()
+    }
     _TOKEN.touch(0o600)
     _TOKEN.write_text(token := secrets.token_hex())
-    (container,), run = template["containers"], secrets.token_hex(3)
-    container["env"].append({"name": agent.TOKEN, "value": token})
+    (container,), run_id = template["containers"], secrets.token_hex(3)
 
     def pod(host: str) -> dict[str, Any]:
-        containers = [{**container, "image": images[host], "resources": {"limits": limits[host]}}]
-        metadata = {"name": f"benchmarks-{run}-{host}", "labels": {_NAME: "benchmarks", "run": run}}
-        spec = {**template, "nodeName": host, "hostname": host, "containers": containers}
+        own = container | containers[host]
+        own["env"] = [*own["env"], *env, {"name": agent.TOKEN, "value": token}]
+        metadata = {"name": f"benchmarks-{run_id}-{host}", "labels": {_NAME: "benchmarks", "run": run_id}}
+        spec = {**template, **_placement(nodes.get(host, host), wait_s > 0), "hostname": host, "containers": [own]}
         return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
-    manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(map(pod, limits))})
-    kubectl("create", f"-n{namespace}", "--filename=-", stdin=manifest, limit_s=60 + len(limits))
-    for _ in polls(_PULL_S, every=1):
-        states = {pod["spec"]["nodeName"]: _state(pod) for pod in items("pods", f"-n{namespace}", f"-lrun={run}")}
+    manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(map(pod, containers))})
+    kubectl("create", f"-n{namespace}", "--filename=-", stdin=manifest, limit_s=60 + len(containers))
+    begun = renewed = time.monotonic()
+    for _ in polls(wait_s + _PULL_S, every=1):
+        pods = {pod["spec"]["hostname"]: pod for pod in items("pods", f"-n{namespace}", f"-lrun={run_id}")}
+        states = {host: _state(pod) for host, pod in pods.items()}
+        queued = [host for host, pod in pods.items() if not pod["spec"].get("nodeName")]
+        if time.monotonic() > begun + wait_s:
+            states |= {host: {"error": "a job came first"} for host in queued}
         if all(states.values()):
             break
-    return {"hosts": {host: states.get(host) or {"error": f"not within {_PULL_S} s"} for host in limits}}
+        ready = [state["address"] for state in states.values() if state and "address" in state]
+        if ready and time.monotonic() > renewed + _RENEW_S:  # A pod that hears nothing ends.
+            renewed = time.monotonic()
+            run(dict.fromkeys(ready, ":"), _RENEW_S)
+    if queued:
+        kubectl("delete", "pods", f"-n{namespace}", *(pods[host]["metadata"]["name"] for host in queued))
+    return {"hosts": {host: states.get(host) or {"error": f"not within {_PULL_S} s"} for host in containers}}
 
 
 def condensed(output: str) -> str:

@@ -31,6 +31,11 @@ def kubectl(*arguments: str, stdin: str = "", limit_s: float = 60) -> str:
     return done.stdout
 
 
+def short(node: str) -> str:
+    """An external cluster may know a node by its full name."""
+    return node.partition(".")[0]
+
+
 def items(*what: str) -> list[dict[str, Any]]:
     return list(json.loads(kubectl("get", *what, "--output=json"))["items"])
 
@@ -73,7 +78,7 @@ def nodes() -> dict[str, Any]:
             "devices": {key: int(value) for key, value in offered.items() if value.isdecimal()},
         }
 
-    return {"nodes": {node["metadata"]["name"]: described(node) for node in items("nodes")}}
+    return {"nodes": {short(node["metadata"]["name"]): described(node) for node in items("nodes")}}
 
 
 def mark_validated(hosts: list[str]) -> dict[str, Any]:

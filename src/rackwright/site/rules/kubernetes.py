@@ -17,6 +17,7 @@ def needs(subject: Subject) -> Iterator[Problem]:
     if not cluster.kubernetes or cluster.layers.kubernetes != "managed":
         return
     parts: dict[Place, object] = {
+        ("kubernetes", "address"): cluster.kubernetes.address,
         ("networks", "pods"): cluster.networks.get("pods"),
         ("networks", "services"): cluster.networks.get("services"),
         ("storage", "shared"): cluster.storage.shared,

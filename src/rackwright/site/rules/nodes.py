@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rackwright.site.problems import Problem
-from rackwright.site.ranges import expand, parse_range
+from rackwright.site.ranges import EXPECTED, expand, parse_range
 from rackwright.site.rules.subject import Subject
 from rackwright.site.unsupported import remedy_for
 
@@ -30,7 +30,10 @@ def groups(subject: Subject) -> Iterator[Problem]:
             yield subject.problem((*place, "role"), message, "The storage role is for appliances, and for all of them.")
         numbers = parse_range(group.nodes).numbers
         last = group.first_number + group.capacity - 1
-        if numbers[0] < group.first_number or numbers[-1] > last:
+        if not parse_range(group.nodes).width and (group.first_number, group.capacity) != (1, 1):
+            remedy = "Give the range, or for one node with that name 'capacity: 1' and no 'first_number'."
+            yield subject.problem((*place, "nodes"), f"'{group.nodes}': {EXPECTED}", remedy)
+        elif numbers[0] < group.first_number or numbers[-1] > last:
             yield subject.problem(
                 (*place, "nodes"),
                 f"{group.nodes} does not fit: the group reserves node numbers {group.first_number} to {last}",
@@ -75,7 +78,7 @@ def control_planes(subject: Subject) -> Iterator[Problem]:
     sections = {"roce": cluster.roce, "slurm": cluster.slurm, "mounts": cluster.storage.mounts}
     idle.update(layer for layer, section in sections.items() if not section)
     builds = "managed" in subject.cluster.layers.model_dump(exclude=idle).values()
-    if members and len(members) % 2 == 0:
+    if members and builds and len(members) % 2 == 0:
         yield subject.problem(
             ("groups", members[-1].group, "nodes"),
             f"{len(members)} control planes is an even number: etcd bears no more failures than with one fewer",

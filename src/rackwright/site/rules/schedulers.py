@@ -13,6 +13,7 @@ _LEAST_MEMORY_MIB = 512
 
 def choices(subject: Subject) -> Iterator[Problem]:
     cluster, roles = subject.cluster, {node.name: node.role for node in subject.nodes}
+    layers = cluster.layers
     chosen: dict[Place, tuple[str | None, set[str]]] = {
         ("groups", name): (group.scheduler, {group.role}) for name, group in cluster.groups.items()
     }
@@ -22,6 +23,10 @@ def choices(subject: Subject) -> Iterator[Problem]:
         if scheduler and (others := sorted(kinds.difference(WORKERS))):
             message = f"a node with the role {others[0]} runs no jobs"
             yield subject.problem((*place, "scheduler"), message, "Only gpu and cpu nodes have a scheduler.")
+        elif scheduler == "none":
+            if own := [n for n in ("kubernetes", "slurm") if subject.written(n) and getattr(layers, n) == "managed"]:
+                message = f"the {own[0]} layer is managed, so every gpu and cpu node runs a scheduler"
+                yield subject.problem((*place, "scheduler"), message, "Choose one, or put the nodes in maintenance.")
         elif scheduler and not subject.written(scheduler):
             message = f"the site has no '{scheduler}' section"
             yield subject.problem((*place, "scheduler"), message, "Add it, or choose the other scheduler.")
