@@ -1,11 +1,11 @@
 """What NVIDIA's catalogue says to do about an Xid. The facts are in xid_catalogue.json."""
 
 import json
+import pkgutil
 import re
-from pathlib import Path
 from typing import Any
 
-_CATALOGUE = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
+_CATALOGUE = json.loads(pkgutil.get_data(__name__, "xid_catalogue.json") or b"")
 _ACTIONS: dict[int, str] = {xid: action for action, xids in _CATALOGUE["actions"].items() for xid in xids}
 MEANINGS: dict[int, str] = {int(xid): meaning for xid, meaning in _CATALOGUE["meanings"].items()}
 HARMLESS = ("ignore", "restart_program")
