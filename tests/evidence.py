@@ -3,6 +3,7 @@
 import json
 
 import gpu_evidence
+import health_evidence
 import job_evidence
 import kubernetes_evidence
 import storage_evidence
@@ -113,6 +114,7 @@ def healthy(plan):
         evidence[f"s3-round-trip/{host.name}"] = {"failure": None}
         evidence[f"bmc/{host.name}"] = {"on": True, "firmware": [{"id": "BIOS", "name": "SBIOS", "version": "1.10"}]}
         evidence.update(gpu_evidence.sound(host.name) if host.role == "gpu" else {})
+        evidence.update(health_evidence.healthy(host))
         evidence[f"monitoring/{host.name}"] = {"metrics": [], "servers": []}
         evidence[f"scale/{host.name}"] = storage_evidence.node()
     evidence["scale-usage"] = storage_evidence.usage()
@@ -133,7 +135,8 @@ def judge(plan, evidence):
 
 def as_older(evidence, *without):
     """As a release stored it that recorded no level, and had no samples and no reading after the loads."""
-    kept = {k: v for k, v in evidence.items() if k.partition("/")[0] not in ("gpus-after", "gpu-samples", *without)}
+    newer = ("gpus-after", "gpu-samples", "signs", "signs-after")
+    kept = {k: v for k, v in evidence.items() if k.partition("/")[0] not in (*newer, *without)}
     return kept | {"manifest": {key: evidence["manifest"][key] for key in ("format", "site", "collected")}}
 
 

@@ -2,6 +2,7 @@ import pytest
 from evidence import SITE, fio, fio_job, healthy, iperf, judge, put
 from fabric_evidence import FAULTS as FABRIC_FAULTS
 from gpu_evidence import FAULTS as GPU_FAULTS
+from health_evidence import FAULTS as HEALTH_FAULTS
 from hypothesis import given
 from hypothesis import strategies as st
 from job_evidence import FAULTS as JOB_FAULTS
@@ -87,6 +88,7 @@ FAULTS = [
     (("s3-isolation/team-blue", "statuses", "team-blue"), 403, "s3-isolation", "team-blue", "s3.isolation"),
     (("bmc/gpu01", "firmware", 0, "version"), "1.1", "bmc-firmware", "gpu01", "bmc.firmware"),
     *GPU_FAULTS,
+    *HEALTH_FAULTS,
     *STORAGE_FAULTS,
     *KUBERNETES_FAULTS,
     *JOB_FAULTS,
@@ -121,6 +123,7 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("fabric.slow_uplink", "fabric.slow_path"),  # In test_culprits.py.
         *("gpu.test_failed", "gpu.results_disagree"),  # In test_gpu_compute.py.
         *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode", "ethernet.bond_monitor"),  # test_bonds.py
+        "bmc.log_full",  # In test_health_checks.py.
         "backups.late",  # In test_daily_backups.py.
         "ethernet.vlan",  # There too.
         *("gpu.undescribed", "gpu.unreadable", "gpu.diag_skipped"),

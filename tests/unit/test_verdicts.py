@@ -99,7 +99,10 @@ def test_a_rate_with_no_target_is_not_accepted(tmp_path):
 def test_older_evidence_is_judged_by_what_it_has(plan):
     evidence = as_older(healthy(plan), "s3-wrong-secret")
     outcome, left_out = verdict(plan, evidence)
-    assert (outcome, [line.split()[0] for line in left_out]) == ("partial", ["gpu-under-load", "s3-wrong-secret"])
+    assert (outcome, [line.split()[0] for line in left_out]) == (
+        "partial",
+        ["gpu-under-load", "nvlink-errors,", "s3-wrong-secret"],
+    )
     assert "records no level" in verdict(plan, evidence, "burn-in")[1][0]
     evidence["facts/gpu01"]["hostname"] = "other"
     assert verdict(plan, evidence)[0] == "rejected"

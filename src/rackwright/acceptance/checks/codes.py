@@ -20,6 +20,18 @@ REMEDIES = {
     "bmc.login": "Run playbooks/bmc.yml, with the BMC's present password in bmc_delivered_password_NODE.",
     "bmc.unreadable": "Restart the BMC. Compare the names in bmc.firmware with those that it lists.",
     "bmc.firmware": "Update the component, or correct bmc.firmware.",
+    "bmc.event": "Repair the part that the event names. `ipmitool sel elist` and `ipmitool sdr elist` say more.",
+    "bmc.log_full": "Save the log with `ipmitool sel save FILE`, and clear it with `ipmitool sel clear`.",
+    "pcie.errors": "Power-cycle the node. If the errors return, reseat the device and its riser. Then call the vendor.",
+    "memory.errors": "Drain the node, and reseat the DIMM. If the errors return, have the vendor replace it.",
+    "drive.failing": "Save its data, and have the vendor replace the drive. Send the output of `nvme smart-log`.",
+    "drive.temperature": "Check the inlet temperature, the fans, and that every empty drive bay has its blank.",
+    "link.flaps": "Reseat the cable at both ends and clean its connectors. If it still flaps, replace it.",
+    "cable.errors": "Clean and reseat the cable, and clear its counters with `mlxlink -d DEVICE --pc`. "
+    "If the errors return, replace it.",
+    "cable.temperature": "Check the airflow at the port, and the inlet temperature. Then replace the module.",
+    "firmware.differs": "Give the node its group's firmware or setting, then drain and reboot it. "
+    "A node that is meant to differ belongs in another group.",
     "base.accounts": _CONVERGE,
     "base.clock": "Start chrony, and see with `chronyc sources` whether the time servers answer.",
     "base.ssh": f"{_CONVERGE} If that changes nothing, look for an earlier file in /etc/ssh/sshd_config.d.",
@@ -117,6 +129,9 @@ REMEDIES = {
     "gpu.results_disagree": "Some compute wrongly, or their drivers differ. Validate again, with more of this model.",
     "gpu.test_failed": "Look for an Xid in dmesg. If every GPU fails, check that the `pytorch` image suits the driver.",
     "gpu.nvlink": "Drain and power-cycle the node. If the link stays down, call the vendor.",
+    "gpu.nvlink_errors": "Drain and power-cycle the node. If the errors return, send the vendor the output of "
+    "nvidia-bug-report.sh.",
+    "gpu.pcie_replays": "Power-cycle the node. If the replays return, reseat the card or its tray.",
     "gpu.pcie_width": "Power-cycle the node. If the link stays narrow, reseat the card or its tray.",
     "gpu.pcie_speed": "Check the slot's generation in the BIOS, and power-cycle the node. Then reseat the card.",
     "gpu.acs": f"GPUDirect traffic goes round by the CPU. {_CONVERGE} Or turn ACS off in the BIOS.",

@@ -11,6 +11,8 @@ from typing import Any
 
 from rackwright.acceptance.checks.gpu_load import SAMPLES
 from rackwright.acceptance.checks.gpu_node import AFTER, BEFORE
+from rackwright.acceptance.checks.signs import AFTER as SIGNS_AFTER
+from rackwright.acceptance.checks.signs import BEFORE as SIGNS
 from rackwright.acceptance.collect import (
     bandwidth,
     bmcs,
@@ -28,6 +30,7 @@ from rackwright.acceptance.collect import (
     s3,
     scale,
     shared_read,
+    signs,
     slurm,
     switches,
 )
@@ -63,6 +66,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "ca": _ca,
     "bmc": bmcs.collect,
     BEFORE: partial(gpus.read_state, BEFORE),
+    SIGNS: partial(signs.read, SIGNS),
     "gpu-diag": gpus.diagnose,
     "scale": scale.read_state,
     "scale-usage": scale.usage,
@@ -93,6 +97,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     **{step: partial(jobs.collect, step) for step in jobs.STEPS},
     SAMPLES: gpus.samples,
     AFTER: partial(gpus.read_state, AFTER),
+    SIGNS_AFTER: partial(signs.read, SIGNS_AFTER),
     "counters-after": partial(fabric.counters, "after"),
 }
 _LOADS = {
@@ -121,10 +126,8 @@ def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
         wanted -= {"kubernetes", "pod-traffic"}
     if "slurm-job" in wanted:
         wanted |= {"resting", "services"}
-    if BEFORE in wanted and (
-        loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1)
-    ):
-        wanted.add(AFTER)
+    if loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1):
+        wanted |= {after for before, after in ((BEFORE, AFTER), (SIGNS, SIGNS_AFTER)) if before in wanted}
     return [name for name in STEPS if name in wanted]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from rackwright.acceptance.checks.check import Result
 
 Finding = dict[str, Any]
-_FABRIC = ("fabric.", "infiniband.", "roce.", "host.hca")
+_FABRIC = ("fabric.", "infiniband.", "roce.", "host.hca", "cable.", "link.flaps")
 _SLOWED = ("gpu.throttled", "gpu.power_limit")
 # What a load shows of a node, and the findings at that node which account for it. Both are beginnings of codes.
 _EXPLAINED_BY = {
