@@ -5,7 +5,7 @@ base_hosts: []
 base_groups: []
 base_users: []
 base_apt_sources: []
-base_packages: [chrony]
+base_packages: [chrony, dmidecode, ipmitool, mstflint, nvme-cli]
 base_held: [linux-image-*, linux-headers-*, linux-modules-*, linux-generic*, linux-nvidia*]
 base_kernel: ""
 base_time_servers: []

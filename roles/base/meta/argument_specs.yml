@@ -38,7 +38,11 @@ argument_specs:
           components: {type: list, elements: str, description: Its components.}
           signed_by: {type: path, description: A keyring on the node.}
           trusted: {type: bool, description: Take packages without a signature.}
-      base_packages: {type: list, elements: str, default: [chrony], description: Packages to install. Keep chrony among them.}
+      base_packages:
+        type: list
+        elements: str
+        default: [chrony, dmidecode, ipmitool, mstflint, nvme-cli]
+        description: Packages to install. Keep chrony among them. Validation reads the hardware's health with the others.
       base_held: {type: list, elements: str, description: Patterns of installed packages to hold. By default the kernel's.}
       base_kernel: {type: str, default: "", description: The release that the rolling upgrade is to install.}
       base_time_servers: {type: list, elements: str, default: [], description: Upstream NTP servers.}
