@@ -12,6 +12,7 @@ from rackwright.lab.fault import Fault, script
 from rackwright.lab.home import planted as planted
 from rackwright.lab.machines import faults as machine_faults
 from rackwright.lab.slurm import FAULTS as SLURM_FAULTS
+from rackwright.lab.stand_ins import mstflint
 from rackwright.lab.stand_ins.bmc import faults as bmc_faults
 from rackwright.lab.stand_ins.gpu import faults as gpu_faults
 from rackwright.lab.stand_ins.scale import faults as scale_faults
@@ -73,6 +74,7 @@ FAULTS = {
         script("chmod a+x /usr/bin/fio"),
     ),
     **fabric_faults.FAULTS,
+    **mstflint.FAULTS,
     **gpu_faults.FAULTS,
     **scale_faults.FAULTS,
     **bmc_faults.FAULTS,

@@ -8,7 +8,7 @@ from pathlib import Path
 from rackwright.base.cache import cached
 from rackwright.base.errors import RackwrightError
 from rackwright.lab import access, home, image
-from rackwright.lab.stand_ins import perftest
+from rackwright.lab.stand_ins import mstflint, perftest
 from rackwright.lab.stand_ins.foreman.package import INSTALLER
 from rackwright.lab.stand_ins.gpu import packages as gpu_packages
 from rackwright.lab.stand_ins.package import DESCRIPTION, Package
@@ -43,6 +43,7 @@ def repository(root: Path, wanted: list[str]) -> Path:
 def build(root: Path) -> None:
     links = {Path("apt"): repository(root, packages())}
     stand_ins = [*gpu_packages.packages(), *scale_packages.packages(), INSTALLER, _perftest(), *_FOR_UPGRADES]
+    stand_ins.append(mstflint.PACKAGE)
     links[Path("stand-ins")] = cached("lab-apt", repr(stand_ins), lambda folder: _build_stand_ins(folder, stand_ins))
     links[Path("v2")] = home.IMAGES
     for name, entries in downloads.pinned().items():

@@ -34,7 +34,7 @@ def write_sysfs(host: Node, folder: Path) -> None:
             f"{device}/ports/1/gids/0": f"fe80:0000:0000:0000:{_grouped(guid + 1)}",
             f"{device}/ports/1/link_layer": "InfiniBand" if is_fabric else "Ethernet",
             f"{device}/ports/1/phys_state": "5: LinkUp" if is_fabric else "3: Disabled",
-            # Only monitoring reads these. They do not follow the simulator.
+            # Only monitoring and the health checks read these. They do not follow the simulator.
             f"{device}/fw_ver": "20.43.1014",
             f"{device}/board_id": "MT_0000000223",
             f"{device}/hca_type": "MT4123",

@@ -8,6 +8,12 @@ NVIDIA, MELLANOX, BROADCOM = 0x10DE, 0x15B3, 0x1000
 BRIDGE = 0x060400
 LINK_STATUS, ACS_CONTROL = 0x52, 0x106
 _EXPRESS, _ACS = 0x40, 0x100
+_RATES_GT_S = (2.5, 5, 8, 16, 32, 64)
+_AER = {
+    "correctable": ("RxErr", "BadTLP", "COR"),
+    "nonfatal": ("Undefined", "DLP", "NONFATAL"),
+    "fatal": ("Undefined", "DLP", "FATAL"),
+}
 ACS_ON = 0x1D
 """Source validation and redirection, as a BIOS with virtualisation on leaves them."""
 
@@ -43,6 +49,17 @@ class Device:
         for name, text in {**texts, "irq": "0\n", "resource": "", "local_cpulist": "0\n"}.items():
             (folder / name).write_text(text)
         (folder / "config").write_bytes(self.config())
+        (folder / "max_link_speed").write_text(f"{_RATES_GT_S[self.generation - 1]:.1f} GT/s PCIe\n")
+        (folder / "max_link_width").write_text(f"{self.width}\n")
+        for severity in _AER:
+            count_errors(sys, self.address, severity, 0)
+
+
+def count_errors(sys: Path, address: str, severity: str, count: int) -> None:
+    """Set what Advanced Error Reporting has counted. All are of the second kind in the file."""
+    first, second, total = _AER[severity]
+    text = f"{first} 0\n{second} {count}\nTOTAL_ERR_{total} {count}\n"
+    (sys / "bus/pci/devices" / address / f"aer_dev_{severity}").write_text(text)
 
 
 def set_register(sys: Path, address: str, offset: int, value: int) -> None:

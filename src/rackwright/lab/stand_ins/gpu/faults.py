@@ -52,6 +52,10 @@ def _train(width: int, name: str) -> None:
     pci.set_register(_sys(name), _gpu(name).address, pci.LINK_STATUS, _gpu(name).link(width))
 
 
+def _count_fatal(count: int, name: str) -> None:
+    pci.count_errors(_sys(name), _gpu(name).address, "fatal", count)
+
+
 def _redirect(value: int, name: str) -> None:
     pci.set_register(_sys(name), hardware.bridge(_INDEX, _gpu(name)).address, pci.ACS_CONTROL, value)
 
@@ -68,6 +72,8 @@ FAULTS = {
         "gpu", "gpu03", "gpu.firmware", partial(_flash, "96.00.30.00.01"), partial(_flash, hardware.VBIOS)
     ),
     "nvlink-down": _reading("gpu04", "gpu.nvlink", "nvlink_down", 5),
+    "nvlink-errors": _reading("gpu01", "gpu.nvlink_errors", "nvlink_replays", 12),
+    "pcie-errors": Fault("gpu", "gpu02", "pcie.errors", partial(_count_fatal, 1), partial(_count_fatal, 0)),
     "pcie-narrow": Fault("gpu", "gpu02", "gpu.pcie_width", partial(_train, 8), partial(_train, 16)),
     "acs-on": Fault("gpu", "gpu03", "gpu.acs", partial(_redirect, pci.ACS_ON), partial(_redirect, 0)),
     "driver-mismatch": Fault(

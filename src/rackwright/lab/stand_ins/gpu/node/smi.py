@@ -1,6 +1,7 @@
 """A stand-in for nvidia-smi on H100s. A GPU with ``job`` set runs that process."""
 
 import argparse
+import zlib
 from xml.etree import ElementTree
 
 from . import driver
@@ -22,12 +23,14 @@ def _facts(gpu: Gpu, joined: bool) -> dict[str, object]:
         "product_name": NAME,
         "persistence_mode": _mode(gpu, "persistent"),
         "mig_mode/current_mig": _mode(gpu, "mig"),
+        "serial": f"165{zlib.crc32(gpu['uuid'].encode()):010d}",
         "uuid": gpu["uuid"],
         "vbios_version": gpu["vbios"],
         f"{link}/pcie_gen/max_link_gen": generation,
         f"{link}/pcie_gen/current_link_gen": generation,
         f"{link}/link_widths/max_link_width": "16x",
         f"{link}/link_widths/current_link_width": f"{width}x",
+        "pci/replay_counter": 0,
         "performance_state": "P0",
         f"{reason}_gpu_idle": "Not Active" if gpu.get("job") else "Active",
         f"{reason}_hw_thermal_slowdown": "Active" if gpu.get("hot") else "Not Active",
@@ -75,7 +78,12 @@ def _samples(gpus: list[Gpu]) -> str:
     return "\n".join(lines)
 
 
-def _links(gpus: list[Gpu]) -> str:
+def _counters(gpu: Gpu, link: int) -> str:
+    counts = {"Replay": (gpu.get("nvlink_replays") or 0) if link == 0 else 0, "Recovery": 0, "CRC": 0}
+    return "".join(f"\t Link {link}: {kind} Errors: {count}\n" for kind, count in counts.items())
+
+
+def _links(gpus: list[Gpu], with_counters: bool) -> str:
     lines = []
     for index, gpu in enumerate(gpus):
         lines.append(f"GPU {index}: {NAME} (UUID: {gpu['uuid']})")
@@ -84,7 +92,10 @@ def _links(gpus: list[Gpu]) -> str:
             continue
         for link in range(gpu["nvlinks"]):
             is_down = gpu.get("nvlink_down") == link
-            lines.append(f"\t Link {link}: {'<inactive>' if is_down else '26.562 GB/s'}")
+            if not with_counters:
+                lines.append(f"\t Link {link}: {'<inactive>' if is_down else '26.562 GB/s'}")
+            elif not is_down:
+                lines.append(_counters(gpu, link))
     return "\n".join(lines)
 
 
@@ -125,7 +136,7 @@ def _mig(options: argparse.Namespace, gpus: list[Gpu], gpu: Gpu) -> str:
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="nvidia-smi", allow_abbrev=False)
     parser.add_argument("part", nargs="?", choices=("nvlink", "topo", "mig"))
-    for flag in ("-q", "-x", "-s", "-m", "-lgi", "-dci", "-dgi", "-C"):
+    for flag in ("-q", "-x", "-s", "-e", "-m", "-lgi", "-dci", "-dgi", "-C"):
         parser.add_argument(flag, action="store_true")
     for option in ("-i", "-pm", "-mig"):
         parser.add_argument(option, type=int)
@@ -144,7 +155,7 @@ def main(*words: str) -> str:
     if options.part == "mig":
         return _mig(options, gpus, gpus[options.i or 0])
     if options.part:
-        return _links(gpus) if options.part == "nvlink" else _matrix(gpus)
+        return _links(gpus, options.e) if options.part == "nvlink" else _matrix(gpus)
     if options.query_compute_apps:
         return "\n".join(str(gpu["job"]) for gpu in gpus if gpu.get("job"))
     if options.query_gpu == "pci.bus_id,utilization.gpu,temperature.gpu,clocks_throttle_reasons.active":
