@@ -81,7 +81,8 @@ def test_evidence_that_has_lost_what_it_once_had_is_rejected(plan):
 
 def test_a_busy_node_is_partial_unless_the_level_has_no_load(plan):
     evidence = healthy(plan) | {"resting": {"hosts": {"gpu02": "it runs a job"}, "busy": {"gpu02": "a job"}}}
-    assert verdict(plan, evidence) == ("partial", ["gpu02: busy, so left without load"])
+    growth = "pcie-replays, link-flaps on gpu02: it is left alone: it runs a job"
+    assert verdict(plan, evidence) == ("partial", ["gpu02: busy, so left without load", growth])
     assert verdict(plan, evidence, "quick") == ("accepted", [])
 
 

@@ -110,6 +110,8 @@ class Signs:
     def require_load(self) -> None:
         """For a check that judges nothing but growth."""
         found(self.evidence, f"{BEFORE}/{self.host.name}")
+        if reason := self.evidence.get("resting", {}).get("hosts", {}).get(self.host.name):
+            raise LeftAloneError(f"it is left alone: {reason}")
         if AFTER not in self.steps:
             raise LeftAloneError("no load ran, so the counters were read only once")
 
