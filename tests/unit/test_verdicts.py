@@ -81,7 +81,8 @@ def test_evidence_that_has_lost_what_it_once_had_is_rejected(plan):
 
 def test_a_busy_node_is_partial_unless_the_level_has_no_load(plan):
     evidence = healthy(plan) | {"resting": {"hosts": {"gpu02": "it runs a job"}, "busy": {"gpu02": "a job"}}}
-    assert verdict(plan, evidence) == ("partial", ["gpu02: busy, so left without load"])
+    growth = "pcie-replays, link-flaps on gpu02: it is left alone: it runs a job"
+    assert verdict(plan, evidence) == ("partial", ["gpu02: busy, so left without load", growth])
     assert verdict(plan, evidence, "quick") == ("accepted", [])
 
 
@@ -99,7 +100,10 @@ def test_a_rate_with_no_target_is_not_accepted(tmp_path):
 def test_older_evidence_is_judged_by_what_it_has(plan):
     evidence = as_older(healthy(plan), "s3-wrong-secret")
     outcome, left_out = verdict(plan, evidence)
-    assert (outcome, [line.split()[0] for line in left_out]) == ("partial", ["gpu-under-load", "s3-wrong-secret"])
+    assert (outcome, [line.split()[0] for line in left_out]) == (
+        "partial",
+        ["gpu-under-load", "nvlink-errors,", "s3-wrong-secret"],
+    )
     assert "records no level" in verdict(plan, evidence, "burn-in")[1][0]
     evidence["facts/gpu01"]["hostname"] = "other"
     assert verdict(plan, evidence)[0] == "rejected"
