@@ -66,6 +66,7 @@ def _facts(host):
         | {"nvswitch": {"vendor": "0x10de", "class": "0x068000"}}
         | {hca.pci: {"vendor": "0x15b3", "class": "0x020700"} for hca in host.hardware.hcas},
         "links": links,
+        "drives": ["nvme0n1", "nvme1n1"],
         "speeds_mbits_s": {link["ifname"]: 10_000 for link in links},
         "mounts": [
             {"target": target, "fstype": "xfs" if label else "gpfs", "options": "rw", "label": label}

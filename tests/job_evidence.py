@@ -50,11 +50,19 @@ def computed(only=(1,), about=(), **changes):
     return "\n".join(lines)
 
 
+def burnt(seconds=4 * 3600, **changes):
+    """One node's part of a round."""
+    rates = {"matmul_tflops_s": 690, "rail_gbits_s": 380, "read_gbytes_s": 2}
+    record = {"seconds": seconds, "samples": 12, "temperature_c": 70, "clock_mhz": 1900, "rates": rates}
+    return record | {"faults": [], "doubts": []} | changes
+
+
 def sound(plan):
     def collectives(nodes):
         return {name: nccl(name, nodes) for name in COLLECTIVES}
 
-    evidence = {"resting": {"hosts": {}, "busy": {}}}
+    evidence = {"resting": {"hosts": {}, "busy": {}}, "burn-in": {"left_alone_hosts": {}}}
+    evidence["burn-in-rounds/00001"] = {"started": 0, "nodes": {h: burnt() for hs in fleets(plan).values() for h in hs}}
     for profile, hosts in fleets(plan).items():
         chain = list(pairwise(hosts))  # The first node is in one pair only.
         streams = {"there": osu_bw(), "back": osu_bw(), "latency": osu_latency()}
@@ -79,8 +87,10 @@ ALONE, PAIR = ("nccl/dgx-h100", "alone", "gpu01", 0), ("nccl/dgx-h100", "pairs",
 ALL, OSU = ("nccl/dgx-h100", "all", "outputs"), ("osu/dgx-h100", "pairs", 0, "outputs")
 OSU_ALL, TRAINING = ("osu/dgx-h100", "all", "outputs", "all_reduce"), ("scaling/dgx-h100", "all", "outputs", "gpu01")
 R, G, FLEET = "all_reduce", "all_gather", "dgx-h100 nodes"
+BURNT = ("burn-in-rounds/00001", "nodes", "gpu01")
 COMPUTED = ("gpu-compute/dgx-h100", "nodes", "gpu01", "outputs", 0)
 FAULTS = [
+    ((*BURNT, "faults"), [{"code": "gpu.xid", "message": "logged"}], "burn-in", "gpu01", "gpu.xid"),
     (COMPUTED, computed(fp8={"rate": 1200}), "gpu-matmul", "gpu01", "gpu.slow_matmul"),
     (COMPUTED, computed(memory={"rate": 2800}), "gpu-memory-bandwidth", "gpu01", "gpu.slow_memory"),
     (COMPUTED, computed(from_gpu={"rate": 38}), "gpu-host-copies", "gpu01", "gpu.slow_copy"),

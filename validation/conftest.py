@@ -1,44 +1,31 @@
 """pytest validation/ --site SITE: collect evidence once, judge it one part at a time, and write the reports."""
 
 import argparse
-import json
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pytest
 
-from rackwright.acceptance import levels, report
+from rackwright.acceptance import folder, levels, report
 from rackwright.acceptance.checks import CHECKS
-from rackwright.acceptance.checks.check import SITE, Evidence, Result, Status
+from rackwright.acceptance.checks.check import SITE, Result, Status
 from rackwright.acceptance.checks.monitoring import cleared
-from rackwright.acceptance.collect import collect, folder
-from rackwright.acceptance.collect.scope import Scope, parse_nodes
-from rackwright.acceptance.report import changes, coverage, page
+from rackwright.acceptance.collect import bug_reports
+from rackwright.acceptance.collect.burn_in import BrokenOffError
+from rackwright.acceptance.report import changes, coverage
+from rackwright.acceptance.request import Request, from_options
+from rackwright.acceptance.run import FILES, Run
 from rackwright.adapters.remote import Remote
 from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
-from rackwright.plan import Plan, make_plan, recabling
-from rackwright.site import InvalidSiteError, Site, load_site
+from rackwright.plan import recabling
+from rackwright.site import InvalidSiteError
+from rackwright.site.acceptance import LauncherName
 from rackwright.state import accepted
 
-
-@dataclass
-class Run:
-    site: Site
-    plan: Plan
-    scope: Scope
-    level: str
-    reports: Path
-    evidence: Evidence = field(default_factory=dict)
-    results: list[Result] = field(default_factory=list)
-    summary: list[str] = field(default_factory=list)
-
-
-RUN = pytest.StashKey[Run]()
+REQUEST, SUMMARY = pytest.StashKey[Request](), pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -49,24 +36,35 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption("--level", choices=levels.LEVELS, help="default: standard, or that of --evidence")
     group.addoption("--nodes", metavar="NAMES", help="only these, such as gpu03,gpu[10-12], with a few partners")
     group.addoption("--busy-too", action="store_true", help="put load on nodes that run jobs as well")
+    group.addoption(
+        "--wait", metavar="MINUTES", type=float, default=0, help="reserve busy nodes, and wait for their jobs"
+    )
+    group.addoption("--launcher", type=str.lower, choices=get_args(LauncherName), help="default: each node's scheduler")
+    group.addoption("--hours", type=float, help="how long a burn-in runs all loads together")
+    group.addoption("--completes", metavar="RUN", type=Path, help="after repairs: the report folder of the earlier run")
     group.addoption("--report-dir", metavar="DIR", type=Path, help="default: reports/SITE-TIME")
     group.addoption("--evidence", metavar="DIR", type=Path, help="judge an earlier run's evidence, and touch no host")
 
 
-def _clear(reports: Path) -> None:
+def _clear(reports: Path, completes: Path | None) -> None:
     """However this run ends, an earlier one's verdict must not be taken for its own."""
-    for name in ("report.json", "report.html", "junit.xml"):
+    if completes and completes.resolve() == reports.resolve():
+        raise OSError("it holds the run that is to be completed. Give another --report-dir.")
+    for name in FILES:
         (reports / name).unlink(missing_ok=True)
 
 
 def _clear_before_parsing(arguments: Sequence[str]) -> None:
     """Clear --report-dir now, since a usage error ends pytest before it calls pytest_configure."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--report-dir", type=Path, nargs="?")
-    reports = parser.parse_known_args(arguments)[0].report_dir
-    if reports and {"-h", "--help", "--version", "--co", "--collect-only", "--collectonly"}.isdisjoint(arguments):
+    for option in ("--report-dir", "--completes"):
+        parser.add_argument(option, type=Path, nargs="?")
+    given = parser.parse_known_args(arguments)[0]
+    if given.report_dir and {"-h", "--help", "--version", "--co", "--collect-only", "--collectonly"}.isdisjoint(
+        arguments
+    ):
         with suppress(OSError):  # pytest_configure reports it.
-            _clear(reports)
+            _clear(given.report_dir, given.completes)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -76,28 +74,19 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if config.option.report_dir and not config.option.collectonly:
         try:
-            _clear(config.option.report_dir)
+            _clear(config.option.report_dir, config.option.completes)
         except OSError as error:
             pytest.exit(f"cannot write to {config.option.report_dir}: {error}", returncode=2)
     if not config.option.site:
         pytest.exit("give the site's folder with --site", returncode=2)
-    saved = config.option.evidence and folder.level_of(config.option.evidence)
-    if saved and saved not in levels.LEVELS:
-        pytest.exit(f"{config.option.evidence} is of the level {saved!r}, which this release lacks", returncode=2)
-    level = config.option.level or saved or "standard"
     try:
-        site = levels.adjusted(load_site(config.option.site), level)
+        config.stash[REQUEST] = asked = from_options(config.option)
     except InvalidSiteError as error:
         pytest.exit(f"the site has problems:\n{error}", returncode=2)
-    plan = make_plan(site)
-    try:
-        scope = Scope(parse_nodes(plan, config.option.nodes), config.option.busy_too)
     except RackwrightError as error:
         pytest.exit(str(error), returncode=2)
-    reports = config.option.report_dir or Path("reports", f"{site.cluster.name}-{time.strftime('%Y%m%d-%H%M%S')}")
-    config.stash[RUN] = Run(site, plan, scope, level, reports.resolve())
     if not (config.option.xmlpath or config.option.collectonly):
-        config.option.xmlpath = str(reports / "junit.xml")
+        config.option.xmlpath = str(asked.run.reports / "junit.xml")
     if config.option.tbstyle == "auto":  # The summary says what is wrong. A traceback would only hide it.
         config.option.tbstyle = "no"
 
@@ -105,7 +94,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker := metafunc.definition.get_closest_marker("check"):
         check = CHECKS[marker.args[0]]
-        parts = check.parts(metafunc.config.stash[RUN].plan)
+        parts = check.parts(metafunc.config.stash[REQUEST].run.plan)
         metafunc.parametrize("result", [(check, part) for part in parts], ids=parts, indirect=True)
 
 
@@ -113,8 +102,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     def runs(item: pytest.Item) -> bool:
         if not (spec := getattr(item, "callspec", None)):
             return True
-        run, (check, part) = config.stash[RUN], spec.params["result"]
-        return levels.runs(check, run.level) and run.scope.has(run.plan, check, part)
+        asked, (check, part) = config.stash[REQUEST], spec.params["result"]
+        return levels.runs(check, asked.run.level) and asked.scope.has(asked.run.plan, check, part)
 
     config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
     items[:] = filter(runs, items)
@@ -123,27 +112,33 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: pytest.Session) -> None:
     """Collect what the selected tests need, and no more."""
-    config, run = session.config, session.config.stash[RUN]
+    config, asked = session.config, session.config.stash[REQUEST]
+    run, say = asked.run, config.get_terminal_writer().line
+    resumption = f"To resume it, run the same command with --report-dir {run.reports}"
+    if run.level == "burn-in" and not (config.option.evidence or folder.is_cut_off_burn_in(run.source)):
+        say(f"{levels.forecast(run.plan)}\nIt may be cut off. {resumption}")
     if config.option.collectonly or not session.items:
         return
     chosen = [spec.params["result"] for item in session.items if (spec := getattr(item, "callspec", None))]
-    probes = {probe for check, part in chosen if part != SITE for probe in check.probes}
-    source = config.option.evidence or run.reports / "evidence"
     try:
         if not config.option.evidence:
-            collect(run.site, run.plan, probes, source, config.get_terminal_writer().line, run.scope, run.level)
-            folder.save(source, {"accepted": accepted.read(run.plan.cluster.state_url)})
-        run.evidence = folder.load(source, run.plan.cluster.name)
+            asked.collect({probe for check, part in chosen if part != SITE for probe in check.probes}, _flushed(config))
+        run.evidence = folder.load(run.source, run.plan.cluster.name)
+    except BrokenOffError as error:
+        pytest.exit(f"{error}. {resumption}", returncode=2)
     except (RackwrightError, OSError) as error:
         pytest.exit(str(error), returncode=2)
+
+
+def _flushed(config: pytest.Config) -> Callable[[str], None]:
+    """Progress must show at once in a log file too."""
+    return lambda line: config.get_terminal_writer().write(f"{line}\n", flush=True)
 
 
 @pytest.fixture
 def result(request: pytest.FixtureRequest) -> Result:
     """A check that could not run is an error in pytest's terms too, and one that does not apply is skipped."""
-    run, (check, part) = request.config.stash[RUN], request.param
-    outcome: Result = check.run(run.plan, run.evidence, part)
-    run.results.append(outcome)
+    outcome = request.config.stash[REQUEST].run.judge(*request.param)
     if outcome.status is Status.ERROR:
         pytest.fail(str(outcome), pytrace=False)
     if outcome.status is Status.NOT_APPLICABLE:
@@ -151,73 +146,71 @@ def result(request: pytest.FixtureRequest) -> Result:
     return outcome
 
 
-def _report(run: Run, is_broken: bool) -> dict[str, Any]:
-    omitted = coverage.of_run(run.plan, run.level, run.results, run.evidence)
-    return report.build(run.results, run.evidence, omitted, is_broken) | {"level": run.level, "nodes": run.scope.nodes}
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _verdict_in_junit(request: pytest.FixtureRequest, record_testsuite_property: Callable[..., None]) -> Iterator[None]:
     yield
-    built = _report(request.config.stash[RUN], is_broken=bool(request.session.testsfailed))
+    built = request.config.stash[REQUEST].run.report(is_broken=bool(request.session.testsfailed))
     for name in ("verdict", "level"):
         record_testsuite_property(name, built[name])
     for entry in built["left_out"]:
         record_testsuite_property("left_out", coverage.describe(entry))
 
 
-def _return_nodes(run: Run) -> None:
+def _return_nodes(run: Run, summary: list[str]) -> None:
     if run.level == "quick":  # Many faults of a GPU show only under load.
         return
     required = coverage.required(run.plan, run.level)
     if nodes := cleared(run.evidence, required, run.results):
         try:
             scheduler_of(run.plan, Remote(run.plan.site)).mark_validated(nodes)
-            run.summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
+            summary.insert(-1, f"Cordoned for a fault, and now to return: {', '.join(nodes)}")
         except RackwrightError as error:
-            run.summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
+            summary.insert(-1, f"Still cordoned: {', '.join(nodes)}. Monitoring was not told: {error}")
     if nodes := cleared(run.evidence, required, run.results, "arriving"):
         try:
             scheduler_of(run.plan, Remote(run.plan.site)).admit(nodes)
-            run.summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")
+            summary.insert(-1, f"New, and now open to jobs: {', '.join(nodes)}")
         except RackwrightError as error:
-            run.summary.insert(-1, f"New, and still cordoned: {', '.join(nodes)}: {error}")
+            summary.insert(-1, f"New, and still cordoned: {', '.join(nodes)}: {error}")
+
+
+def _attach_bug_reports(run: Run, built: dict[str, Any], config: pytest.Config) -> None:
+    if run.level != "quick" and not config.option.evidence:  # It may disturb a job.
+        with suppress(RackwrightError):  # The packet then has none.
+            bug_reports.collect(run.plan, built["findings"], run.source, _flushed(config))
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    run, options = session.config.stash[RUN], session.config.option
+    run, options = session.config.stash[REQUEST].run, session.config.option
     if not run.results:
         return
-    # A run that was stopped, or in which a check crashed, accepts nothing.
-    built = _report(run, is_broken=session.exitstatus != pytest.ExitCode.OK)
-    built["changes"] = (last := run.evidence.get("accepted")) and changes.since(last, built)
-    run.reports.mkdir(parents=True, exist_ok=True)
-    (run.reports / "report.json").write_text(json.dumps(built, indent=1))
-    (run.reports / "report.html").write_text(page.html(built, run.plan), encoding="utf-8")
-    run.summary = [*report.text(built), f"Report: {run.reports / 'report.html'}"]
+    built = run.report(is_broken=session.exitstatus != pytest.ExitCode.OK)
+    _attach_bug_reports(run, built, session.config)
+    run.write(built)
+    session.config.stash[SUMMARY] = summary = [*report.text(built), f"Report: {run.reports / 'report.html'}"]
     if built["verdict"] == "accepted" and run.level != "quick" and not options.evidence:
         try:
             cables = recabling.as_stored(run.plan.wiring)
             accepted.write(run.plan.cluster.state_url, changes.digest(built) | {"cables": cables})
         except RackwrightError as error:
-            run.summary.append(f"The next run cannot be compared with this one: {error}")
+            summary.append(f"The next run cannot be compared with this one: {error}")
     if built["ok"] and not options.evidence:
-        _return_nodes(run)
+        _return_nodes(run, summary)
     if not built["ok"] and session.exitstatus == pytest.ExitCode.OK:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
     """Remove the JUnit file of a run that judged nothing. A CI server would show its 0 failures as a success."""
-    run, junit = config.stash.get(RUN, None), config.option.xmlpath
-    if run and junit and not run.results and Path(junit).is_file():
+    asked, junit = config.stash.get(REQUEST, None), config.option.xmlpath
+    if asked and junit and not asked.run.results and Path(junit).is_file():
         Path(junit).unlink()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
     yield
-    if lines := terminalreporter.config.stash[RUN].summary:
+    if lines := terminalreporter.config.stash.get(SUMMARY, None):
         terminalreporter.section("Rackwright")
         for line in lines:
             terminalreporter.line(line)

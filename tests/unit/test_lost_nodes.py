@@ -49,7 +49,7 @@ class Crashing(Rails):
 def validated(folder, monkeypatch, at, calls_missed):
     plan, said = plan_of(folder, ROCE), []
     monkeypatch.setattr(collector, "Remote", lambda _: Crashing(plan, at, calls_missed))
-    steps = gather(collector.Collector(plan.site, plan, ALL), ("roce", "roce-paths", "roce-load"), said.append)
+    steps = gather(collector.Collector(plan.site, plan, ALL, said.append), ("roce", "roce-paths", "roce-load"))
     evidence = {key: entry for entries in steps for key, entry in json.loads(json.dumps(entries)).items()}
     results = [
         CHECKS[name].run(plan, evidence, part) for name in ("reachable", *NAMES) for part in CHECKS[name].parts(plan)

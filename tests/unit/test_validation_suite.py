@@ -10,9 +10,8 @@ import pytest
 from evidence import SITE, healthy
 from sites import ROOT, SHEET, SMALL, plan_of, write_site
 
-from rackwright.acceptance import levels
+from rackwright.acceptance import folder, levels
 from rackwright.acceptance.checks import CHECKS
-from rackwright.acceptance.collect import folder
 
 MARKUP = "<script>alert(1)</script>\x1b[2J"
 

@@ -43,9 +43,12 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
 
 
 @contextmanager
-def exclusively(lock_file: Path) -> Iterator[None]:
-    """Hold a lock that the kernel gives back when this process ends."""
+def exclusively(lock_file: Path, refusal: str | None = None) -> Iterator[None]:
+    """Hold a lock that the kernel gives back when this process ends. With a ``refusal``, do not wait for it."""
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     with lock_file.open("a") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0))
+        except BlockingIOError:
+            raise BlockingIOError(refusal) from None
         yield

@@ -95,11 +95,13 @@ def picture(options: argparse.Namespace) -> int:
 
 
 def _live(plan: Plan) -> Evidence:
-    from rackwright.acceptance.collect import collect, folder
-    from rackwright.base.cache import say
+    from rackwright.acceptance import folder
+    from rackwright.acceptance.collect import collect
+    from rackwright.acceptance.collect.collector import Collector
+    from rackwright.acceptance.collect.scope import ALL
 
     with tempfile.TemporaryDirectory() as scratch:
-        collect(plan.site, plan, {probe for check in _CHECKS for probe in check.probes}, Path(scratch), say)
+        collect(Collector(plan.site, plan, ALL), {probe for check in _CHECKS for probe in check.probes}, Path(scratch))
         return folder.load(Path(scratch), plan.cluster.name)
 
 

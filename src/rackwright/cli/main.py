@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from rackwright.base.errors import RackwrightError
 from rackwright.cli import (
+    acceptance,
     automation,
     bundle,
     controller,
@@ -34,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     operating = (controller, bundle, kubernetes, users, automation, monitoring)
-    for module in (describe, discover, fabric, scale, *operating, tune, read, lab):
+    for module in (describe, discover, acceptance, fabric, scale, *operating, tune, read, lab):
         module.register(commands)
     return parser
 

@@ -51,8 +51,6 @@ def tune(options: argparse.Namespace) -> int:
     from rackwright.acceptance.collect.tuning import benchmark
 
     plan, library = make_plan(load_site(options.site)), options.library
-    if not (plan.deploys or plan.has_own_slurm):
-        raise UsageError("tuning runs in containers, and the site has neither a managed Kubernetes nor a managed Slurm")
     if _MPI.get(library, plan.cluster.validation.mpi) != plan.cluster.validation.mpi:
         raise UsageError(f"--library {library} needs validation.mpi: {_MPI[library]}, with OSU benchmarks built for it")
     if not 3 <= options.repeats <= 100:
@@ -64,7 +62,7 @@ def tune(options: argparse.Namespace) -> int:
     with benchmark(collector, library, lambda line: say(printable(line))) as (hosts, measure):
         outcome = tuning.search(tuning.CANDIDATES[library], measure, options.repeats, lambda done: say(_line(done)))
     what = f"A large all-reduce on {len(hosts)} nodes, from {hosts[0]} to {hosts[-1]}."
-    text = proposal(outcome, what, str(plan.hosts[hosts[0]].scheduler))
+    text = proposal(outcome, what, plan.hosts[hosts[0]].scheduler or "validation")
     report(options, {"ok": True, "nodes": hosts, "file": str(output), **asdict(outcome)}, f"{text}Written to {output}")
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, text.encode())

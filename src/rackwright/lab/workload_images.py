@@ -13,11 +13,13 @@ from rackwright.base.paths import cache_root
 from rackwright.lab import image
 from rackwright.lab.cluster_images import holding
 from rackwright.lab.stand_ins import nccl_tests
+from rackwright.lab.stand_ins.gpu import torch_faults
 from rackwright.toolchain.downloads import pinned
 from rackwright.toolchain.install import install_conda, installers, run
 
 # Each MPI has a libmpi and an mpiexec, so the second gets a prefix of its own.
 MVAPICH = "/opt/mvapich"
+_FAULTS = "/usr/local/lib/lab-faults"
 TRITON_WHEEL = Path(__file__).with_name("triton-requirements.txt")
 # Triton's S3 client does not start without it, and the wheel brings only the rest of OpenSSL.
 _LEGACY = "usr/lib/x86_64-linux-gnu/ossl-modules/legacy.so"
@@ -53,9 +55,10 @@ def images() -> dict[str, Image]:
                 conda.environment("lab-pytorch", without=(*_NEVER_USED, *_NOT_FOR_TRAINING)),
                 _mvapich(),
                 _nccl_tests(),
+                _torch_faults(),
                 _links({**shell, "/usr/bin/env": f"{conda.PREFIX}/bin/env"}),
             ],
-            env={"PATH": f"{conda.PATH}:{MVAPICH}/bin", "HOME": "/tmp"},
+            env={"PATH": f"{conda.PATH}:{MVAPICH}/bin", "HOME": "/tmp", "PYTHONPATH": _FAULTS},
         ),
         "triton": Image(
             [
@@ -108,6 +111,10 @@ def _nccl_tests() -> Layer:
             f'#!/bin/sh\nexec python -IS /usr/local/lib/nccl_tests.py {name} "$@"\n'
         )
     return texts(files)
+
+
+def _torch_faults() -> Layer:
+    return texts({f"{_FAULTS.lstrip('/')}/sitecustomize.py": Path(torch_faults.__file__).read_text()})
 
 
 def _triton() -> Layer:

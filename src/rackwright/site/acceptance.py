@@ -10,6 +10,7 @@ from rackwright.site.kubernetes import Variable
 from rackwright.site.slurm import Line
 
 Share = Annotated[float, Field(gt=0, le=1)]
+MOST_HOURS = 720
 LauncherName = Literal["pods", "slurm", "ssh"]
 _Path = Annotated[str, f.matching(r"/[\w./+-]+", "an absolute path")]
 
@@ -49,6 +50,8 @@ class Targets(Section):
 class Validation(Section):
     seconds: Annotated[int, Field(ge=1, le=600)] = 10
     """The length of each load test."""
+    burn_in_hours: Annotated[float, Field(ge=0.001, le=MOST_HOURS)] | None = None
+    """How long a burn-in runs all loads together, unless --hours says. By default 4."""
     file_mib: Annotated[int, Field(ge=8, le=2**20)] = 1024
     """The size of each file that fio reads."""
     readers: Annotated[int, Field(ge=1, le=256)] = 16

@@ -5,6 +5,7 @@ from rackwright.acceptance.checks import (
     base,
     bmc,
     bmc_events,
+    burn_in,
     cable_health,
     cabling,
     drive_health,
@@ -80,6 +81,7 @@ CHECKS: dict[str, Check] = {
         nccl,
         mpi,
         scaling,
+        burn_in,
         monitoring,
     )
     for check in module.CHECKS

@@ -52,6 +52,8 @@ class Result:
     """The rate at each size of message."""
     left_out: str = ""
     """What this result should cover and does not, and why. A run with such a result is at best partial."""
+    collected: str | None = None
+    """For a pass that a run takes over from an earlier one: when that was collected."""
 
     @property
     def remedy(self) -> str | None:
@@ -119,6 +121,12 @@ def was_collected(evidence: Evidence, step: str) -> bool:
     if is_older(evidence):
         return any(key.partition("/")[0] == step for key in evidence)
     return "manifest" not in evidence or step in evidence["manifest"]["steps"]
+
+
+def has_step(plan: Plan, step: str) -> bool:
+    """Whether the site has what a step looks at."""
+    has_kubernetes = plan.cluster.kubernetes and plan.mode("kubernetes") != "off"
+    return bool({"kubernetes": has_kubernetes, "pod-traffic": plan.deploys, "roce": plan.cluster.roce}.get(step, True))
 
 
 def was_lost(evidence: Evidence, device: str) -> bool:
@@ -219,7 +227,7 @@ class Check:
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             what = f"it lacks {error}" if isinstance(error, KeyError) else f"a value has the wrong form ({error})"
             result = Result(Status.ERROR, f"the evidence is damaged: {what}", "evidence.missing")
-        absent = [step for step in self.probes if not was_collected(evidence, step)]
+        absent = [step for step in self.probes if has_step(plan, step) and not was_collected(evidence, step)]
         if absent and result.code == "evidence.missing":
             return left_out(f"the evidence was collected without {absent[-1]}")
         return result

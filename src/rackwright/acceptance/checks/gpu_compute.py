@@ -44,7 +44,7 @@ _WRONG, _DISAGREE = "gpu.wrong_result", "gpu.results_disagree"
 Judge = Callable[[GpuNode, Fleet, list[tuple[Gpu, Tested]]], Result]
 
 
-def _named(node: GpuNode, gpu: Gpu) -> str:
+def named(node: GpuNode, gpu: Gpu) -> str:
     """Some cards and some virtual machines show no serial number."""
     return f"{node.name(gpu['pci'])}, " + (f"serial {gpu['serial']}," if gpu["serial"] else f"{gpu['uuid']},")
 
@@ -74,7 +74,7 @@ def _rates(node: GpuNode, fleet: Fleet, gpu: Gpu, run: Run) -> dict[str, Result]
         floors = filter(None, (fleet.floors[run.product, test], published))
         return max(floors, key=lambda floor: floor.value, default=None)
 
-    name = _named(node, gpu)
+    name = named(node, gpu)
     return {
         test: against(floor(test), f"{name} {_DOES[test]}", run.tests[test].rate, unit_of(test), code)
         for code, tests in SLOW.items()
@@ -130,7 +130,7 @@ def _results(node: GpuNode, fleet: Fleet, gpus: list[tuple[Gpu, Tested]]) -> Res
         wrong = list(_wrong(fleet, tested))
         for code, words in ((_WRONG, "gives wrong results"), (_DISAGREE, "is among GPUs that have no majority")):
             if found := "; ".join(what for own, what in wrong if own == code):
-                faults.append((code, f"{_named(node, gpu)} {words} ({found})"))
+                faults.append((code, f"{named(node, gpu)} {words} ({found})"))
     repeats = sum(test.repeats for _, tested in gpus for run in tested.runs for test in run.tests.values())
     peers = {gpu["pci"]: fleet.digests[tested.runs[0].kind, "memory"].total() - 1 for gpu, tested in gpus}
     lone = [gpu for gpu, _ in gpus if peers[gpu["pci"]] < 1]
@@ -153,9 +153,15 @@ def _judged(judge: Judge, node: GpuNode, fleet: Fleet) -> Result:
     result = judge(node, fleet, whole) if whole else None
     faults = [(cause.code or "", cause.message) for cause in (result.causes if result else ())]
     broken = [
-        ("gpu.test_failed", f"{_named(node, gpu)} failed: {each.errors[0]}") for gpu, each in tested if each.errors
+        ("gpu.test_failed", f"{named(node, gpu)} failed: {each.errors[0]}") for gpu, each in tested if each.errors
     ]
     return result if result and not broken else node.verdict(faults + broken, "")
+
+
+def under_other_loads(node: GpuNode, fleet: Fleet) -> list[Result]:
+    """Judge a round of a burn-in. Copies with the host share their links with the rails, so their rate is not."""
+    judges = (partial(_speed, "gpu.slow_matmul"), partial(_speed, "gpu.slow_memory"), _results)
+    return [_judged(judge, node, fleet) for judge in judges]
 
 
 def is_slow(node: GpuNode, fleet: Fleet) -> bool:

@@ -93,8 +93,7 @@ def _node(entry: dict[str, Any]) -> dict[str, Tested]:
     return gpus
 
 
-@once
-def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
+def fleet_from(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
     nodes = {host: _node(entry) for host, entry in entries.items()}
     rates: dict[tuple[str, str], list[float]] = defaultdict(list)
     digests: dict[tuple[object, str], Counter[str]] = defaultdict(Counter)
@@ -111,3 +110,6 @@ def read_fleet(plan: Plan, entries: dict[str, dict[str, Any]]) -> Fleet:
         for (product, test), each in rates.items()
     }
     return Fleet(nodes, floors, digests)
+
+
+read_fleet = once(fleet_from)

@@ -23,7 +23,7 @@ from rackwright.plan.target import Target
 from rackwright.site.roster import Node
 
 Judge = Callable[[Plan, Evidence, str], Result]
-_PODS = ("services", "kubernetes", "pod-traffic", "job-pods")
+PODS = ("services", "kubernetes", "pod-traffic", "job-pods")
 
 
 def fleet_of(plan: Plan, host: Node) -> str:
@@ -110,7 +110,7 @@ def on_each_node(name: str, step: str, judge: Judge, *layers: str, least: int = 
     def parts(plan: Plan) -> list[str]:
         return [host for hosts in fleets(plan).values() if len(hosts) >= least for host in hosts]
 
-    return Check(name, ("benchmarks", *layers), (*_PODS, step), parts, judge)
+    return Check(name, ("benchmarks", *layers), (*PODS, step), parts, judge)
 
 
 def on_each_fleet(name: str, step: str, judge: Judge, *layers: str, kinds: tuple[str, ...] = ("nodes",)) -> Check:
@@ -119,4 +119,4 @@ def on_each_fleet(name: str, step: str, judge: Judge, *layers: str, kinds: tuple
     def parts(plan: Plan) -> list[str]:
         return [f"{profile} {kind}" for profile, hosts in fleets(plan).items() if len(hosts) > 1 for kind in kinds]
 
-    return Check(name, ("benchmarks", *layers), (*_PODS, step), parts, judge, needs_all=True)
+    return Check(name, ("benchmarks", *layers), (*PODS, step), parts, judge, needs_all=True)

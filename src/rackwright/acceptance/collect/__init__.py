@@ -9,6 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rackwright.acceptance import folder
+from rackwright.acceptance.checks.burn_in import STEP as BURN_IN
+from rackwright.acceptance.checks.check import has_step
 from rackwright.acceptance.checks.gpu_load import SAMPLES
 from rackwright.acceptance.checks.gpu_node import AFTER, BEFORE
 from rackwright.acceptance.checks.signs import AFTER as SIGNS_AFTER
@@ -16,8 +19,8 @@ from rackwright.acceptance.checks.signs import BEFORE as SIGNS
 from rackwright.acceptance.collect import (
     bandwidth,
     bmcs,
+    burn_in,
     fabric,
-    folder,
     gpus,
     job_pods,
     jobs,
@@ -33,14 +36,13 @@ from rackwright.acceptance.collect import (
     signs,
     slurm,
     switches,
+    waiting,
 )
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.scope import ALL, Scope
-from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
 from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
-from rackwright.site import Site
 
 
 def _ca(collector: Collector) -> dict[str, Any]:
@@ -48,21 +50,13 @@ def _ca(collector: Collector) -> dict[str, Any]:
     return {"ca": {"fingerprint": hashlib.sha256(ssl.PEM_cert_to_DER_cert(first.strip())).hexdigest()}}
 
 
-def _excluded_from_load(collector: Collector) -> dict[str, Any]:
-    running = {host: facts.get("gpu_processes") for host, facts in collector.facts.items()}
-    busy = {host: f"the process {pids[0]} on a GPU" for host, pids in running.items() if pids}
-    scheduler = scheduler_of(collector.plan, collector.remote, collector.control_planes.hosts)
-    busy |= {host: job for host, job in scheduler.busy().items() if host in collector.facts}
-    lost = {host for host in collector.facts if collector.obstacle(host)}
-    return {"resting": {"hosts": collector.scope.excluded(collector.plan, busy, lost), "busy": busy}}
-
-
 # They run one after another, so that no load disturbs another's measurement.
 STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "facts": lambda collector: {f"facts/{host}": facts for host, facts in collector.facts.items()},
     "services": kubernetes.services,
     "recovery": recovery.collect,
-    "resting": _excluded_from_load,
+    "slurm-host": slurm.hosts,
+    "resting": waiting.excluded_from_load,
     "ca": _ca,
     "bmc": bmcs.collect,
     BEFORE: partial(gpus.read_state, BEFORE),
@@ -89,13 +83,13 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "pod-traffic": kubernetes.traffic,
     "gang": kubernetes.gang,
     "inference": kubernetes.inference,
-    "slurm-host": slurm.hosts,
     "slurm": slurm.nodes,
     "slurm-accounts": slurm.accounts,
     "slurm-job": slurm.jobs,
     "job-pods": job_pods.start,
     **{step: partial(jobs.collect, step) for step in jobs.STEPS},
     SAMPLES: gpus.samples,
+    BURN_IN: burn_in.collect,
     AFTER: partial(gpus.read_state, AFTER),
     SIGNS_AFTER: partial(signs.read, SIGNS_AFTER),
     "counters-after": partial(fabric.counters, "after"),
@@ -115,34 +109,34 @@ _LOADS = {
 _AMONG_NODES = {*_LOADS - {"gpu-diag", "job-pods", SAMPLES}, "roce-paths", "pod-traffic", *jobs.STEPS}
 
 
-def steps_for(plan: Plan, probes: Collection[str]) -> list[str]:
+def steps_for(plan: Plan, probes: Collection[str], scope: Scope = ALL) -> list[str]:
     """The steps that a collection runs, in order."""
     wanted = {"facts", *probes}
     if loads := _LOADS & wanted:
         wanted |= {"resting", "services"} if plan.mode("kubernetes") != "off" else {"resting"}
-    if "job-pods" in wanted and plan.has_own_slurm:
+    if ("job-pods" in wanted or (loads and scope.wait_s)) and plan.slurm_controllers:
         wanted.add("slurm-host")
-    if not plan.cluster.kubernetes:
-        wanted -= {"kubernetes", "pod-traffic"}
     if "slurm-job" in wanted:
         wanted |= {"resting", "services"}
     if loads - {"gpu-diag", SAMPLES} or ("gpu-diag" in loads and plan.cluster.gpu.diag_level > 1):
         wanted |= {after for before, after in ((BEFORE, AFTER), (SIGNS, SIGNS_AFTER)) if before in wanted}
-    return [name for name in STEPS if name in wanted]
+    return [name for name in STEPS if name in wanted and has_step(plan, name)]
 
 
 def _run(name: str, collector: Collector, is_sampled: bool) -> dict[str, Any]:
     try:
         with gpus.sampling(name, collector) if is_sampled else nullcontext():
             return STEPS[name](collector)
+    except burn_in.BrokenOffError:
+        raise
     except (RackwrightError, ValueError) as error:  # A missing secret stops only the steps that need it.
         return {name: {"error": str(error)}}
 
 
-def gather(collector: Collector, probes: Collection[str], progress: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def gather(collector: Collector, probes: Collection[str], first: str = "facts") -> Iterator[dict[str, Any]]:
     """What each step finds. The caller closes ``collector.at_end``."""
-    steps = steps_for(collector.plan, probes)
-    for name in steps:
+    steps, progress = steps_for(collector.plan, probes, collector.scope), collector.progress
+    for name in steps[steps.index(first) :]:
         progress(f"collecting {name}")
         blamed = set(collector.blamed)
         entries = _run(name, collector, SAMPLES in probes)
@@ -158,18 +152,25 @@ def gather(collector: Collector, probes: Collection[str], progress: Callable[[st
 
 
 def collect(
-    site: Site,
-    plan: Plan,
-    probes: Collection[str],
-    into: Path,
-    progress: Callable[[str], None],
-    scope: Scope = ALL,
-    level: str = "quick",
+    collector: Collector, probes: Collection[str], into: Path, level: str = "quick", description: str = ""
 ) -> None:
-    manifest = {"site": plan.cluster.name, "collected": datetime.now(timezone.utc).isoformat(timespec="seconds")}
-    extent = {"level": level, "seconds": plan.cluster.validation.seconds, "nodes": scope.nodes}
-    folder.begin(into, manifest | extent | {"steps": steps_for(plan, probes)})
-    collector = Collector(site, plan, scope)
+    """A burn-in that was cut off in this folder goes on after its last whole round."""
+    plan, settings = collector.plan, collector.plan.cluster.validation
+    asked = {
+        "site": plan.cluster.name,
+        "level": level,
+        "seconds": settings.seconds,
+        "nodes": list(collector.scope.nodes),
+    }
+    asked |= {"hours": settings.burn_in_hours, "launcher": settings.launcher, "description_sha256": description}
+    asked |= {"steps": steps_for(plan, probes, collector.scope)}
+    collector.save = partial(folder.save, into, is_durable=level == "burn-in")
+    if is_resumed := folder.is_cut_off_burn_in(into):
+        folder.require_same(into, asked)
+        collector.resume(folder.load(into, plan.cluster.name))
+    else:
+        folder.begin(into, asked | {"collected": datetime.now(timezone.utc).isoformat(timespec="seconds")})
     with collector.at_end:
-        for entries in gather(collector, probes, progress):
-            folder.save(into, entries)
+        for entries in gather(collector, probes, BURN_IN if is_resumed else "facts"):
+            collector.save(entries)
+    folder.finish(into)

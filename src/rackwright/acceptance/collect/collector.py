@@ -1,9 +1,11 @@
 """What the steps of a collection share."""
 
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
+from rackwright.acceptance.checks.check import Evidence
 from rackwright.acceptance.collect.host_settings import host_settings
 from rackwright.acceptance.collect.scope import Scope
 from rackwright.adapters.control_planes import ControlPlanes
@@ -13,6 +15,8 @@ from rackwright.adapters.launcher.pods import Pods
 from rackwright.adapters.launcher.slurm import Slurm
 from rackwright.adapters.launcher.ssh import Ssh
 from rackwright.adapters.remote import Remote, in_parallel
+from rackwright.adapters.scheduler import scheduler_of
+from rackwright.base.cache import say
 from rackwright.base.errors import RackwrightError
 from rackwright.plan import Plan, kubernetes
 from rackwright.plan.benchmark_programs import install_advice
@@ -23,8 +27,10 @@ from rackwright.state import secrets
 
 
 class Collector:
-    def __init__(self, site: Site, plan: Plan, scope: Scope) -> None:
-        self.site, self.plan, self.scope = site, plan, scope
+    def __init__(self, site: Site, plan: Plan, scope: Scope, progress: Callable[[str], None] = say) -> None:
+        self.site, self.plan, self.scope, self.progress = site, plan, scope, progress
+        self.save: Callable[[Evidence], None] = lambda entries: None
+        """For a step that is too long to lose."""
         self.at_end = ExitStack()
         self.hold = self.at_end.enter_context(ExitStack())
         """It keeps the nodes that were waited for, until their benchmarks start."""
@@ -49,6 +55,21 @@ class Collector:
             return self.remote.probe(host, "facts", 90, **names, s3_server=server, adapters=adapters[host])
 
         return in_parallel(probe, [host.name for host in self.plan.in_service()])
+
+    def resume(self, evidence: Evidence) -> None:
+        """Go on from saved evidence. Its facts stay, so that a reboot since then shows."""
+        self.gathered.update(evidence)
+        self.facts = {host.name: evidence[f"facts/{host.name}"] for host in self.plan.in_service()}
+
+    def busy(self, processes: Mapping[str, list[str] | None]) -> dict[str, str]:
+        """Return the nodes on which a job, or one of these processes, has a GPU. Each comes with one of them."""
+        busy = {host: f"the process {pids[0]} on a GPU" for host, pids in processes.items() if pids}
+        scheduler = scheduler_of(self.plan, self.remote, self.control_planes.hosts)
+        return busy | {host: job for host, job in scheduler.busy().items() if host in self.facts}
+
+    def busy_now(self) -> dict[str, str]:
+        hosts = [host.name for host in self.plan.in_service() if host.hardware.gpus and not self.obstacle(host.name)]
+        return self.busy(in_parallel(lambda h: self.remote.probe(h, "gpu_processes", 60).get("gpu_processes"), hosts))
 
     @property
     def control_planes(self) -> ControlPlanes:

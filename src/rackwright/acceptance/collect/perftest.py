@@ -8,10 +8,16 @@ from rackwright.acceptance.collect.collector import Collector
 from rackwright.adapters.remote import in_parallel
 from rackwright.fabric.culprits import Search
 from rackwright.fabric.routes import Flow, Pair
+from rackwright.plan import Plan
 from rackwright.plan.gpu_variables import mig_layout
 from rackwright.site.cables import End
 
 _LEAST_SECONDS = 4  # perftest leaves out the first and the last quarter, in whole seconds.
+
+
+def message_bytes(plan: Plan) -> int:
+    """Slow links get smaller messages, so that enough of them finish in time."""
+    return 2**20 if plan.targets["rail"].value >= 1 else 2**16
 
 
 class Load:
@@ -51,10 +57,8 @@ class Load:
         }
 
     def _together(self, pair: Pair, flows: list[Flow], seconds: int, timed: bool) -> list[dict[str, Any]]:
-        targets = self.plan.targets
-        # Slow links get smaller messages and fewer timed writes, so that enough of them finish in time.
-        size = 2**20 if targets["rail"].value >= 1 else 2**16
-        writes = 10_000 if targets["rail_latency"].value <= 100 else 1000
+        # Slow links get fewer timed writes, so that they finish in time.
+        size, writes = message_bytes(self.plan), 10_000 if self.plan.targets["rail_latency"].value <= 100 else 1000
 
         def end(host: str) -> dict[str, Any]:
             jobs = [self._job(host, flow, timed and flow[0].device == pair[0]) for flow in flows]

@@ -60,6 +60,18 @@ def paths(collector: Collector) -> dict[str, Any]:
     return {"roce-paths": {"pings": [ping for pings in in_parallel(probe, by_host).values() for ping in pings]}}
 
 
+def for_perftest(collector: Collector, hosts: list[str]) -> dict[End, dict[str, Any]]:
+    """Return the hosts' healthy ports, each with its options."""
+    plan, healthy = collector.plan, healthy_ports(collector.plan, collector.gathered)
+    marking = f"--tclass={settings(plan).traffic_class}"
+    return {
+        end: healthy[end] | {"options": [f"--gid-index={healthy[end]['gid']['index']}", marking]}
+        for host in hosts
+        for end in rail_ends(plan.hosts[host])
+        if end in healthy
+    }
+
+
 def load(collector: Collector) -> dict[str, Any]:
     plan, healthy = collector.plan, healthy_ports(collector.plan, collector.gathered)
     try:
@@ -75,12 +87,6 @@ def load(collector: Collector) -> dict[str, Any]:
     ]
     if len(hosts) < 2:
         return {"roce-load": {"hosts": hosts, "rounds": []}}
-    marking = f"--tclass={settings(plan).traffic_class}"
-    chosen = {
-        end: healthy[end] | {"options": [f"--gid-index={healthy[end]['gid']['index']}", marking]}
-        for host in hosts
-        for end in rail_ends(plan.hosts[host])
-    }
-    runner = Load(collector, chosen)
+    runner = Load(collector, for_perftest(collector, hosts))
     search = RailSearch(plan, hosts, target_of(plan, runner.summary()).value)
     return {"roce-load": runner.run(search, timed_rounds=len(search.sweeps()))}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from rackwright.acceptance.checks.check import SITE, Check
 from rackwright.acceptance.checks.jobs import fleet_of
@@ -19,9 +20,14 @@ class Scope:
     nodes: tuple[str, ...] = ()
     """With none, all."""
     busy_too: bool = False
+    wait_s: int = 0
+    """How long to wait for the jobs that run."""
+    repaired: tuple[str, ...] | None = None
+    """For a run that completes an earlier one: the only nodes that need a burn-in. It judges all."""
 
     def has(self, plan: Plan, check: Check, part: str) -> bool:
-        return not self.nodes or part in self.nodes or not (check.needs_all or part in plan.hosts or part == SITE)
+        is_chosen = not self.nodes or self.repaired is not None or part in self.nodes
+        return is_chosen or not (check.needs_all or part in plan.hosts or part == SITE)
 
     def excluded(self, plan: Plan, busy: dict[str, str], lost: set[str]) -> dict[str, str]:
         """The nodes that get no load, and why. A chosen node needs partners: the nearest free ones of its kind."""
@@ -36,6 +42,15 @@ class Scope:
             alike = [host for host in free if fleet_of(plan, plan.hosts[host]) == fleet] or free
             loaded.update(sorted(alike, key=lambda host: abs(place[host] - place[node]))[:_PARTNERS])
         return {host: "it is not among --nodes" for host in place if host not in loaded} | excluded
+
+    def not_burnt_in(self, plan: Plan, resting: dict[str, Any]) -> dict[str, str]:
+        """The same, for a burn-in's loads together. Not even --busy-too can take a job's GPUs."""
+        excluded = {host: f"it runs {job}" for host, job in resting["busy"].items()}
+        excluded |= resting["hosts"]
+        if self.repaired is None or self.nodes:
+            return excluded
+        others = Scope(self.repaired).excluded(plan, resting["busy"], set()) if self.repaired else plan.hosts
+        return dict.fromkeys(others, "it was not repaired") | excluded
 
 
 ALL = Scope()

@@ -1,6 +1,8 @@
 """Has the clients read the shared file system: a few at a time, and then all at once."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from math import ceil
 from typing import Any
 
@@ -41,42 +43,51 @@ def _fastest_peers(plan: Plan, evidence: Evidence, hosts: list[str], suspects: l
     }
 
 
-def collect(collector: Collector) -> dict[str, Any]:
+def step(collector: Collector, host: str, name: str, limit_s: int, **more: float) -> dict[str, Any]:
     shared, sizes = collector.plan.cluster.storage.shared, collector.plan.cluster.validation
     assert shared
     settings = {"mount": shared.mount, **sizes.model_dump(include={"seconds", "file_mib", "readers"})}
+    return collector.remote.probe(host, "shared_read", limit_s, step=name, host=host, **(settings | more))
 
-    def step(host: str, name: str, limit_s: int, **more: float) -> dict[str, Any]:
-        return collector.remote.probe(host, "shared_read", limit_s, step=name, host=host, **settings, **more)
 
-    def prepare(host: str) -> dict[str, Any]:
-        return step(host, "prepare", 60 + sizes.readers * sizes.file_mib // _SLOWEST_MIB_S)
+def _obstacle(collector: Collector, host: str) -> dict[str, Any] | None:
+    shared = collector.plan.cluster.storage.shared
+    assert shared
+    # On a bare mount point the test would fill the system's disk, and measure it.
+    mounted = any(mount["target"] == shared.mount for mount in collector.facts[host].get("mounts", []))
+    unmounted = None if mounted else {"error": f"{shared.mount} is not mounted", "code": "storage.unmounted"}
+    other = other_than_shared(collector.plan, collector.gathered, collector.plan.hosts[host])
+    wrong = {"error": other, "code": "storage.other_mount"} if other else None
+    return collector.load_obstacle(host, "fio") or unmounted or wrong
+
+
+@contextmanager
+def files(collector: Collector, hosts: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Have the clients make their files, and remove them afterwards. One that has none comes with its ``error``."""
+    sizes, found = collector.plan.cluster.validation, {host: _obstacle(collector, host) for host in hosts}
+    clients, limit_s = [h for h in found if not found[h]], 60 + sizes.readers * sizes.file_mib // _SLOWEST_MIB_S
+    try:
+        yield found | in_parallel(lambda host: step(collector, host, "prepare", limit_s), clients)
+    finally:
+        in_parallel(lambda host: step(collector, host, "clean", 120), clients)
+
+
+def collect(collector: Collector) -> dict[str, Any]:
+    plan, limit_s = collector.plan, collector.plan.cluster.validation.seconds + 120
 
     def read_alone(hosts: list[str]) -> Evidence:
-        for batch in batches(collector.plan, hosts):
-            for host, answer in in_parallel(lambda h: step(h, "alone", sizes.seconds + 120), batch, None).items():
+        for batch in batches(plan, hosts):
+            for host, answer in in_parallel(lambda h: step(collector, h, "alone", limit_s), batch, None).items():
                 found[host].setdefault("alone", []).append(answer.get("output") or answer["error"])
         return collector.gathered | {f"shared-read/{host}": entry for host, entry in found.items()}
 
-    found: dict[str, Any] = {}
-    for host, facts in collector.facts.items():
-        # On a bare mount point the test would fill the system's disk, and measure it.
-        mounted = any(mount["target"] == shared.mount for mount in facts.get("mounts", []))
-        unmounted = None if mounted else {"error": f"{shared.mount} is not mounted", "code": "storage.unmounted"}
-        other = other_than_shared(collector.plan, collector.gathered, collector.plan.hosts[host])
-        wrong = {"error": other, "code": "storage.other_mount"} if other else None
-        found[host] = collector.load_obstacle(host, "fio") or unmounted or wrong
-    clients = [host for host, obstacle in found.items() if not obstacle]
-    try:
-        found.update(in_parallel(prepare, clients))
-        ready = [host for host in clients if "error" not in found[host]]
+    with files(collector, collector.facts) as found:
+        ready = [host for host in found if "error" not in found[host]]
         start_at = common_start(len(ready))
-        found.update(in_parallel(lambda host: step(host, "read", sizes.seconds + 120, start_at=start_at), ready, None))
-        gpu_nodes = [host for host in ready if "output" in found[host] and collector.plan.hosts[host].role == "gpu"]
+        found.update(in_parallel(lambda host: step(collector, host, "read", limit_s, start_at=start_at), ready, None))
+        gpu_nodes = [host for host in ready if "output" in found[host] and plan.hosts[host].role == "gpu"]
         evidence = read_alone(gpu_nodes)
-        peers = _fastest_peers(collector.plan, evidence, gpu_nodes, _suspects(collector.plan, evidence, gpu_nodes))
+        peers = _fastest_peers(plan, evidence, gpu_nodes, _suspects(plan, evidence, gpu_nodes))
         for _ in range(2):
-            evidence = read_alone(sorted({*peers, *_suspects(collector.plan, evidence, gpu_nodes)}))
-    finally:
-        in_parallel(lambda host: step(host, "clean", 120), clients)
+            evidence = read_alone(sorted({*peers, *_suspects(plan, evidence, gpu_nodes)}))
     return {f"shared-read/{host}": entry for host, entry in found.items()}

@@ -29,7 +29,7 @@ def benchmark(collector: Collector, library: str, say: Callable[[str], None]) ->
         return rate
 
     with collector.at_end:
-        for _ in gather(collector, ("kubernetes", "pod-traffic", "job-pods"), say):
+        for _ in gather(collector, ("kubernetes", "pod-traffic", "job-pods")):
             pass
         chosen = collector.scope.nodes
         running = job_pods.running(collector, "nccl" if library == "nccl" else "osu")

@@ -61,11 +61,17 @@ def text(report: dict[str, Any], subject: str | None = None) -> list[str]:
             verb = "explains" if symptom["only_cause"] else "may explain"
             lines.append(f"    That {verb} {symptom['part']}: {symptom['message']} [{symptom['code']}]")
         lines.append(f"    {finding['remedy']}")
-    lines += [f"BUSY {host}: it runs {job}, and got no load" for host, job in report["busy"].items()]
+    lines += [
+        f"BUSY {host}: it runs {job}, and got no load. --wait queues for it" for host, job in report["busy"].items()
+    ]
     lines += [
         f"PENDING {p['host']}: {p['action']} {p['unit'] or 'the node'}, because {p['reason']}"
         for p in report["pending"]
     ]
+    if earlier := report.get("completes"):
+        lines += [f"CHANGED since the run of {earlier['collected']}: {change}" for change in earlier["changes"]]
+        carried = sum(bool(result["collected"]) for result in report["results"])
+        lines.append(f"{carried} passes are taken from the run of {earlier['collected']}")
     lines += [f"LEFT OUT {coverage.describe(entry)}" for entry in report["left_out"]]
     counts = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in report["counts"].items())
     level = f" at the level {report['level']}" if report.get("level", "standard") != "standard" else ""

@@ -49,8 +49,13 @@ def _unselected(plan: Plan, level: str, results: Sequence[Result]) -> list[Omiss
     return [entry for entry in entries if entry["checks"] or entry["parts"]]
 
 
-def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence) -> list[Omission]:
-    """What the selection, the evidence's own level and nodes, and running jobs kept from a run at this level."""
+def of_run(
+    plan: Plan, level: str, results: Sequence[Result], evidence: Evidence, is_completion: bool = False
+) -> list[Omission]:
+    """What the selection, the evidence's own level and nodes, and running jobs kept from a run at this level.
+
+    In a run that completes another, a node without load has that run's passes, or results that are left out.
+    """
     entries, manifest, excluded = _unselected(plan, level, results), evidence["manifest"], evidence.get("resting", {})
     if is_older(evidence):
         if level == "burn-in":
@@ -59,12 +64,12 @@ def of_run(plan: Plan, level: str, results: Sequence[Result], evidence: Evidence
         entries.append(omission(f"the loads of the level {level}: the evidence is of the level {manifest['level']}"))
     elif level != "quick" and manifest.get("seconds", wanted := plan.cluster.validation.seconds) < wanted:
         entries.append(omission(f"loads of {wanted} s: those in the evidence ran for {manifest['seconds']} s"))
-    if manifest.get("nodes") and level != "quick":
+    if manifest.get("nodes") and level != "quick" and not is_completion:
         entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
     if uncabled := recabling.uncabled(plan):
         entries.append(omission("their InfiniBand, since the cable list has no cable for them", parts=uncabled))
     if level != "quick":
-        if busy := [host for host in excluded.get("busy", {}) if host in excluded["hosts"]]:
+        if busy := [host for host in excluded.get("busy", {}) if host in excluded["hosts"] and not is_completion]:
             entries.append(omission("busy, so left without load", parts=busy))
         if plan.mode("benchmarks") == "off":
             entries.append(omission("the benchmarks: their layer is off"))

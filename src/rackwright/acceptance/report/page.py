@@ -3,14 +3,19 @@
 from collections import defaultdict
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, Template
 
-from rackwright.acceptance.report import charts, coverage
+from rackwright.acceptance.report import charts, coverage, timeline
 from rackwright.acceptance.report.findings import devices
 from rackwright.fabric.picture import picture
 from rackwright.plan import Plan
 
 MOST_ROWS, MOST_RACKS, MOST_SWITCHES = 64, 40, 48
+
+
+def template(name: str) -> Template:
+    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return pages.get_template(name)
 
 
 def _places(report: dict[str, Any], plan: Plan) -> dict[str, Any]:
@@ -40,13 +45,13 @@ def html(report: dict[str, Any], plan: Plan) -> str:
     checks: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for result in sorted(report["results"], key=lambda result: not result["code"]):
         checks[result["check"]].append(result)
-    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return pages.get_template("report.html.j2").render(
+    return template("report.html.j2").render(
         report,
         checks=checks,
         omissions=[coverage.describe(entry) for entry in report["left_out"]],
         most_rows=MOST_ROWS,
         heat_maps={check: charts.heat_map(measured) for check, measured in report["pairs"].items()},
+        timelines=timeline.charts(report.get("burn_in")),
         curves=charts.curves(report["results"]),
         stood_in={check for check, rows in checks.items() if any(row["evidence"] == "stand-in" for row in rows)},
         **_places(report, plan),

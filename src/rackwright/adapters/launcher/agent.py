@@ -6,7 +6,7 @@ from threading import Event, Thread
 
 from rackwright.adapters.remote import PROBES
 from rackwright.base.errors import RackwrightError
-from rackwright.plan import Plan
+from rackwright.plan import Plan, burn_in
 
 SHELL = "/tmp/rsh"
 # In an external Kubernetes' pod it starts as root, only to lift the limit on locked memory.
@@ -37,7 +37,7 @@ def command(plan: Plan) -> list[str]:
 
 def limit_s(plan: Plan) -> int:
     """Return how long one run of a benchmark may take."""
-    return 240 + 6 * plan.cluster.validation.seconds
+    return 240 + max(6 * plan.cluster.validation.seconds, burn_in.round_s(plan))
 
 
 def idle_s(plan: Plan) -> int:

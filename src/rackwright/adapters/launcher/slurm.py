@@ -33,7 +33,7 @@ class Slurm(Ssh):
     def start(self, hosts: Sequence[str], wait_s: int = 0) -> dict[str, str]:
         """The reservation is renewed while images are fetched, and runs out by itself if the validation is killed."""
         wanted = {"hosts": list(hosts), "seconds": agent.idle_s(self._plan), "wait_s": wait_s + _EPILOG_S}
-        taken = self._ask_slurm("reserve", wait_s + 300, **wanted)["taken"]
+        taken: dict[str, str] = self._ask_slurm("reserve", wait_s + 300, **wanted)["taken"]
         with agent.every(agent.limit_s(self._plan), self._renew):
             return taken | super().start([host for host in hosts if host not in taken])
 

@@ -68,12 +68,12 @@ def pull(runtime: str, image: str, source: str, is_plain: bool) -> dict[str, Any
     return {}
 
 
-def stop(images: str | None) -> dict[str, Any]:
+def stop(images: str) -> dict[str, Any]:
     """Remove all that the run has brought. ``images`` is the folder of those that were fetched only for it."""
     _end_server()
     if (RUN / "pulled").exists():
         _succeeds("docker", "image", "rm", (RUN / "pulled").read_text())
-    for folder in filter(None, (RUN, images)):
+    for folder in (RUN, Path(images)):
         shutil.rmtree(folder, ignore_errors=True)
     return {}
 

@@ -80,6 +80,8 @@ def _network_mounts() -> list[dict[str, Any]]:
 def _local_mounts() -> dict[str, dict[str, Any]]:
     """Return the size and the drives of each file system that shares no drive with the system."""
     paths = {link.resolve(): str(link) for link in sorted(Path("/dev/disk/by-path").glob("*"))}
+    mounts = json.loads(facts.output("findmnt", "-Jl", "--output=TARGET,FSROOT"))["filesystems"]
+    whole = {mount["target"] for mount in mounts if mount["fsroot"] == "/"}
     found: dict[str, dict[str, Any]] = {}
 
     def mounted(device: dict[str, Any]) -> dict[str, int]:
@@ -90,8 +92,8 @@ def _local_mounts() -> dict[str, dict[str, Any]]:
         "blockdevices"
     ]:
         if drive["type"] == "disk" and "/" not in (points := mounted(drive)):
-            for point, size in points.items():
-                entry = found.setdefault(point, {"bytes": size, "drives": []})
+            for point in whole.intersection(points):
+                entry = found.setdefault(point, {"bytes": points[point], "drives": []})
                 entry["drives"].append(paths.get(Path(drive["name"]), drive["name"]))
     return found
 

@@ -2,6 +2,8 @@
 
 The inputs are seeded, so GPUs of one model must give the same bits, every time. Each GPU has a process of its own,
 which prints one line of JSON. So a GPU that crashes or hangs costs the others nothing.
+
+With RACKWRIGHT_UNTIL set to a time and a most of seconds, the tests repeat until then.
 """
 
 import hashlib
@@ -32,9 +34,11 @@ class Sizes(NamedTuple):
     copy_bytes: int
     share: float
     """The part of SECONDS that each test takes."""
+    rest_s: float
+    """Between repeats of all tests. The CPUs are the node's own too."""
 
 
-SIZES = {"gpu": Sizes(8192, 2**30, 2**28, 0.25), "cpu": Sizes(128, 2**18, 2**18, 0.05)}
+SIZES = {"gpu": Sizes(8192, 2**30, 2**28, 0.25, 0), "cpu": Sizes(128, 2**18, 2**18, 0.05, 5)}
 _TYPES = {"fp64": "float64", "fp32": "float32", "tf32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _SINCE = {"fp64": (0, 0), "fp32": (0, 0), "fp16": (7, 0), "tf32": (8, 0), "bf16": (8, 0), "fp8": (8, 9)}
 """The compute capability that each precision needs."""
@@ -137,13 +141,28 @@ def _tests(kind: str, seconds: float, turn: Lock) -> Figures:
     return about | {"torch": torch.__version__, "tests": matmul | {"memory": memory} | copies}
 
 
+def _repeated(kind: str, seconds: float, turn: Lock) -> Figures:
+    """Return the figures of all repeats as one run's. Another starts only if it can end in time."""
+    at, most_s = map(float, os.environ.get("RACKWRIGHT_UNTIL", "0 0").split())
+    started = time.monotonic()
+    deadline, runs = started + min(at - time.time(), most_s), [_tests(kind, seconds, turn)]
+    while (now := time.monotonic()) + SIZES[kind].rest_s + (now - started) / len(runs) < deadline:
+        time.sleep(SIZES[kind].rest_s)
+        runs.append(_tests(kind, seconds, turn))
+    for name, first in runs[0]["tests"].items():
+        each = [run["tests"][name] for run in runs]
+        first["differing"] = sum(test["differing"] + (test["digest"] != first["digest"]) for test in each)
+        first |= {"rate": median(test["rate"] for test in each), "repeats": sum(test["repeats"] for test in each)}
+    return runs[0]
+
+
 def _one_gpu(kind: str, seconds: float, turn: Lock, pci: str, uuid: str) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = uuid
     torch.set_num_threads(1)
     if kind == "gpu":
         _stay_near(pci)
     try:
-        figures = _tests(kind, seconds, turn)
+        figures = _repeated(kind, seconds, turn)
     except (RuntimeError, AssertionError) as error:  # The second is PyTorch's word for a build without CUDA.
         figures = {"error": str(error).partition("\n")[0][:300]}
     os.write(1, f"\n{json.dumps({'pci': pci, **figures})}\n".encode())

@@ -29,6 +29,7 @@ _NUMBERS = {
     "pcie_replays": "pci/replay_counter",
     "performance_state": "performance_state",
     "temperature_c": "temperature/gpu_temp",
+    "sm_clock_mhz": "clocks/sm_clock",
     "memory_mib": "fb_memory_usage/total",
     "remapped_rows_correctable": "remapped_rows/remapped_row_corr",
     "remapped_rows_uncorrectable": "remapped_rows/remapped_row_unc",

@@ -104,7 +104,7 @@ class Description:
         main, subnets = found["management"], {key.subnet for key in self.keys.values()}
         for subnet in sorted(subnets):
             gateway = networks.gateway_of(subnet, list(self.nodes.values()))
-            entry = {"gateway": gateway} if gateway else {}
+            entry: Data = {"gateway": gateway} if gateway else {}
             if str(subnet) == main["cidr"]:
                 main |= entry
             else:
@@ -147,7 +147,8 @@ class Description:
         size = min(IPv4Network(network["cidr"]).num_addresses for network in described.values())
         in_main = {name: liked[name] for name, (key, _) in runs.items() if _rack(key.subnet) not in routed}
         offsets = fitted(main, in_main | {name: (liked[name][0], None) for name in runs if name not in in_main}, size)
-        found, versions = {}, {profile: self._versions(names) for profile, names in self.members.items()}
+        found: Data = {}
+        versions = {profile: self._versions(names) for profile, names in self.members.items()}
         for name, (key, run) in runs.items():
             found[name] = {"role": key.role, "nodes": run.nodes, "profile": key.profile}
             found[name] |= {"scheduler": key.scheduler} if self.found.schedulers and key.role != "management" else {}
@@ -162,7 +163,8 @@ class Description:
     def _addresses(self, data: Data) -> Data:
         """Return the addresses that do not follow from the offsets. One that a node lacks must be no other's."""
         actual = {name: {key: place.address.ip for key, place in self.places[name].items()} for name in self.nodes}
-        taken, found = {address for own in actual.values() for address in own.values()}, defaultdict(dict)
+        taken = {address for own in actual.values() for address in own.values()}
+        found: Data = defaultdict(dict)
         roster = build_roster(Cluster.model_validate(data), [])
         derived = {address for node in roster for address in node.addresses.values()}
         for node in roster:

@@ -71,11 +71,13 @@ def _management(facts: Facts, own: list[Attachment]) -> Attachment | None:
 
 
 def _shared_subnet(candidates: dict[str, list[Attachment]]) -> Attachments:
-    """Return the nodes' places in the subnet that most share. A bridge such as docker0 has one address on all."""
+    """Return the nodes' places in the fastest subnet that most share. docker0 has one address on all of them."""
     owners = Counter(each.address for own in candidates.values() for each in own)
     unique = {name: [each for each in own if owners[each.address] == 1] for name, own in candidates.items()}
     sizes = Counter(each.address.network for own in unique.values() for each in own)
-    subnet = usual(each.address.network for own in unique.values() for each in own if sizes[each.address.network] > 1)
+    every = (each for own in unique.values() for each in own if sizes[each.address.network] > 1)
+    best = max(every, key=lambda each: (sizes[each.address.network], each.speed_gbits_s or 0, each.mtu), default=None)
+    subnet = best and best.address.network
     return {name: each for name, own in unique.items() for each in own if each.address.network == subnet}
 
 

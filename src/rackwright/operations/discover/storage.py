@@ -47,12 +47,12 @@ def shared(kinds: list[list[Facts]], notes: list[str]) -> dict[str, Any]:
 
 def scratch(kinds: dict[str, list[Facts]]) -> tuple[str | None, dict[str, list[str]]]:
     """Return the mount point of most kinds' largest local file system, and its drives for each kind that has it."""
-    largest = {
-        name: usual(
-            max(own, key=lambda point: own[point]["bytes"]) if (own := f.get("local_mounts")) else "" for f in nodes
-        )
-        for name, nodes in kinds.items()
-    }
+
+    def largest_of(facts: Facts) -> str:
+        own: dict[str, Any] = facts.get("local_mounts", {})
+        return max(own, key=lambda point: own[point]["bytes"], default="")
+
+    largest = {name: usual(map(largest_of, nodes)) for name, nodes in kinds.items()}
     point = usual(point for point in largest.values() if point and _fits(MountPoint, point))
     drives = {}
     for name in (name for name in kinds if point and largest[name] == point):

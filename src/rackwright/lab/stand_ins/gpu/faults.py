@@ -8,6 +8,7 @@ from rackwright.lab import home
 from rackwright.lab.fault import Fault, script
 from rackwright.lab.stand_ins import pci
 from rackwright.lab.stand_ins.gpu import hardware
+from rackwright.lab.stand_ins.gpu.torch_faults import SLOW, WRONG
 
 _INDEX = 1
 _LIBRARY = "/usr/lib/x86_64-linux-gnu/libnvidia-ml.so"
@@ -29,6 +30,12 @@ def _set(key: str, value: object, name: str) -> None:
 
 def _reading(victim: str, code: str, key: str, bad: object) -> Fault:
     return Fault("gpu", victim, code, partial(_set, key, bad), partial(_set, key, None))
+
+
+def _swap(ending: str | None, name: str) -> None:
+    """Put in a card whose UUID ends like this, or else the node's own."""
+    own = hardware.identity(name, _INDEX)
+    _set("uuid", own[: -len(ending)] + ending if ending else own, name)
 
 
 def _flash(version: str, name: str) -> None:
@@ -71,6 +78,8 @@ FAULTS = {
     "gpu-old-firmware": Fault(
         "gpu", "gpu03", "gpu.firmware", partial(_flash, "96.00.30.00.01"), partial(_flash, hardware.VBIOS)
     ),
+    "gpu-slow": Fault("gpu", "gpu02", "gpu.slow_matmul", partial(_swap, SLOW), partial(_swap, None)),
+    "gpu-wrong": Fault("gpu", "gpu01", "gpu.wrong_result", partial(_swap, WRONG), partial(_swap, None)),
     "nvlink-down": _reading("gpu04", "gpu.nvlink", "nvlink_down", 5),
     "nvlink-errors": _reading("gpu01", "gpu.nvlink_errors", "nvlink_replays", 12),
     "pcie-errors": Fault("gpu", "gpu02", "pcie.errors", partial(_count_fatal, 1), partial(_count_fatal, 0)),

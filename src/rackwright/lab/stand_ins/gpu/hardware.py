@@ -22,6 +22,10 @@ def bridge(index: int, gpu: pci.Device) -> pci.Device:
     return pci.Device(f"0000:00:{index + 1:02x}.0", pci.BROADCOM, _SWITCH, pci.BRIDGE, gpu.generation, bus_below=below)
 
 
+def identity(name: str, index: int) -> str:
+    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{name}.{index}')}"
+
+
 def flash(sys: Path, index: int) -> Path:
     """It holds the version of a GPU whose firmware was changed, which alone outlasts a boot."""
     return sys.with_name(f"gpu{index}.vbios")
@@ -35,8 +39,7 @@ def write_sysfs(host: Node, sys: Path) -> None:
     for index, gpu in enumerate(devices(host)):
         gpu.write(sys)
         bridge(index, gpu).write(sys)
-        identity = uuid.uuid5(uuid.NAMESPACE_DNS, f"{host.name}.{index}")
         links = host.hardware.gpus.nvlinks if host.hardware.gpus else 0
         vbios = flash(sys, index).read_text() if flash(sys, index).exists() else VBIOS
-        state.append({"pci": gpu.address, "uuid": f"GPU-{identity}", "vbios": vbios, "nvlinks": links or 0})
+        state.append({"pci": gpu.address, "uuid": identity(host.name, index), "vbios": vbios, "nvlinks": links or 0})
     (sys / "gpus.json").write_text(json.dumps(state))

@@ -43,7 +43,7 @@ def _driver(version: str) -> Iterator[Package]:
     yield Package("nvidia-kernel-open-dkms", version, ("dkms",), source, after_install="dkms autoinstall\n")
     yield Package(
         *("nvidia-driver-cuda", version, (_TOOLS, f"nvidia-persistenced (= {version}-1)")),
-        files={f"{library}.{version}": "", **_program("nvidia-smi")},
+        files={f"{library}.{version}": "", **_program("nvidia-smi"), **_program("nvidia-bug-report.sh")},
         links={f"{library}.1": f"libnvidia-ml.so.{version}"},
     )
     yield _service("nvidia-persistenced", version, "nvidia-persistenced")

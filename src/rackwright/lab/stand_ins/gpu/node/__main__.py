@@ -1,5 +1,6 @@
 """Runs the stand-in that its first argument names: a program, or what a service needs before it starts."""
 
+import gzip
 import json
 import os
 import platform
@@ -51,11 +52,20 @@ def make_device_files() -> str:
     return driver.version()
 
 
+def bug_report(*options: str) -> str:
+    """Like NVIDIA's script, it adds .gz to the name that it is given."""
+    file = Path(f"{options[options.index('--output-file') + 1]}.gz")
+    log = (driver.ROOT / "var/lib/lab-sys/kernel.log").read_text()
+    file.write_bytes(gzip.compress(f"A stand-in for NVIDIA's bug report.\n{log}".encode()))
+    return "Running nvidia-bug-report.sh... complete."
+
+
 TOOLS: dict[str, Callable[..., str]] = {
     "dcgmi": dcgmi.main,
     "dcgm-exporter": exporter.serve,
     "dkms": dkms,
     "nv-fabricmanager": lambda version, _option: f"Fabric Manager version is : {version}",
+    "nvidia-bug-report.sh": bug_report,
     "nvidia-ctk": container_toolkit,
     "nvidia-smi": smi.main,
     "nvidia-dcgm": driver.version,

@@ -44,6 +44,7 @@ def _facts(gpu: Gpu, joined: bool) -> dict[str, object]:
         "remapped_rows/remapped_row_unc": int(bool(gpu.get("remap_pending"))),
         "remapped_rows/remapped_row_pending": "Yes" if gpu.get("remap_pending") else "No",
         "temperature/gpu_temp": "93 C" if gpu.get("hot") else "31 C",
+        "clocks/sm_clock": "1110 MHz" if gpu.get("hot") else "1980 MHz",
         "fabric/state": "Completed" if joined else "In Progress",
         "fabric/status": "Success" if joined else "N/A",
     }
