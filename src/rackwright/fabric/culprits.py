@@ -6,7 +6,7 @@ rate, here called levels: a healthy flow is at 0, and one at half speed at -0.69
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -16,11 +16,10 @@ from rackwright.fabric.routes import Flow, Pair, Part, Routes
 from rackwright.site.cables import End
 
 UNDER_PEERS = 0.05
-_MOST_RETESTS, _MOST_REPEATS = 4, 3
 _LEAST_NOISE = 0.005
-_DEAD = 0.01  # What a flow that moved nothing counts as.
+DEAD = 0.01  # What a flow that moved nothing counts as.
 # A score is a drop in the squared error, in variances of the noise. These are 4 and 6 standard deviations.
-_WORTH_A_RETEST, _PROOF = 16, 36
+WORTH_A_RETEST, _PROOF = 16, 36
 
 
 @dataclass(frozen=True)
@@ -34,23 +33,28 @@ class Culprit:
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Sample:
     flow: Flow
     round: int
     level: float
     """The logarithm of its share of its peers' bandwidth."""
 
 
-class _Explanation:
-    """The slow parts that best explain the samples, chosen one at a time by their scores."""
+class Explanation:
+    """The slow parts that best explain the samples, chosen one at a time by their scores.
 
-    def __init__(self, routes: Routes, samples: list[_Sample], noise: float) -> None:
+    ``parts`` lists the suspects for a flow.
+    """
+
+    def __init__(
+        self, routes: Routes, samples: list[Sample], noise: float, parts: Callable[[Flow], Sequence[Part]]
+    ) -> None:
         self.routes, self.samples, self.noise = routes, samples, noise
         self.step = max(-math.log(1 - UNDER_PEERS), 3 * noise)
-        doubted = {part for sample in samples if sample.level < -self.step for part in routes.parts(sample.flow)}
+        doubted = {part for sample in samples if sample.level < -self.step for part in parts(sample.flow)}
         self.through: dict[Part, list[int]] = defaultdict(list)
         for index, sample in enumerate(samples):
-            for part in doubted.intersection(routes.parts(sample.flow)):
+            for part in doubted.intersection(parts(sample.flow)):
                 self.through[part].append(index)
         levels = {part: self._level(part) for part in sorted(doubted, key=str)}
         self.levels = {part: level for part, level in levels.items() if level < math.log(1 - UNDER_PEERS)}
@@ -80,7 +84,7 @@ class _Explanation:
                 scores[part] = (
                     sum((seen - before) ** 2 - (seen - level) ** 2 for seen, before in lowered) / self.noise**2
                 )
-        return {part: score for part, score in scores.items() if score > _WORTH_A_RETEST}
+        return {part: score for part, score in scores.items() if score > WORTH_A_RETEST}
 
     def weigh(self, part: Part) -> tuple[bool, list[Part]]:
         """Return whether the part is proven slow, which takes two rounds, and the parts that score as well."""
@@ -88,6 +92,15 @@ class _Explanation:
         own, whole = scores.get(part, 0), self.routes.whole
         other_causes = [other for other in scores if scores[other] > own - _PROOF and whole(other) != whole(part)]
         return own > _PROOF and len({self.samples[index].round for index in self.through[part]}) > 1, other_causes
+
+    def culprits(self) -> list[Culprit]:
+        named = {}
+        for part in self.chosen:
+            is_proven, other_causes = self.weigh(part)
+            if is_proven and (whole := self.routes.whole(part)) not in named:
+                others = tuple(dict.fromkeys(map(self.routes.whole, other_causes)))
+                named[whole] = Culprit(whole, math.exp(self.levels[part]), len(self.through[part]), others)
+        return list(named.values())
 
     def hidden(self) -> list[Part]:
         """List the cables that may be slow unseen, because each flow through them also crossed a chosen part."""
@@ -108,18 +121,26 @@ class Search:
     ``floor_gbits_s`` is the target for the slowest kind of rail.
     """
 
+    most_retests, most_repeats = 4, 3
+
     def __init__(self, routes: Routes, enough_gbits_s: float | None = None, floor_gbits_s: float = 0) -> None:
         self.routes, self.floor_gbits_s = routes, floor_gbits_s
         self.ceiling_gbits_s = enough_gbits_s / (1 - UNDER_PEERS) if enough_gbits_s else math.inf
         self.rounds: list[Mapping[Flow, float]] = []
+        self._explanation: Explanation | None = None
 
     def record(self, gbits_s: Mapping[Flow, float]) -> None:
         """Add one round's measurements."""
         self.rounds.append({flow: rate for flow, rate in gbits_s.items() if self.routes.path(flow)})
+        self._explanation = None
+
+    def undisturbed(self) -> Sequence[Mapping[Flow, float]]:
+        """Return each round's flows that no other flow can have slowed."""
+        return self.rounds
 
     def healthy_gbits_s(self) -> float:
         """Return what a healthy flow carries on the slowest kind of rail."""
-        return median(self._healthy(self.rounds)) * self.slowest_gbits_s
+        return median(self._healthy(self.undisturbed())) * self.slowest_gbits_s
 
     @cached_property
     def slowest_gbits_s(self) -> float:
@@ -137,18 +158,27 @@ class Search:
         upper = shares[3 * len(shares) // 4] or shares[-1] or 1
         return [share for share in shares if share > 0.9 * upper] or [upper]
 
-    def _explain(self) -> _Explanation:
-        rates = [{flow: min(rate, self.ceiling_gbits_s) for flow, rate in each.items()} for each in self.rounds]
+    def _capped(self, rates: Sequence[Mapping[Flow, float]]) -> list[dict[Flow, float]]:
+        return [{flow: min(rate, self.ceiling_gbits_s) for flow, rate in each.items()} for each in rates]
+
+    def _explain(self) -> Explanation:
+        if self._explanation:
+            return self._explanation
+        rates = self._capped(self.undisturbed())
         healthy = self._healthy(rates)
         peers = median(healthy)
         # 1.4826 turns a median absolute deviation into a standard deviation.
         noise = max(1.4826 * median(abs(share / peers - 1) for share in healthy), _LEAST_NOISE)
         samples = [
-            _Sample(flow, number, math.log(max(rate / self.routes.line_rate(flow) / peers, _DEAD)))
+            Sample(flow, number, math.log(max(rate / self.routes.line_rate(flow) / peers, DEAD)))
             for number, measured in enumerate(rates)
             for flow, rate in measured.items()
         ]
-        return _Explanation(self.routes, samples, noise)
+        self._explanation = Explanation(self.routes, samples, noise, self.routes.parts)
+        return self._explanation
+
+    def _new_round(self) -> rounds.Round:
+        return rounds.Round(self.routes)
 
     def sweeps(self) -> list[list[Pair]]:
         """Return the rounds that cover the fabric, before any suspect is tested again."""
@@ -159,9 +189,9 @@ class Search:
         sweeps, done = self.sweeps(), len(self.rounds)
         if done < len(sweeps):
             return sweeps[done]
-        if done >= len(sweeps) + _MOST_RETESTS + _MOST_REPEATS or not any(self.rounds):
+        if done >= len(sweeps) + self.most_retests + self.most_repeats or not any(self.rounds):
             return []
-        return (self._retests() if done < len(sweeps) + _MOST_RETESTS else []) or self._repeats()
+        return (self._retests() if done < len(sweeps) + self.most_retests else []) or self._repeats()
 
     def _retests(self) -> list[Pair]:
         found = self._explain()
@@ -171,11 +201,11 @@ class Search:
             suspects += [part, *other_causes] if other_causes or not is_proven else []
         retried = (*suspects, *found.hidden())
         flows = {part: [found.samples[index].flow for index in found.through[part]] for part in retried}
-        return rounds.retest(self.routes, flows, {*suspects, *found.chosen}, seed=len(self.rounds))
+        return rounds.retest(self._new_round(), flows, {*suspects, *found.chosen}, seed=len(self.rounds))
 
     def _repeats(self) -> list[Pair]:
-        again = rounds.Round(self.routes)
-        for (source, target), rates in self.unexplained(_WORTH_A_RETEST).items():
+        again = self._new_round()
+        for (source, target), rates in self.unexplained(WORTH_A_RETEST).items():
             if len(rates) == 1:
                 again.add((source.device, target.device))
         return again.pairs
@@ -183,7 +213,7 @@ class Search:
     def slow_flows(self, least_score: float) -> dict[Flow, list[float]]:
         """Return the flows that are under their peers and the floor, with their rates since they were last healthy."""
         found = self._explain()
-        slow: dict[Flow, list[_Sample]] = {}
+        slow: dict[Flow, list[Sample]] = {}
         for sample in found.samples:
             rate = self.rounds[sample.round][sample.flow]
             if sample.level < -found.step and rate < (self.floor_of(sample.flow) or math.inf):
@@ -204,10 +234,4 @@ class Search:
         return {flow: rates for flow, rates in slow.items() if named.isdisjoint(self.routes.parts(flow))}
 
     def culprits(self) -> list[Culprit]:
-        found, named = self._explain(), {}
-        for part in found.chosen:
-            is_proven, other_causes = found.weigh(part)
-            if is_proven and (whole := self.routes.whole(part)) not in named:
-                others = tuple(dict.fromkeys(map(self.routes.whole, other_causes)))
-                named[whole] = Culprit(whole, math.exp(found.levels[part]), len(found.through[part]), others)
-        return list(named.values())
+        return self._explain().culprits()

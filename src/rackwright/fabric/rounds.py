@@ -20,16 +20,19 @@ class Round:
         self.busy: set[str] = set()
         self.load: Counter[End] = Counter()
 
+    def room(self, end: End) -> float:
+        return self.routes.gbits_s[end]
+
     def add(self, pair: Pair) -> bool:
         """Take the pair if its hosts are free and every cable on its way has room."""
         if pair[0] == pair[1] or self.busy.intersection(pair):
             return False
         more: Counter[End] = Counter()
         for flow in self.routes.flows(pair):
-            for end in self.routes.path(flow):
+            for end in self.routes.claims(flow):
                 more[end] += round(self.routes.line_rate(flow))
         # A cable that is slower than an adapter carries one flow all the same.
-        if not more or any(self.load[end] and self.load[end] + more[end] > self.routes.gbits_s[end] for end in more):
+        if not more or any(self.load[end] and self.load[end] + more[end] > self.room(end) for end in more):
             return False
         self.pairs.append(pair)
         self.busy.update(pair)
@@ -37,7 +40,7 @@ class Round:
         return True
 
 
-def _hosts_by_leaf(routes: Routes) -> list[list[str]]:
+def hosts_by_leaf(routes: Routes) -> list[list[str]]:
     """Group the hosts by their leaf on the first rail."""
     groups: dict[str, list[str]] = defaultdict(list)
     for host, ports in routes.rails.items():
@@ -89,7 +92,7 @@ def _for_the_untried(routes: Routes, crossed: set[End]) -> Round:
 @lru_cache(maxsize=1)
 def sweeps(routes: Routes) -> list[list[Pair]]:
     """Plan the rounds that cover the fabric. The first stays under the leaves. Each later one adds cables."""
-    groups, rounds = _hosts_by_leaf(routes), []
+    groups, rounds = hosts_by_leaf(routes), []
     crossed: set[End] = set()
     for turn in range(MOST_SWEEPS):
         round_ = _sweep(routes, groups, crossed, turn)
@@ -107,15 +110,15 @@ def sweeps(routes: Routes) -> list[list[Pair]]:
 
 def _variations(routes: Routes, flows: list[Flow], chance: random.Random) -> Iterator[Flow]:
     """Yield flows that keep one end of one of these, and have another host at the other."""
-    for host in chance.sample(list(routes.rails), len(routes.rails)):
+    for host in routes.by_preference(chance.sample(list(routes.rails), len(routes.rails)), flows[0]):
         for source, target in chance.sample(flows, min(len(flows), 2)):
             for other in routes.rails[host][routes.rails[source.device].index(source) :][:1]:
                 yield from ((other, target), (source, other))
 
 
-def retest(routes: Routes, suspects: dict[Part, list[Flow]], doubted: Collection[Part], seed: int) -> list[Pair]:
-    """Plan one round with a pair for each suspect, whose path crosses it and as few other suspects as possible."""
-    round_, chance = Round(routes), random.Random(seed)
+def retest(round_: Round, suspects: dict[Part, list[Flow]], doubted: Collection[Part], seed: int) -> list[Pair]:
+    """Fill a round with a pair for each suspect, whose path crosses it and as few other suspects as possible."""
+    routes, chance = round_.routes, random.Random(seed)
     for suspect, flows in suspects.items():
         options: list[tuple[int, Pair]] = []
         for flow in _variations(routes, flows, chance):

@@ -14,7 +14,10 @@ _MOST_HOPS = 16
 
 class Part(NamedTuple):
     kind: str
-    """node, switch, cable, or lane: the direction of a cable in which ``port`` sends."""
+    """node, switch, cable, or lane: the direction of a cable in which ``port`` sends.
+
+    Adaptive routing adds uplinks and spines, each of which is a whole set.
+    """
     device: str
     port: str | int = ""
 
@@ -43,6 +46,14 @@ class Routes:
             self._paths[flow] = tuple(ends) if reached == flow[1] and flow[0] in self.lids else ()
         return self._paths[flow]
 
+    def claims(self, flow: Flow) -> tuple[End, ...]:
+        """The ports on which it needs room, from its adapter to the last switch."""
+        return self.path(flow)
+
+    def by_preference(self, hosts: list[str], flow: Flow) -> list[str]:
+        """Order the hosts that could replace one end of a flow. Where every path is known, any will do."""
+        return hosts
+
     def flows(self, pair: Pair) -> list[Flow]:
         """Both ways, on every rail that both hosts have.
 
@@ -52,7 +63,7 @@ class Routes:
         flows: list[Flow] = []
         load: dict[End, float] = {}
         for flow in (flow for a, b in ends for flow in ((a, b), (b, a)) if self.path(flow)):
-            uplinks = self.path(flow)[1:-1]
+            uplinks = self.claims(flow)[1:-1]
             rate = self.line_rate(flow) if uplinks else 0
             if all(end not in load or round(load[end] + rate) <= round(self.gbits_s[end]) for end in uplinks):
                 flows.append(flow)

@@ -43,6 +43,9 @@ class InfiniBand(Section):
         "ftree"
     )
     """`ar_ftree` and `ar_updn` add adaptive routing, and need NVIDIA's OpenSM."""
+    adaptive_routing: bool | None = None
+    """Tells validation whether the switches route adaptively, and changes nothing on them. By default it finds out,
+    and where it cannot, it does not trust the forwarding tables."""
     partitions: dict[f.Key, Partition] = {}
     switches: dict[f.SwitchRange, SwitchSettings] = {}
     switch_user: f.Account = "admin"

@@ -17,8 +17,13 @@ from rackwright.acceptance.checks.check import (
     found,
     left_out,
     not_applicable,
+    shaped,
     too_few,
 )
+from rackwright.acceptance.checks.shapes import Text
+from rackwright.acceptance.checks.uplinks import set_finding, set_name
+from rackwright.fabric.adaptive.routes import AdaptiveRoutes
+from rackwright.fabric.adaptive.search import AdaptiveSearch
 from rackwright.fabric.audit import Audit, Finding, listing
 from rackwright.fabric.culprits import Culprit, Search
 from rackwright.fabric.roce import blame
@@ -71,6 +76,17 @@ def target_of(plan: Plan, entry: dict[str, Any]) -> Target:
     return plan.targets["rail_gpu" if entry.get("gpu_memory") and "rail_gpu" in plan.targets else "rail"]
 
 
+def search_of(plan: Plan, audit: Audit, fabric: str, entry: dict[str, Any]) -> Search:
+    """The search that suits the routing. Evidence of earlier releases has no ``paths_unknown``, and is traced."""
+    routes = routes_of(plan, audit, fabric, entry["hosts"], entry["tables"])
+    targets = plan.cluster.targets.rail_gbits_s, target_of(plan, entry).value
+    if "paths_unknown" not in entry:
+        return Search(routes, *targets)
+    # A planned uplink that is missing carries nothing.
+    peer = {end: far for end, far in routes.peer.items() if end in audit.actual or end.device in routes.rails}
+    return AdaptiveSearch(AdaptiveRoutes(routes.rails, peer, routes.gbits_s, routes.lids, routes.tables), *targets)
+
+
 def replay(search: Search, entry: dict[str, Any]) -> None:
     """Give the search the rounds that were measured."""
     for entries in entry["rounds"]:
@@ -81,8 +97,8 @@ def replay(search: Search, entry: dict[str, Any]) -> None:
 
 
 def loaded_flows(search: Search) -> list[Flow]:
-    """The flows that moved data."""
-    return [flow for each in search.rounds for flow, rate in each.items() if rate]
+    """The flows that moved data, and by which their ports are judged."""
+    return [flow for each in search.undisturbed() for flow, rate in each.items() if rate]
 
 
 def latencies(entry: dict[str, Any]) -> dict[Flow, float]:
@@ -155,7 +171,10 @@ def judge_bandwidth(
 ) -> Result:
     """Hold the healthy flows to the target and the MTU, and fail for the ``slow`` parts too."""
     crossed = {search.routes.cable(end) for each in search.rounds for flow in each for end in search.routes.path(flow)}
-    what = f"in {len(search.rounds)} rounds over {len(crossed)} cables, from {_memory(entry)}, "
+    what = f"in {len(search.rounds)} rounds over {len(crossed)} cables"
+    if "paths_unknown" in entry:
+        what += f" and any uplinks as a whole ({shaped(entry['paths_unknown'], Text, 'the routing')})"
+    what += f", from {_memory(entry)}, "
     what += f"a healthy rail of {search.slowest_gbits_s:g} Gb/s carries"
     result = against(target_of(plan, entry), what, search.healthy_gbits_s(), "gbits_s", "fabric.all_slow")
     overall = [Finding(fabric, fabric, result.code, result.message)] if result.code else []
@@ -219,14 +238,18 @@ def _on_measured_rails(name: str, judge: Callable[[Plan, Evidence, str, dict[str
     return on_each_fabric(name, judged, "benchmarks", probes=("rails",), live=True)
 
 
-def _name(audit: Audit, part: Part) -> str:
+def _name(audit: Audit, routes: Routes, part: Part) -> str:
+    if isinstance(routes, AdaptiveRoutes) and part in routes.tree.switches:
+        return set_name(routes.tree, part)
     end = End(part.device, part.port)
     return audit.cable_name(end) if part.kind == "cable" and end in audit.actual else part.device
 
 
-def _finding(audit: Audit, fabric: str, entry: dict[str, Any], culprit: Culprit) -> Finding:
-    part, name = culprit.part, _name(audit, culprit.part)
-    message = say_slow(entry, culprit, lambda other_cause: _name(audit, other_cause))
+def _finding(audit: Audit, routes: Routes, fabric: str, entry: dict[str, Any], culprit: Culprit) -> Finding:
+    part, name = culprit.part, _name(audit, routes, culprit.part)
+    message = say_slow(entry, culprit, lambda other_cause: _name(audit, routes, other_cause))
+    if isinstance(routes, AdaptiveRoutes) and part in routes.tree.switches:
+        return set_finding(audit, routes.tree, fabric, culprit, message)
     end = End(part.device, part.port)
     kind = part.kind if part.kind != "cable" else "rail" if isinstance(part.port, str) else "uplink"
     # A cable that the audit found narrow or slow is that same finding.
@@ -236,13 +259,13 @@ def _finding(audit: Audit, fabric: str, entry: dict[str, Any], culprit: Culprit)
 
 def bandwidth(plan: Plan, evidence: Evidence, fabric: str, entry: dict[str, Any]) -> Result:
     audit = audit_of(plan, evidence)
-    routes = routes_of(plan, audit, fabric, entry["hosts"], entry["tables"])
-    search = Search(routes, plan.cluster.targets.rail_gbits_s, target_of(plan, entry).value)
+    search = search_of(plan, audit, fabric, entry)
     replay(search, entry)
-    slow = [_finding(audit, fabric, entry, culprit) for culprit in search.culprits()]
+    slow = [_finding(audit, search.routes, fabric, entry, culprit) for culprit in search.culprits()]
     slow += slow_paths(entry, search, fabric, "fabric.slow_path")
     result = judge_bandwidth(plan, entry, fabric, search, slow, INFINIBAND_MTU)
-    if not result.code and (unrouted := [name for name, table in search.routes.tables.items() if not table]):
+    unrouted = [name for name, table in search.routes.tables.items() if not table]
+    if not result.code and unrouted and "paths_unknown" not in entry:
         raise CannotCheckError(f"no flow crossed {listing(unrouted)}, which gave no forwarding table")
     if not result.code and (dropped := sum(map(len, entry["rounds"])) - sum(map(len, search.rounds))):
         raise CannotCheckError(f"the forwarding tables give no way for {dropped} flows that were measured")

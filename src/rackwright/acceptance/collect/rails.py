@@ -1,13 +1,13 @@
-"""Loads the rails of each InfiniBand fabric, along the routes that its switches have."""
+"""Loads the rails of each InfiniBand fabric, in rounds that suit its routing."""
 
 from typing import Any
 
 from rackwright.acceptance.checks.cabling import audit_of
-from rackwright.acceptance.checks.rails import can_load, rails_on, routes_of, target_of
+from rackwright.acceptance.checks.rails import can_load, rails_on, search_of
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.fabric import ask
 from rackwright.acceptance.collect.perftest import Load
-from rackwright.fabric.culprits import Search
+from rackwright.acceptance.collect.routing import why_paths_are_unknown
 
 
 def _fabric(collector: Collector, fabric: str) -> dict[str, Any]:
@@ -19,15 +19,15 @@ def _fabric(collector: Collector, fabric: str) -> dict[str, Any]:
     if len(hosts) < 2:
         return {"hosts": hosts, "tables": {}, "rounds": []}
     switches = {switch.name for switch in plan.wiring.switches_of(fabric)}
-    answer = ask(
-        collector, entry, tables=sorted({audit.found.lid(p) for p, e in audit.ends.items() if e.device in switches})
-    )
-    if "error" in answer:
+    lids = sorted({audit.found.lid(port) for port, end in audit.ends.items() if end.device in switches})
+    answer, reason = ask(collector, entry, tables=lids), why_paths_are_unknown(collector, fabric, entry, lids)
+    if "error" in answer and not reason:
         return answer
     ports = {end: collector.facts[host]["hcas"][end.port] for host in hosts for end in rails[host]}
-    load, routes = Load(collector, ports), routes_of(plan, audit, fabric, hosts, answer["tables"])
-    search = Search(routes, plan.cluster.targets.rail_gbits_s, target_of(plan, load.summary()).value)
-    return {"tables": answer["tables"], **load.run(search, timed_rounds=1)}
+    load = Load(collector, ports)
+    routing = {"tables": answer.get("tables", {})} | ({"paths_unknown": reason} if reason else {})
+    search = search_of(plan, audit, fabric, {"hosts": hosts, **routing, **load.summary()})
+    return routing | load.run(search, timed_rounds=1)
 
 
 def collect(collector: Collector) -> dict[str, Any]:

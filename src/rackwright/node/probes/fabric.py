@@ -14,14 +14,21 @@ def _table(text: str) -> str:
     return bytes(ports.get(lid, 255) for lid in range(max(ports, default=-1) + 1)).hex()
 
 
+def _ar_status(text: str) -> bool | None:
+    """Whether a switch routes adaptively, by NVIDIA's ``smparquery ARInfo``. None if it does not say."""
+    status = re.search(r"^AR Status\.+(Enabled|Disabled)\s*$", text, re.MULTILINE)
+    return status[1] == "Enabled" if status else None
+
+
 def main(
     port: dict[str, Any],
     counters: list[list[Any]] | None = None,
     pkeys: list[int] | None = None,
     managers: list[int] | None = None,
     tables: list[int] | None = None,
+    adaptive: list[int] | None = None,
 ) -> dict[str, Any]:
-    """Give the counters of each ``[LID, PORTS]``, the keys, manager or routes at each LID, or an overview."""
+    """Give the counters of each ``[LID, PORTS]``, what is asked of each LID, or an overview."""
     from ansible_collections.rackwright.cluster.plugins.module_utils import diags
 
     try:
@@ -36,6 +43,9 @@ def main(
             if tables is not None:
                 routes = pool.map(lambda lid: _table(diags.ask(port, "ibroute", "-n", lid, seconds=60).stdout), tables)
                 return {"tables": dict(zip(tables, routes, strict=True))}
+            if adaptive is not None:
+                states = pool.map(lambda lid: _ar_status(diags.ask(port, "smparquery", "ARInfo", lid).stdout), adaptive)
+                return {"adaptive": list(states)}
         if managers is not None:
             return {"managers": diags.managers(port, managers)}
         return {"dump": diags.dump(port), "managers": diags.managers(port)}

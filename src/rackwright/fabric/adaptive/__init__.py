@@ -1,0 +1,1 @@
+"""The search for slow parts where the forwarding tables do not tell the path, as under adaptive routing."""
