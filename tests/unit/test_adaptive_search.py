@@ -40,7 +40,7 @@ def test_a_healthy_fabric_gives_no_finding_and_every_port_is_judged(wirings, sha
     assert {source for each in search.undisturbed() for source, _ in each} == set(scenarios.routes.lids)
 
 
-@pytest.mark.parametrize("shape", ALL_SHAPES)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_nodes_and_rails_are_named_behind_a_slow_spine_which_is_not(wirings, shape):
     scenarios = Scenarios(wirings[shape])
     sought = {scenarios.parts["node"][3]: 0.8, scenarios.parts["rail"][100]: 0.85, scenarios.parts["rail"][203]: 0.5}
@@ -48,6 +48,24 @@ def test_nodes_and_rails_are_named_behind_a_slow_spine_which_is_not(wirings, sha
     faulty = scenarios.fabric.with_faults(faults, False, random.Random(1))
     score = scenarios.score_search(faults, faulty, 8)
     assert (score.named_in_time, score.false, score.sets > 0) == (3, 0, True)
+
+
+def test_what_a_slow_spine_keeps_two_nodes_from_showing_is_not_guessed(wirings):
+    """One pair fills half of this leaf's uplinks, so the spine slows every flow to a third node."""
+    scenarios = Scenarios(wirings["two hosts to a leaf"])
+    rail = scenarios.parts["rail"][100]
+    assert named(searched(scenarios, {rail: 0.85})) == {rail}
+    culprits = searched(scenarios, {rail: 0.85, scenarios.parts["spine"][0]: 0.4}).culprits()
+    (culprit,) = (each for each in culprits if each.part.kind != "spines")
+    assert culprit.other_causes
+    assert rail in (culprit.part, *culprit.other_causes)
+
+
+def test_a_slow_core_blames_no_leaf_and_no_path(wirings):
+    scenarios = Scenarios(wirings[THREE_LEVELS])
+    search = searched(scenarios, {Part("switch", "core01"): 0.4})
+    assert all(each.part.kind in ("uplinks", "spines") and each.part.port for each in search.culprits())
+    assert (search.unexplained(), bool(search.culprits())) == ({}, True)
 
 
 def test_a_slow_leaf_is_named_and_none_of_its_nodes(wirings):

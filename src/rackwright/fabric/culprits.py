@@ -193,13 +193,17 @@ class Search:
             return []
         return (self._retests() if done < len(sweeps) + self.most_retests else []) or self._repeats()
 
+    def _in_turn(self, suspects: list[Part]) -> list[Part]:
+        """Order the suspects. A round may have no room for the last ones."""
+        return suspects
+
     def _retests(self) -> list[Pair]:
         found = self._explain()
         suspects = []
         for part in found.chosen:
             is_proven, other_causes = found.weigh(part)
             suspects += [part, *other_causes] if other_causes or not is_proven else []
-        retried = (*suspects, *found.hidden())
+        retried = self._in_turn([*suspects, *found.hidden()])
         flows = {part: [found.samples[index].flow for index in found.through[part]] for part in retried}
         return rounds.retest(self._new_round(), flows, {*suspects, *found.chosen}, seed=len(self.rounds))
 

@@ -7,33 +7,15 @@ that contended for uplinks are judged by their mean between two leaves, and blam
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean, median
+from statistics import median
 
 from rackwright.fabric.adaptive import rounds
 from rackwright.fabric.adaptive.routes import AdaptiveRoutes
-from rackwright.fabric.culprits import DEAD, WORTH_A_RETEST, Culprit, Explanation, Sample, Search
-from rackwright.fabric.routes import Flow, Pair
+from rackwright.fabric.adaptive.uplinks import UNDER_LOAD, Traffic, slow_sets
+from rackwright.fabric.culprits import WORTH_A_RETEST, Culprit, Search
+from rackwright.fabric.routes import Flow, Pair, Part
 
-_UNDER_LOAD = 0.9  # The least that full uplinks must give, as a share of what a flow gets on its own.
-_SCATTER = 0.025  # What is allowed as the noise of a mean between two leaves.
 _STARVED = 0.75  # A flow under this share of the median between its leaves is run again, at a light load.
-
-
-@dataclass(frozen=True)
-class _Traffic:
-    """The contending flows from one leaf to another in one round, each with its share of the peers' rate."""
-
-    round: int
-    shares: dict[Flow, float]
-
-    @property
-    def share(self) -> float:
-        return fmean(self.shares.values())
-
-    @property
-    def slowest(self) -> Flow:
-        return min(self.shares, key=self.shares.__getitem__)
 
 
 class AdaptiveSearch(Search):
@@ -44,7 +26,7 @@ class AdaptiveSearch(Search):
         super().__init__(routes, enough_gbits_s, floor_gbits_s)
         self._light: list[dict[Flow, float]] = []
         self._contending: list[dict[Flow, float]] = []
-        self._by_leaves: list[_Traffic] | None = None
+        self._by_leaves: list[Traffic] | None = None
 
     def record(self, gbits_s: Mapping[Flow, float]) -> None:
         super().record(gbits_s)
@@ -62,7 +44,12 @@ class AdaptiveSearch(Search):
     def _new_round(self) -> rounds.LightRound:
         return rounds.LightRound(self.routes)
 
-    def _traffic(self) -> list[_Traffic]:
+    def _in_turn(self, suspects: list[Part]) -> list[Part]:
+        """A small leaf has room for one pair in a light round, so the suspect that was tried least goes first."""
+        found = self._explain()
+        return sorted(suspects, key=lambda part: len({found.samples[index].round for index in found.through[part]}))
+
+    def _traffic(self) -> list[Traffic]:
         """Group the contending flows by round and leaves. Those that cross a suspect say nothing of the uplinks."""
         if self._by_leaves is None:
             found, peers = self._explain(), median(self._healthy(self._capped(self._light)))
@@ -72,37 +59,42 @@ class AdaptiveSearch(Search):
                 for flow, rate in rates.items():
                     if not suspects or suspects.isdisjoint(self.routes.parts(flow)):
                         groups[number, self.routes.leaves(flow)][flow] = rate / self.routes.line_rate(flow) / peers
-            self._by_leaves = [_Traffic(number, shares) for (number, _), shares in groups.items()]
+            self._by_leaves = [Traffic(number, shares) for (number, _), shares in groups.items()]
         return self._by_leaves
 
-    def _slower_directions(self) -> list[_Traffic]:
-        """Return one entry for each two leaves in each round, in the order of the rounds."""
-        slower: dict[tuple[int, frozenset[str]], _Traffic] = {}
+    def _slower_directions(self) -> list[Traffic]:
+        """Return one entry for each two leaves in each round, in order. A healthy repeat drops the slow ones."""
+        slower: dict[tuple[int, frozenset[str]], Traffic] = {}
         for traffic in self._traffic():
             key = traffic.round, frozenset(self.routes.leaves(traffic.slowest))
             slower[key] = min(slower.get(key, traffic), traffic, key=lambda each: each.share)
-        return list(slower.values())
-
-    def _slow_sets(self) -> list[Culprit]:
-        traffic = self._slower_directions()
-        samples = [Sample(each.slowest, each.round, math.log(max(each.share, DEAD))) for each in traffic]
-        found = Explanation(self.routes, samples, _SCATTER, self.routes.sets)
+        cleared = {leaves: number for (number, leaves), each in slower.items() if each.share >= UNDER_LOAD}
         return [
-            replace(culprit, flows=sum(len(traffic[index].shares) for index in found.through[culprit.part]))
-            for culprit in found.culprits()
-            if culprit.share < _UNDER_LOAD
+            each
+            for (number, leaves), each in slower.items()
+            if each.share >= UNDER_LOAD or number > cleared.get(leaves, -1)
         ]
 
     def culprits(self) -> list[Culprit]:
-        return list({culprit.part: culprit for culprit in super().culprits() + self._slow_sets()}.values())
+        both = super().culprits() + slow_sets(self.routes, self._slower_directions())
+        named = {culprit.part: culprit for culprit in both}
+        sets = [culprit for part, culprit in named.items() if part in self.routes.tree.switches]
+        return [culprit for culprit in named.values() if culprit in sets or not self._is_behind(culprit, sets)]
 
-    def _slow_traffic(self) -> list[list[_Traffic]]:
+    def _is_behind(self, culprit: Culprit, sets: list[Culprit]) -> bool:
+        """Whether slow sets could have caused all that was seen of a part, as of a node alone under its leaf."""
+        found, able = self._explain(), {each.part for each in sets if culprit.share > _STARVED * each.share}
+        lanes = (part for part in found.chosen if self.routes.whole(part) == culprit.part)
+        flows = (found.samples[index].flow for part in lanes for index in found.through[part])
+        return all(able.intersection(self.routes.sets(flow)) for flow in flows)
+
+    def _slow_traffic(self) -> list[list[Traffic]]:
         """For each two leaves that were slow when last loaded, return their traffic since they were last healthy."""
-        slow: dict[frozenset[str], list[_Traffic]] = {}
+        slow: dict[frozenset[str], list[Traffic]] = defaultdict(list)
         for traffic in self._slower_directions():
-            leaves = frozenset(self.routes.leaves(traffic.slowest))
-            slow[leaves] = [*slow.get(leaves, []), traffic] if traffic.share < _UNDER_LOAD else []
-        return [each for each in slow.values() if each]
+            if traffic.share < UNDER_LOAD:
+                slow[frozenset(self.routes.leaves(traffic.slowest))].append(traffic)
+        return list(slow.values())
 
     def _starved(self) -> dict[Flow, list[float]]:
         """Return the flows that got much less than the others between their leaves, and have not run since."""
