@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from gpu_evidence import SLOTS
 
+from rackwright.acceptance.checks import burn_in
 from rackwright.acceptance.checks.jobs import fleets
 from rackwright.acceptance.checks.nccl import COLLECTIVES
 from rackwright.lab.stand_ins import nccl_tests
@@ -62,7 +63,7 @@ def sound(plan):
         return {name: nccl(name, nodes) for name in COLLECTIVES}
 
     evidence = {"resting": {"hosts": {}, "busy": {}}, "burn-in": {"left_alone_hosts": {}}}
-    evidence["burn-in-rounds/00001"] = {"started": 0, "nodes": {h: burnt() for hs in fleets(plan).values() for h in hs}}
+    evidence["burn-in-rounds/00001"] = {"started": 0, "nodes": {host: burnt() for host in burn_in.hosts(plan)}}
     for profile, hosts in fleets(plan).items():
         chain = list(pairwise(hosts))  # The first node is in one pair only.
         streams = {"there": osu_bw(), "back": osu_bw(), "latency": osu_latency()}

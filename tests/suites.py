@@ -60,6 +60,8 @@ SUITES = {
     "faults": _on_containers("several faults at once, and slow rails", "faults", only="not each_fault_alone"),
     **{f"each-fault-{part + 1}": _each_fault(part) for part in range(_PARTS)},
     "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),
+    "discover": _on_containers("a discovered site: its faults, and pods on an external Kubernetes", "discover"),
+    "burn-in": _on_containers("a burn-in with a killed controller, its packet, and its completion", "burn_in"),
     "converge": _on_containers(
         "check mode, the lock, rollbacks and AWX", "converge", "safety", "waiting", "automation"
     ),
@@ -76,6 +78,7 @@ SUITES = {
     "upgrade-kubernetes": _on_containers("a new Kubernetes, under a job and S3 requests", "upgrade", only=_KUBERNETES),
     "upgrade-hosts": _on_containers("the other rolling upgrades", "upgrade", only=f"not ({_CANARY} or {_KUBERNETES})"),
     "slurm": _on_slurm("Slurm: users' jobs, quotas, and the loss of its servers", "jobs", "failures"),
+    "launchers": _on_slurm("a discovered Slurm cluster: the benchmarks under Slurm and over SSH", "launchers"),
     "slurm-changes": _on_slurm("Slurm: upgrades and moves under jobs", "changes"),
     "molecule": Suite("every role alone, on a blank node", (f"{MOLECULE} --all",), CONTAINERS),
     "benchmarks": Suite(

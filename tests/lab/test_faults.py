@@ -27,6 +27,9 @@ PARTS = {
 }
 
 
+UNDER_LOAD = ("gpu-throttled-under-load", "gpu-slow", "gpu-wrong")
+
+
 def expected(*names):
     parts = {name: PARTS.get(name, FAULTS[name].victim) for name in names}
     return {(part, code) for name, part in parts.items() for code in (FAULTS[name].code, *ALSO.get(name, []))}
@@ -135,7 +138,7 @@ def test_one_run_names_both_a_swapped_pair_and_a_slow_rail(tmp_path, mended, mis
 def test_each_fault_alone_is_named_and_nothing_else(tmp_path, mended, name):
     lab("break", name)
     # The load takes most of a validation's time, and passes through none of these layers.
-    is_apart = FAULTS[name].layer in ("bmc", "gpu", "subnet_manager", "switches") and "under-load" not in name
+    is_apart = FAULTS[name].layer in ("bmc", "gpu", "subnet_manager", "switches") and name not in UNDER_LOAD
     site = lab_copy(tmp_path / "site", lambda site: site["layers"].update(benchmarks="off")) if is_apart else LAB
     status, _, findings = validate(tmp_path, site=site)
     assert (status, findings) == (1, expected(name))

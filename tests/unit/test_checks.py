@@ -123,6 +123,8 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("fabric.slow_uplink", "fabric.slow_path"),  # In test_culprits.py.
         *("gpu.test_failed", "gpu.results_disagree"),  # In test_gpu_compute.py.
         *("ethernet.bond_down", "ethernet.bond_member", "ethernet.bond_mode", "ethernet.bond_monitor"),  # test_bonds.py
+        "fabric.slow_uplinks",  # In test_adaptive_rails.py.
+        *("fabric.uncabled", "host.drives"),  # In test_discover.py.
         "bmc.log_full",  # In test_health_checks.py.
         "backups.late",  # In test_daily_backups.py.
         "ethernet.vlan",  # There too.

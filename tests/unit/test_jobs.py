@@ -199,6 +199,7 @@ def test_a_client_that_is_slow_once_is_cleared_by_its_next_run(plan):
 def test_a_busy_node_is_listed_and_its_loads_do_not_apply(plan):
     evidence = healthy(plan)
     evidence["resting"] = {"hosts": {"gpu02": "it runs the pod a/b"}, "busy": {"gpu02": "the pod a/b"}}
+    evidence["burn-in"]["left_alone_hosts"] = evidence["resting"]["hosts"]
     for step in ("job-pods", "gpu-samples", "shared-read", "bandwidth-data", "bandwidth-management"):
         evidence[f"{step}/gpu02"] = {"error": "it is left alone", "left_alone": True}
     results = judge(plan, evidence)
@@ -208,7 +209,9 @@ def test_a_busy_node_is_listed_and_its_loads_do_not_apply(plan):
         if r.part in ("gpu02", "/shared") and CHECKS[r.check].probes and "benchmarks" in CHECKS[r.check].layers
     ]
     assert {result.status for result in loads} == {Status.NOT_APPLICABLE}
-    assert "BUSY gpu02: it runs the pod a/b, and got no load" in report.text(report.build(results, evidence))
+    assert "BUSY gpu02: it runs the pod a/b, and got no load. --wait queues for it" in report.text(
+        report.build(results, evidence)
+    )
 
 
 def test_chosen_nodes_get_the_nearest_free_partners(pod):

@@ -45,7 +45,7 @@ def test_a_site_without_a_scheduler_asks_no_node():
 def test_a_pod_that_did_not_start_is_named_and_the_idle_ones_are_kept_alive():
     pods = {"gpu01": {"address": "a"}, "gpu02": {"error": "no image"}, "gpu03": {"address": "c"}}
     remote = Answers(mgmt01={"hosts": pods, "outputs": {"c": "", "a": "done"}})
-    launcher = Pods(shipped("lab"), ControlPlanes(remote, ["mgmt01"]))
+    launcher = Pods(shipped("lab"), ControlPlanes(remote, ["mgmt01"]), lambda host: {})
     assert launcher.start(list(pods)) == {"gpu02": "no image"}
     assert launcher.run({"gpu01": "work"}) == {"gpu01": "done"}
     assert remote.asked[-1][1]["commands"] == {"a": "work", "c": ":"}

@@ -81,7 +81,7 @@ def test_a_selection_is_partial_and_every_output_says_what_was_left_out(tmp_path
 def test_each_level_sets_the_length_of_the_load_and_the_depth_of_the_diagnosis(tmp_path):
     site = plan_of(tmp_path, SITE + "gpu: {diag_level: 2}").site
     clusters = [levels.adjusted(site, level).cluster for level in levels.LEVELS]
-    assert [(each.validation.seconds, each.gpu.diag_level) for each in clusters] == [(10, 1), (10, 2), (600, 3)]
+    assert [(each.validation.burn_in_hours, each.gpu.diag_level) for each in clusters] == [(None, 1), (None, 2), (4, 3)]
 
 
 @pytest.mark.parametrize(("text", "level"), [(SITE, 1), (SMALL, 2), (SMALL + "gpu: {diag_level: 1}", 1)], ids="abc")

@@ -19,7 +19,7 @@ from rackwright.plan import make_plan
 from rackwright.site import load_site
 
 SAMPLE = PACKAGE / "acceptance/sample.zip"
-"""A site and its evidence, which tests/lab/test_discover.py has recorded."""
+"""A site and its evidence, which tests/record_sample.py has taken from the lab."""
 
 
 def register(commands: Commands) -> None:

@@ -82,6 +82,8 @@ REMEDIES = {
     "fabric.slow_node": "All its rails are slow. Check its load, its BIOS's power settings and its PCIe links.",
     "fabric.slow_switch": "Check the switch's temperature and firmware, and whether other traffic crosses it.",
     "fabric.slow_uplink": "Reseat the cable and clean its connectors. If it stays slow, replace it.",
+    "fabric.slow_uplinks": "With adaptive routing no flow can single out one of them. Check their error counters, "
+    "their cables with mlxlink, and for other traffic.",
     "fabric.slow_path": "Each part on its way does well in other flows. Check for other traffic, and validate again.",
     "fabric.all_slow": "No part can be singled out. Check for running jobs, the PCIe generation and the fabric's MTU.",
     "fabric.mtu": "See active_mtu in `ibv_devinfo` at both ends. Raise the MTU of the port, or of its switch port.",
