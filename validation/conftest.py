@@ -1,12 +1,14 @@
 """pytest validation/ --site SITE: collect evidence once, judge it one part at a time, and write the reports."""
 
 import argparse
+import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from rackwright.acceptance import folder, levels, report
 from rackwright.acceptance.checks import CHECKS
@@ -26,6 +28,7 @@ from rackwright.site.acceptance import LauncherName
 from rackwright.state import accepted
 
 REQUEST, SUMMARY = pytest.StashKey[Request](), pytest.StashKey[list[str]]()
+RESULT = pytest.StashKey[Result]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -72,6 +75,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check(name): the check whose results this test holds to a pass")
     if config.option.help:
         return
+    gc.set_threshold(200_000)  # Nearly all that a run makes lives to its end.
     if config.option.report_dir and not config.option.collectonly:
         try:
             _clear(config.option.report_dir, config.option.completes)
@@ -107,6 +111,11 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
     config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
     items[:] = filter(runs, items)
+    places: dict[object, tuple[str, int | None]] = {}
+    for item in (item for item in items if isinstance(item, pytest.Function) and hasattr(item, "callspec")):
+        if item.function not in places:  # pytest would look up the function's source for each part.
+            places[item.function] = item.location[:2]
+        item.location = (*places[item.function], item.name)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -135,10 +144,50 @@ def _flushed(config: pytest.Config) -> Callable[[str], None]:
     return lambda line: config.get_terminal_writer().write(f"{line}\n", flush=True)
 
 
+def _judged(item: pytest.Item) -> Result:
+    if RESULT not in item.stash:
+        item.stash[RESULT] = item.config.stash[REQUEST].run.judge(*item.callspec.params["result"])  # type: ignore[attr-defined]
+    return item.stash[RESULT]
+
+
+def _passes_by_itself(item: pytest.Item) -> bool:
+    """Whether it is a test that needs only its result, and that passes when it is called with it."""
+    if not isinstance(item, pytest.Function) or [mark.name for mark in item.iter_markers()] != ["check"]:
+        return False
+    if set(item.fixturenames) - {"result", "request", "record_testsuite_property", "_verdict_in_junit"}:
+        return False
+    with suppress(Exception):  # pytest then meets it again, and reports it.
+        if _judged(item).status is Status.PASS:
+            item.function(result=_judged(item))
+            return True
+    return False
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    """Report a pass without pytest's set-up and teardown, which cost a large site twice as much as all its checks.
+
+    The first test and the last go the usual way, for the session's fixtures.
+    """
+    if nextitem is None:
+        return None
+    hook, place = item.config.hook, {"nodeid": item.nodeid, "location": item.location}
+    hook.pytest_runtest_logstart(**place)
+    if item is not item.session.items[0] and _passes_by_itself(item):
+        for when in ("call", "teardown"):
+            hook.pytest_runtest_logreport(
+                report=pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
+            )
+    else:  # The next test may not be set up, so nothing but the session is kept for it.
+        runtestprotocol(item, nextitem=cast(pytest.Item, item.session) if hasattr(nextitem, "callspec") else nextitem)
+    hook.pytest_runtest_logfinish(**place)
+    return True
+
+
 @pytest.fixture
 def result(request: pytest.FixtureRequest) -> Result:
     """A check that could not run is an error in pytest's terms too, and one that does not apply is skipped."""
-    outcome = request.config.stash[REQUEST].run.judge(*request.param)
+    outcome = _judged(request.node)
     if outcome.status is Status.ERROR:
         pytest.fail(str(outcome), pytrace=False)
     if outcome.status is Status.NOT_APPLICABLE:

@@ -232,9 +232,7 @@ def test_a_sound_fabric_has_its_cables_and_no_finding(tmp_path):
     plan, _, found = wired(tmp_path, lambda net: None)
     real = make_plan(load_site(tmp_path / "real"))
     assert (len(plan.wiring.cables), found) == (len(real.wiring.cables), set())
-    assert [hca.use for hca in plan.hosts["gpu01"].hardware.hcas] == [
-        hca.use for hca in real.hosts["gpu01"].hardware.hcas
-    ]
+    assert plan.wiring.hosts["gpu01"] == real.wiring.hosts["gpu01"]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +298,6 @@ def test_the_command_names_nodes_as_they_name_themselves_and_lists_the_silent(tm
     monkeypatch.setattr(
         remote.Remote, "probe", lambda _, host, *words, **more: answers.get(host, {"error": "no route"})
     )
-    monkeypatch.setenv("HOME", str(tmp_path))
     status, answer = cli_json(capsys, "discover", tmp_path / "site", "--hosts=10.1.0.[21-25],alias", "--user=ops")
     assert (status, answer["nodes"], answer["unreachable"]) == (1, 4, {"10.1.0.25": "no route"})
     listed = subprocess.run(

@@ -106,6 +106,6 @@ def test_every_message_that_the_manual_explains_is_one_that_the_code_has():
 
 
 def test_the_command_starts_with_only_the_packages_that_pip_installs_for_it():
-    extras = "ansible apypie bcrypt boto3 botocore cryptography jinja2 jwt netmiko pulumi pytest requests testinfra"
+    extras = "ansible apypie bcrypt boto3 botocore cryptography jwt netmiko pulumi pytest requests testinfra"
     script = f"import sys; sys.modules.update(dict.fromkeys({extras.split()})); import rackwright.cli.main"
     subprocess.run([sys.executable, "-c", script], check=True)

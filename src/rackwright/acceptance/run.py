@@ -46,5 +46,5 @@ class Run:
         built["changes"] = (last := self.evidence.get("accepted")) and changes.since(last, built)
         built |= {"burn_in": timeline.of(self.evidence, built), "evidence_sha256": folder.checksum(self.source)}
         self.reports.mkdir(parents=True, exist_ok=True)
-        (self.reports / "report.json").write_text(json.dumps(built, indent=1))
+        (self.reports / "report.json").write_text(json.dumps(built))
         (self.reports / "report.html").write_text(page.html(built, self.plan), encoding="utf-8")

@@ -45,6 +45,6 @@ class GpuStack(Section):
     exporter: bool = True
     """DCGM's Prometheus exporter, on port 9400."""
     diag_level: Annotated[int, Field(ge=1, le=4)] = 1
-    """Of `dcgmi diag` in a validation. From 2 up it loads the GPUs. Without a managed Kubernetes, 2 by default."""
+    """Of `dcgmi diag` in a validation. From 2 up it loads the GPUs. Without a managed scheduler, 2 by default."""
     mig: list[MigLayout] = Field(default=[])
     """A later entry replaces an earlier one on the GPUs that it names. MIG is off on all others."""

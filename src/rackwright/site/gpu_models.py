@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ class GpuModel:
         return 16 if self.pcie_generation else None
 
 
+@lru_cache(maxsize=1024)
 def _words(name: str) -> frozenset[str]:
     """H100-SXM5-80G and "H100 80 GB SXM" have the same."""
     text = re.sub(r"\b(\d+) ?g(?:i?b)?\b", r"\1gb", re.sub(r"(sxm|hbm)\d\w?", r"\1", name.lower()))

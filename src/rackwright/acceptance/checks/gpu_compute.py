@@ -1,6 +1,6 @@
 """Does each GPU compute and copy as fast as its peers and its data sheet say, and does it get the right bits?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -68,7 +68,7 @@ def _published(node: GpuNode, product: str, test: str) -> Target | None:
     return Target(peak * share, unit_of(test), f"{share:.2g} of {peak:.4g}, by {source}") if peak else None
 
 
-def _rates(node: GpuNode, fleet: Fleet, gpu: Gpu, run: Run) -> dict[str, Result]:
+def _rates(node: GpuNode, fleet: Fleet, gpu: Gpu, run: Run, codes: Iterable[str] = SLOW) -> dict[str, Result]:
     def floor(test: str) -> Target | None:
         published = _published(node, run.product, test) if run.device == "cuda" else None
         floors = filter(None, (fleet.floors[run.product, test], published))
@@ -77,24 +77,26 @@ def _rates(node: GpuNode, fleet: Fleet, gpu: Gpu, run: Run) -> dict[str, Result]
     name = named(node, gpu)
     return {
         test: against(floor(test), f"{name} {_DOES[test]}", run.tests[test].rate, unit_of(test), code)
-        for code, tests in SLOW.items()
-        for test in tests
+        for code in codes
+        for test in SLOW[code]
         if test in run.tests
     }
 
 
-def _better_run(node: GpuNode, fleet: Fleet, gpu: Gpu, tested: Tested) -> tuple[Run, dict[str, Result]]:
+def _better_run(node: GpuNode, fleet: Fleet, gpu: Gpu, tested: Tested) -> Run:
     """One run has to pass whole. A GPU that is slow now in this test and now in that one is slow."""
-    runs = [(run, _rates(node, fleet, gpu, run)) for run in tested.runs]
-    return min(runs, key=lambda pair: sum(bool(result.code) for result in pair[1].values()))
+    if len(tested.runs) == 1:
+        return tested.runs[0]
+    return min(tested.runs, key=lambda run: sum(bool(each.code) for each in _rates(node, fleet, gpu, run).values()))
 
 
 def _speed(code: str, node: GpuNode, fleet: Fleet, gpus: list[tuple[Gpu, Tested]]) -> Result:
     slowest: dict[str, tuple[float, Result]] = {}
     faults = []
     for gpu, tested in gpus:
-        run, rates = _better_run(node, fleet, gpu, tested)
-        for test in (test for test in SLOW[code] if test in rates):
+        run = _better_run(node, fleet, gpu, tested)
+        rates = _rates(node, fleet, gpu, run, [code])
+        for test in rates:
             own = run.tests[test].rate, rates[test]
             faults += [(code, rates[test].message)] if rates[test].code else []
             slowest[test] = min(slowest.get(test, own), own, key=lambda pair: pair[0])
@@ -166,7 +168,8 @@ def under_other_loads(node: GpuNode, fleet: Fleet) -> list[Result]:
 
 def is_slow(node: GpuNode, fleet: Fleet) -> bool:
     gpus = [(gpu, tested) for gpu in node.gpus if (tested := fleet.nodes[node.host.name][gpu["pci"]]).runs]
-    return any(result.code for gpu, tested in gpus for result in _better_run(node, fleet, gpu, tested)[1].values())
+    rates = (_rates(node, fleet, gpu, _better_run(node, fleet, gpu, tested)) for gpu, tested in gpus)
+    return any(result.code for each in rates for result in each.values())
 
 
 def _check(name: str, judge: Judge) -> Check:

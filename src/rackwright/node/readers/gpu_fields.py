@@ -60,6 +60,15 @@ _FIELDS = (
 )
 
 
+def text_at(element: Element, path: str) -> str | None:
+    """Do what findtext does, one tag at a time. It searches for a tag in C, and for a path in Python."""
+    for tag in path.split("/"):
+        if (child := element.find(tag)) is None:
+            return None
+        element = child
+    return element.text or ""
+
+
 def _fields(gpu: Element) -> Iterator[_Field]:
     yield from _FIELDS
     mode, mig = (gpu.findtext(path, "").strip() for path in ("ecc_mode/current_ecc", "mig_mode/current_mig"))
@@ -74,7 +83,7 @@ def unread(gpu: Element) -> list[dict[str, Any]]:
     """List each such field with its topic and its text. The text is None if the element is absent."""
     gaps = []
     for field in _fields(gpu):
-        texts = {path: text.strip() for path in field.paths if (text := gpu.findtext(path)) is not None}
+        texts = {path: text.strip() for path in field.paths if (text := text_at(gpu, path)) is not None}
         bad: dict[str, str | None] = {path: t for path, t in texts.items() if not re.fullmatch(field.pattern, t)}
         if not field.is_required or len(bad) < len(texts):
             bad = {path: text for path, text in bad.items() if text not in _NOT_OFFERED}

@@ -80,7 +80,7 @@ def pci_address(text: str) -> str:
 
 
 def _word(element: Element, path: str) -> str | None:
-    word = element.findtext(path, "").strip()
+    word = (gpu_fields.text_at(element, path) or "").strip()
     return None if word in ("", "N/A", "Not Supported") else word
 
 
@@ -115,7 +115,9 @@ def _gpu(index: int, element: Element) -> dict[str, Any]:
         **dict(_ecc(element)),
         "fabric_health": {key: word for key in _FABRIC_HEALTH if (word := _word(element, f"fabric/health/{key}"))},
         **{key: any(_word(element, path) == "Yes" for path in paths) for key, paths in _FLAGS.items()},
-        "clock_reasons": [reason.tag.partition("_reason_")[2] for reason in reasons if _word(reason, ".") == "Active"],
+        "clock_reasons": [
+            reason.tag.partition("_reason_")[2] for reason in reasons if (reason.text or "").strip() == "Active"
+        ],
         "mig_devices": len(element.findall("mig_devices/mig_device")),
         "lost": "GPU is lost" in words,
         "answers_with_reset": "GPU requires reset" in words,

@@ -11,12 +11,15 @@ from typing import Any
 from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
 
 from rackwright.base.files import exclusively
+from rackwright.base.waiting import polls
 from rackwright.node.watchers import watch
 
 RUNNING = Path("/run/rackwright-slurm")
 """A folder for each user, with a file for each of their jobs on this node."""
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _NOBODY = 65534
+_WHILE_JOINING, _JOINING_S = {"gpu.fabric_manager", "gpu.fabric_health"}, 300
+"""What sound GPUs show while they join the NVLink fabric after a boot, and how long monitoring waits for that."""
 
 
 def faults(settings: dict[str, Any]) -> list[str]:
@@ -34,8 +37,12 @@ def prolog(settings: dict[str, Any]) -> str | None:
     with exclusively(folder.with_suffix(".lock")):
         folder.mkdir(exist_ok=True)
         (folder / os.environ["SLURM_JOB_ID"]).touch()
-    if not (codes := ",".join(faults(settings))):
-        return None
+    for _ in polls(_JOINING_S, every=5):
+        if not (found := faults(settings)):
+            return None
+        if not _WHILE_JOINING.issuperset(found):
+            break
+    codes = ",".join(found)
     with suppress(slurm.SlurmError):  # Its own reason would only be "Prolog error".
         slurm.drain([os.environ["SLURMD_NODENAME"]], slurm.FAULT + codes)
     return codes

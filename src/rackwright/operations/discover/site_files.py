@@ -19,7 +19,7 @@ from rackwright.site import InvalidSiteError, load_site
 from rackwright.site.document import parse
 from rackwright.site.hardware import Profile
 from rackwright.site.load import CABLES, DESCRIPTION, SHEET
-from rackwright.site.problems import suggest
+from rackwright.site.problems import refusal, suggest
 from rackwright.site.sheet import parse_mac
 from rackwright.site.starter import SCHEMA_FILE
 from rackwright.site.text import read_text
@@ -41,6 +41,8 @@ class SiteFiles(NamedTuple):
 
 def read_settings(path: Path) -> Data:
     document = parse(read_text(path), str(path))
+    if not isinstance(document.data, dict):
+        raise refusal(path, "it holds no keys", f"Give some of {', '.join(SETTINGS)}, as in cluster.yml.")
     given, problems = dict(document.data), list(document.duplicates)
     for key in (key for key in given if key not in SETTINGS):
         remedy = suggest(key, SETTINGS, f"Give only {', '.join(SETTINGS)}.")
