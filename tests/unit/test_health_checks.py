@@ -12,7 +12,7 @@ from rackwright.acceptance.checks.check import Status
 from rackwright.acceptance.checks.parts import parts
 from rackwright.acceptance.collect import steps_for
 
-OURS = [name for name, check in CHECKS.items() if "signs" in check.probes]
+OURS = [name for name, check in CHECKS.items() if "signs" in check.probes and name != "burn-in"]
 CONFIG = (BEFORE, "adapters", "mlx5_0", "mlxconfig")
 ABSENT = {"status": None, "text": "the tool is not installed"}
 

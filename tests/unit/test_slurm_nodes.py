@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.rackwright.cluster.plugins.module_utils import slurm, slurm_accounts
 from sites import put
 
-from rackwright.node.slurm import environment, gres
+from rackwright.node.slurm import environment, gres, jobs
 from rackwright.node.watchers import drain
 
 NODE = {"sockets": 2, "cores_per_socket": 2, "gpu_type": "h100"}
@@ -49,3 +49,23 @@ def test_a_user_who_has_left_can_submit_nothing_and_others_accounts_are_left_alo
     assert list(map(" ".join, slurm_accounts.commands(found, "c", [team]))) == [
         "modify user name=bob account=red cluster=c set MaxSubmitJobs=0"
     ]
+
+
+@pytest.mark.parametrize(
+    ("seen", "answer"),
+    [
+        ([["gpu.fabric_manager"], ["gpu.fabric_health"], []], None),
+        ([["gpu.fabric_manager"]] * 3, "gpu.fabric_manager"),
+        ([["gpu.ecc", "gpu.fabric_manager"], []], "gpu.ecc,gpu.fabric_manager"),
+    ],
+)
+def test_the_prolog_waits_only_for_gpus_that_join_their_fabric(seen, answer, tmp_path, monkeypatch):
+    for name, value in {"SLURM_JOB_UID": "2001", "SLURM_JOB_ID": "7", "SLURMD_NODENAME": "gpu01"}.items():
+        monkeypatch.setenv(name, value)
+    readings, drained = iter(seen), []
+    monkeypatch.setattr(jobs, "RUNNING", tmp_path)
+    monkeypatch.setattr(jobs, "polls", lambda *_, **__: range(3))
+    monkeypatch.setattr(jobs, "faults", lambda _: next(readings))
+    monkeypatch.setattr(slurm, "drain", lambda *arguments: drained.append(arguments))
+    assert jobs.prolog({}) == answer
+    assert drained == ([(["gpu01"], slurm.FAULT + answer)] if answer else [])

@@ -1,7 +1,6 @@
 """rackwright validate, packet and sample."""
 
 import argparse
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -60,12 +59,11 @@ def sample(options: argparse.Namespace) -> int:
     reports: Path = options.folder
     if reports.exists() and (not reports.is_dir() or any(reports.iterdir())):
         raise UsageError(f"{reports} exists. Name a new folder.")
-    try:
-        with zipfile.ZipFile(SAMPLE) as archive:
+    with zipfile.ZipFile(SAMPLE) as archive:
+        try:
             archive.extractall(reports)
-    except OSError as error:
-        shutil.rmtree(reports, ignore_errors=True)
-        raise UsageError(f"cannot write to {reports}: {error.strerror}") from None
+        except OSError as error:
+            raise UsageError(f"cannot write to {reports}: {error.strerror}") from None
     site, source = load_site(reports / "site"), reports / "evidence"
     manifest = folder.manifest_of(source)
     plan = make_plan(levels.adjusted(site, manifest["level"], manifest["hours"], manifest["launcher"]))

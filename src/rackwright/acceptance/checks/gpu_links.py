@@ -73,7 +73,8 @@ def nvlinks(node: GpuNode) -> Result:
         return not_applicable("MIG turns NVLink off")
     faults = (("gpu.nvlink", fault) for fault in _nvlink_faults(node, whole, wanted))
     result = node.verdict(faults, f"{len(whole)} GPUs have {wanted} NVLinks each")
-    return replace(result, target={"nvlinks": wanted}, target_source=source)
+    fewest = min(_links(node)[gpu["uuid"]]["links_active"] for gpu in whole)
+    return replace(result, measured={"nvlinks": fewest}, target={"nvlinks": wanted}, target_source=source)
 
 
 def _ends(node: GpuNode) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -96,14 +97,18 @@ def _ends(node: GpuNode) -> Iterator[tuple[str, dict[str, Any]]]:
             yield name, device
 
 
+def _generation(gpu: Gpu) -> int | None:
+    """A GPU slows its link to save power. Then only the most that it has agreed with its slot tells."""
+    found: int | None = gpu["pcie_generation" if gpu["performance_state"] == 0 else "pcie_max_generation"]
+    return found
+
+
 def _pcie_faults(node: GpuNode, width: int, generation: int) -> Iterator[Fault]:
     for gpu in node.gpus:
         name = node.name(gpu["pci"])
         if gpu["pcie_width"] is not None and gpu["pcie_width"] < width:
             yield "gpu.pcie_width", f"{name} runs at x{gpu['pcie_width']}, not x{width}"
-        # A GPU slows its link to save power. Then only the most that it has agreed with its slot tells.
-        speed = gpu["pcie_generation" if gpu["performance_state"] == 0 else "pcie_max_generation"]
-        if speed is not None and speed < generation:
+        if (speed := _generation(gpu)) is not None and speed < generation:
             yield "gpu.pcie_speed", f"{name} runs at PCIe generation {speed}, not {generation}"
     for name, device in _ends(node):
         is_gpu = device["kind"] == "gpu"
@@ -127,7 +132,10 @@ def pcie(node: GpuNode) -> Result:
     generation = generation or max(gpu["pcie_max_generation"] or 0 for gpu in node.gpus)
     message = f"the GPUs' PCIe links have {width} lanes of generation {generation}, and no adapter's is degraded"
     result = node.verdict(_pcie_faults(node, width, generation), message, needs="pcie")
-    return replace(result, target={"pcie_width": width, "pcie_generation": generation}, target_source=source)
+    seen = {"pcie_width": [g["pcie_width"] for g in node.gpus], "pcie_generation": list(map(_generation, node.gpus))}
+    least = {key: min(values) for key, values in seen.items() if None not in values}
+    target = {"pcie_width": width, "pcie_generation": generation}
+    return replace(result, measured=least, target=target, target_source=source)
 
 
 def acs(node: GpuNode) -> Result:

@@ -21,15 +21,16 @@ Part = dict[str, Any]
 MOST_ATTACHED_BYTES = 100 * 2**20
 _MARK = re.compile(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\b[a-z]+\d+_\w+|\bnvme\d+")
 """What both a finding and a part's place may name: a PCI address, an adapter or a drive."""
+_UNITS = UNITS | {"s": "s", "c": "°C", "mhz": "MHz", "days": "days"}
 
 
 def _figure(key: str, values: list[float]) -> str:
     """Turn a key such as bf16_tflops_s, and its values, into words."""
-    unit = next((unit for unit in UNITS if key.endswith(f"_{unit}")), None)
+    unit = next((unit for unit in _UNITS if key.endswith(f"_{unit}")), None)
     name = (key.removesuffix(f"_{unit}") if unit else key).replace("_", " ")
     low, high = (f"{pick(values):.4g}" for pick in (min, max))
     span = low if low == high else f"{low} to {high}"
-    return f"{'' if name in ('rate', 'latency') else f'{name}: '}{span} {UNITS[unit] if unit else ''}".strip()
+    return f"{'' if name in ('rate', 'latency') else f'{name}: '}{span} {_UNITS[unit] if unit else ''}".strip()
 
 
 def _figures(results: list[dict[str, Any]], field: str) -> list[str]:
