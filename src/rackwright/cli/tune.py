@@ -16,6 +16,11 @@ from rackwright.plan import make_plan
 from rackwright.site import load_site
 
 _MPI = {"ucx": "openmpi", "mvapich": "mvapich"}
+_THEN = {
+    "kubernetes": ", and run `rackwright pulumi SITE up`",
+    "slurm": ", and run site.yml",
+    "validation": ". That sets it for the benchmarks alone: give it to your jobs too",
+}
 
 
 def register(commands: Commands) -> None:
@@ -35,9 +40,7 @@ def _line(attempt: tuning.Try) -> str:
 def proposal(outcome: tuning.Outcome, heading: str, scheduler: str = "kubernetes") -> str:
     notes = [heading, *map(_line, outcome.tries)]
     settings = [f"    {name}: {json.dumps(value)}" for name, value in outcome.winners.items()]
-    advice = (
-        "Merge this into cluster.yml, and run `rackwright pulumi SITE up`." if settings else "Nothing beat the noise."
-    )
+    advice = f"Merge this into cluster.yml{_THEN[scheduler]}." if settings else "Nothing beat the noise."
     lines = [f"# {note}" for note in (*notes, advice)] + (
         [f"{scheduler}:", "  environment:", *settings] if settings else []
     )
@@ -62,7 +65,8 @@ def tune(options: argparse.Namespace) -> int:
     with benchmark(collector, library, lambda line: say(printable(line))) as (hosts, measure):
         outcome = tuning.search(tuning.CANDIDATES[library], measure, options.repeats, lambda done: say(_line(done)))
     what = f"A large all-reduce on {len(hosts)} nodes, from {hosts[0]} to {hosts[-1]}."
-    text = proposal(outcome, what, plan.hosts[hosts[0]].scheduler or "validation")
+    scheduler = plan.hosts[hosts[0]].scheduler
+    text = proposal(outcome, what, scheduler if scheduler and plan.mode(scheduler) == "managed" else "validation")
     report(options, {"ok": True, "nodes": hosts, "file": str(output), **asdict(outcome)}, f"{text}Written to {output}")
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, text.encode())
