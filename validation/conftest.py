@@ -174,10 +174,7 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
     hook, place = item.config.hook, {"nodeid": item.nodeid, "location": item.location}
     hook.pytest_runtest_logstart(**place)
     if item is not item.session.items[0] and _passes_by_itself(item):
-        for when in ("call", "teardown"):
-            hook.pytest_runtest_logreport(
-                report=pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
-            )
+        hook.pytest_runtest_logreport(report=pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "call"))
     else:  # The next test may not be set up, so nothing but the session is kept for it.
         runtestprotocol(item, nextitem=cast(pytest.Item, item.session) if hasattr(nextitem, "callspec") else nextitem)
     hook.pytest_runtest_logfinish(**place)
@@ -251,6 +248,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 def pytest_unconfigure(config: pytest.Config) -> None:
     """Remove the JUnit file of a run that judged nothing. A CI server would show its 0 failures as a success."""
+    gc.freeze()  # Otherwise pytest and Python search all that is left for garbage, several times.
     asked, junit = config.stash.get(REQUEST, None), config.option.xmlpath
     if asked and junit and not asked.run.results and Path(junit).is_file():
         Path(junit).unlink()
