@@ -18,7 +18,7 @@ from rackwright.acceptance.collect import bug_reports
 from rackwright.acceptance.collect.burn_in import BrokenOffError
 from rackwright.acceptance.report import changes, coverage
 from rackwright.acceptance.request import Request, from_options
-from rackwright.acceptance.run import FILES, Run
+from rackwright.acceptance.run import Run, clear
 from rackwright.adapters.remote import Remote
 from rackwright.adapters.scheduler import scheduler_of
 from rackwright.base.errors import RackwrightError
@@ -49,25 +49,17 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption("--evidence", metavar="DIR", type=Path, help="judge an earlier run's evidence, and touch no host")
 
 
-def _clear(reports: Path, completes: Path | None) -> None:
-    """However this run ends, an earlier one's verdict must not be taken for its own."""
-    if completes and completes.resolve() == reports.resolve():
-        raise OSError("it holds the run that is to be completed. Give another --report-dir.")
-    for name in FILES:
-        (reports / name).unlink(missing_ok=True)
-
-
 def _clear_before_parsing(arguments: Sequence[str]) -> None:
     """Clear --report-dir now, since a usage error ends pytest before it calls pytest_configure."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for option in ("--report-dir", "--completes"):
+    for option in ("--report-dir", "--completes", "--evidence"):
         parser.add_argument(option, type=Path, nargs="?")
     given = parser.parse_known_args(arguments)[0]
     if given.report_dir and {"-h", "--help", "--version", "--co", "--collect-only", "--collectonly"}.isdisjoint(
         arguments
     ):
         with suppress(OSError):  # pytest_configure reports it.
-            _clear(given.report_dir, given.completes)
+            clear(given.report_dir, given.completes, given.evidence)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -78,7 +70,7 @@ def pytest_configure(config: pytest.Config) -> None:
     gc.set_threshold(200_000)  # Nearly all that a run makes lives to its end.
     if config.option.report_dir and not config.option.collectonly:
         try:
-            _clear(config.option.report_dir, config.option.completes)
+            clear(config.option.report_dir, config.option.completes, config.option.evidence)
         except OSError as error:
             pytest.exit(f"cannot write to {config.option.report_dir}: {error}", returncode=2)
     if not config.option.site:

@@ -57,7 +57,9 @@ def test_it_outlives_its_controller_catches_a_fault_of_one_minute_and_is_complet
     assert not on("gpu01", "ls -d /shared/.rackwright-validation 2>/dev/null", check=False)
 
     run("rackwright", "packet", LAB, first)
-    digest = run("sh", "-c", "find . -type f | LC_ALL=C sort | xargs sha256sum | sha256sum", cwd=first / "evidence")
+    digest = run(
+        "sh", "-c", "find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum", cwd=first / "evidence"
+    )
     packet = (first / "packet.html").read_text()
     assert digest.stdout.split()[0] in packet
     assert f'download="{VICTIM}-nvidia-bug-report.log.gz"' in packet

@@ -10,6 +10,7 @@ from fabrics import dump
 from sites import cli_json, plan_of, put
 
 from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.report import coverage
 from rackwright.adapters import remote
 from rackwright.base.errors import UsageError
 from rackwright.lab.netfile import Net
@@ -139,6 +140,8 @@ def test_a_host_that_does_not_answer_stays_in_the_site_and_is_reached_only_by_it
     del nodes["gpu03"]
     plan, site = discovered(tmp_path, nodes, unreachable={"gpu03": "timed out", "nas01": "refused"})
     assert (plan.hosts["gpu03"].profile, site.left_out) == ("h100-x8", ["nas01"])
+    (omitted,) = (entry for entry in coverage.of_run(plan, "quick", [], {"manifest": {}}) if "nas01" in entry["parts"])
+    assert "undescribed_hosts" in omitted["reason"]
     assert "ansible_host: gpu03" in site.files["host_vars/gpu03/connection.yml"]
     assert "gpu03 did not answer: timed out" in site.files["cluster.yml"]
 
@@ -270,6 +273,14 @@ def test_hosts_are_names_addresses_and_ranges(text, hosts):
 def test_anything_else_is_refused(text):
     with pytest.raises(UsageError, match="--hosts"):
         logins.of_ranges(text)
+
+
+def test_a_mistyped_group_is_refused_and_a_key_is_found_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (inventory := tmp_path / "hosts.ini").write_text("[login]\nhead ansible_private_key_file=key\n[compute]\ngpu01\n")
+    assert logins.of_inventory(inventory, "login")["head"]["ansible_private_key_file"] == str(tmp_path / "key")
+    with pytest.raises(UsageError, match="computee"):
+        logins.of_inventory(inventory, "login,computee")
 
 
 def test_an_inventory_gives_the_way_in_and_no_password(tmp_path):

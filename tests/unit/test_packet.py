@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from evidence import SITE, healthy, put
@@ -16,9 +17,10 @@ from sites import SHEET, cli_json, plan_of, write_site
 from rackwright.acceptance import completion, folder, levels
 from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.report import coverage
-from rackwright.acceptance.run import Run
+from rackwright.acceptance.run import Run, clear
 from rackwright.base.errors import UsageError
 from rackwright.plan import make_plan
+from rackwright.site.layers import Layers
 
 WRONG = (COMPUTED, computed(bf16={"differing": 1}))
 ALONE = {"error": "it is left alone: it is not among --nodes", "left_alone": True}
@@ -29,11 +31,10 @@ def site(tmp_path):
     return plan_of(tmp_path / "site", SITE, SHEET).site
 
 
-def judged(site, reports, *edits, bug_report=None):
-    """A burn-in on the whole site."""
-    plan = make_plan(levels.adjusted(site, "burn-in"))
+def judged(site, reports, *edits, bug_report=None, level="burn-in"):
+    plan = make_plan(levels.adjusted(site, level))
     evidence = json.loads(json.dumps(healthy(plan)))
-    evidence["manifest"] |= {"level": "burn-in", "collected": reports.name}
+    evidence["manifest"] |= {"level": level, "collected": reports.name}
     for host in ("gpu01", "gpu02", "gpu03", "gpu04"):
         evidence[f"gpu-diag/{host}"] = diagnosis(3, memory="Pass", targeted_power="Pass")
     for place, value in edits:
@@ -42,10 +43,8 @@ def judged(site, reports, *edits, bug_report=None):
     if bug_report:
         folder.bug_report(source, "gpu01").parent.mkdir()
         folder.bug_report(source, "gpu01").write_bytes(bug_report)
-    run = Run(
-        plan, "burn-in", folder.description_checksum(site), reports, source, evidence=folder.load(source, "small")
-    )
-    for check, part in coverage.required(plan, "burn-in"):
+    run = Run(plan, level, folder.description_checksum(site), reports, source, evidence=folder.load(source, "small"))
+    for check, part in coverage.required(plan, level):
         run.judge(CHECKS[check], part)
     run.write(built := run.report(is_broken=False))
     return built
@@ -89,6 +88,60 @@ def test_changed_evidence_or_a_changed_site_gets_no_packet(site, tmp_path, capsy
     (tmp_path / "run/evidence/gpus/gpu01.json").unlink()
     assert "a file in it was changed, added or removed" in packet(capsys, site, tmp_path / "run")
     assert "Give the folder of a run" in packet(capsys, site, tmp_path / "absent")
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_an_edited_report_gets_no_packet(site, tmp_path, capsys, hidden):
+    built = judged(site, tmp_path / "run", WRONG) | {"verdict": "accepted", "ok": True, "findings": []}
+    built["results"] = [result for result in built["results"] if not (hidden and result["code"])]
+    (tmp_path / "run/report.json").write_text(json.dumps(built))
+    assert f"and its evidence {'partial' if hidden else 'rejected'}" in packet(capsys, site, tmp_path / "run")
+
+
+def test_the_first_page_says_that_the_description_was_edited_after_the_run(site, tmp_path, capsys):
+    for name, checksum in {"same": folder.description_checksum(site), "edited": "another"}.items():
+        judged(site, tmp_path / name, (("manifest", "description_sha256"), checksum))
+        assert ("It was edited after" in packet(capsys, site, tmp_path / name)) == (name == "edited")
+
+
+def test_a_run_without_load_is_no_acceptance(site, tmp_path, capsys):
+    assert judged(site, tmp_path / "run", level="quick")["verdict"] == "accepted"
+    page = packet(capsys, site, tmp_path / "run")
+    assert ("Not accepted: no load ran" in page, "<b>Accepted." in page) == (True, False)
+
+
+def test_evidence_of_a_run_that_was_stopped_is_rejected(site, tmp_path):
+    assert judged(site, tmp_path / "run", (("manifest", "finished"), False))["verdict"] == "rejected"
+
+
+@pytest.mark.parametrize("layer", ["gpu", "infiniband"])
+def test_described_hardware_whose_layer_is_off_is_left_out(site, layer):
+    plan = make_plan(replace(site, cluster=site.cluster.model_copy(update={"layers": Layers(**{layer: "off"})})))
+    said = map(coverage.describe, coverage.of_run(plan, "quick", [], {"manifest": {}}))
+    assert any(f"since the {layer} layer is off" in line and "gpu01" in line for line in said)
+
+
+@pytest.mark.parametrize(
+    ("mode", "code", "is_left_out"), [("managed", "benchmarks.missing", False), ("external", None, True)]
+)
+def test_a_missing_tool_is_a_fault_only_where_we_install_it(site, mode, code, is_left_out):
+    plan = make_plan(replace(site, cluster=site.cluster.model_copy(update={"layers": Layers(benchmarks=mode)})))
+    result = CHECKS["tools"].run(plan, {"facts/gpu01": {"tools": {"iperf3": False, "fio": True, "ib_write_bw": True}}}, "gpu01")
+    assert (result.code, bool(result.left_out), "apt install iperf3" in result.message) == (code, is_left_out, True)
+
+
+@pytest.mark.parametrize("has_packet", [False, True])
+def test_no_new_run_replaces_a_packets_evidence_or_a_burn_in(site, tmp_path, capsys, has_packet):
+    judged(site, tmp_path, (("manifest", "hours"), None if has_packet else 4), (("manifest", "finished"), True))
+    if has_packet:
+        packet(capsys, site, tmp_path)
+    with pytest.raises(OSError, match="a packet" if has_packet else "a burn-in"):
+        clear(tmp_path, None, None)
+    with pytest.raises(OSError, match="in the evidence"):
+        clear(tmp_path / "evidence", None, tmp_path / "evidence")
+    assert (tmp_path / "report.json").exists()
+    clear(tmp_path, None, tmp_path / "evidence")
+    assert not (tmp_path / "report.json").exists()
 
 
 def completed(site, tmp_path, *edits, earlier="first", name="second", rested=("gpu04",)):

@@ -14,6 +14,7 @@ from rackwright.acceptance.checks.check import Evidence, Result, Status, once
 from rackwright.acceptance.checks.parts import parts
 from rackwright.acceptance.report.findings import devices
 from rackwright.base.errors import UsageError
+from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
 
 KEY = "earlier"
@@ -29,15 +30,21 @@ def read_report(reports: Path, evidence: Path | None = None) -> tuple[dict[str, 
         site, checksum = report["site"], report.get("evidence_sha256")
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}. Give the folder of a run that has ended.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (KeyError, TypeError):
+        raise UsageError(f"{file} is no report of a validation") from None
+    except ValueError as error:
         raise UsageError(f"{file} is damaged: {error}") from None
     if not checksum:
         raise UsageError(
             f"{file} is of an earlier release, and has no checksum. Judge its evidence again, with --evidence."
         )
+    if not evidence.exists():
+        raise UsageError(f"there is no {evidence}. For a run that judged saved evidence, `packet` takes --evidence.")
     found = folder.load(evidence, site)
     if folder.checksum(evidence) != checksum:
-        raise UsageError(f"{evidence} is not the evidence of {file}: a file in it was changed, added or removed")
+        strays = [path.name for path in evidence.rglob("*") if path.is_file() and path.suffix not in (".json", ".gz")]
+        cause = f"it also holds {listing(strays)}" if strays else "a file in it was changed, added or removed"
+        raise UsageError(f"{evidence} is not the evidence of {file}: {cause}")
     return report, found
 
 

@@ -68,7 +68,7 @@ def file_checksum(path: Path) -> str:
 
 
 def checksum(folder: Path) -> str:
-    """Return what `find . -type f | LC_ALL=C sort | xargs sha256sum | sha256sum` prints there."""
+    """Return what `find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum` prints there."""
     names = sorted(f"./{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file())
     return hashlib.sha256("".join(f"{file_checksum(folder / name)}  {name}\n" for name in names).encode()).hexdigest()
 
@@ -82,6 +82,8 @@ def description_checksum(site: Site) -> str:
 
 def load(folder: Path, site: str) -> Evidence:
     entries: dict[str, Any] = {}
+    if manifest_of(folder / "evidence") and not manifest_of(folder):
+        raise UsageError(f"{folder} is a run's folder. Its evidence is {folder / 'evidence'}")
     for path in folder.rglob("*.json"):
         key = str(path.relative_to(folder).with_suffix(""))
         try:

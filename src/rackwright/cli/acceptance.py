@@ -3,19 +3,21 @@
 import argparse
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from rackwright.acceptance import completion, folder, levels, report
 from rackwright.acceptance.checks import CHECKS
+from rackwright.acceptance.checks.check import Evidence
 from rackwright.acceptance.report import coverage
 from rackwright.acceptance.report import packet as packet_page
-from rackwright.acceptance.run import Run
+from rackwright.acceptance.run import PACKET, Run
 from rackwright.base.errors import UsageError
 from rackwright.base.paths import PACKAGE, content_root
 from rackwright.cli.describe import write_whole
 from rackwright.cli.output import Commands, add_command
 from rackwright.cli.output import report as answer
 from rackwright.plan import make_plan
-from rackwright.site import load_site
+from rackwright.site import Site, load_site
 
 SAMPLE = PACKAGE / "acceptance/sample.zip"
 """A site and its evidence, which tests/record_sample.py has taken from the lab."""
@@ -38,18 +40,42 @@ def validate(options: argparse.Namespace) -> int:
     replace_process(["pytest", str(suite), "-q", "-rN", f"--site={options.site}", *options.options], environment())
 
 
-def _write_packet(site: Path | str, reports: Path, source: Path | None) -> tuple[Path, str]:
-    described, (built, evidence) = load_site(site), completion.read_report(reports, source)
-    if built["description_sha256"] != folder.description_checksum(described):
-        raise UsageError(f"{site} is not as it was in that run. Judge the evidence again, with `validate --evidence`.")
-    file = reports / "packet.html"
-    write_whole(file, packet_page.html(built, make_plan(described), evidence, source or reports / "evidence"))
-    return file, built["verdict"]
+def _run_of(site: Site, reports: Path, source: Path, evidence: Evidence, level: str) -> Run:
+    manifest = evidence["manifest"]
+    plan = make_plan(levels.adjusted(site, level, manifest.get("hours"), manifest.get("launcher")))
+    return Run(plan, level, folder.description_checksum(site), reports, source, evidence=evidence)
+
+
+def _judged_again(site: Site, reports: Path, source: Path | None) -> tuple[Run, dict[str, Any]]:
+    """The checksum covers only the evidence, so the report says no more than which results are wanted."""
+    (said, evidence), file = completion.read_report(reports, source), reports / "report.json"
+    again = "Judge the evidence again, with `validate --evidence`."
+    if said["site"] != site.cluster.name:
+        raise UsageError(f"{reports} is a run of the site {said['site']}, and not of {site.cluster.name}")
+    if said.get("description_sha256") != folder.description_checksum(site):
+        raise UsageError(f"{site.folder} is not as it was in that run. {again}")
+    try:
+        run = _run_of(site, reports, source or reports / "evidence", evidence, said["level"])
+        run.nodes, chosen = tuple(said["nodes"]), {(result["check"], result["part"]) for result in said["results"]}
+        for check, part in filter(chosen.__contains__, coverage.required(run.plan, run.level)):
+            run.judge(CHECKS[check], part)
+        built = run.whole(run.report(is_broken=not said["ok"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise UsageError(f"{file} is damaged ({error}). {again}") from None
+    if built["verdict"] != said.get("verdict"):
+        raise UsageError(f"{file} has the verdict {said.get('verdict')}, and its evidence {built['verdict']}. {again}")
+    return run, built
+
+
+def _write_packet(run: Run, built: dict[str, Any]) -> Path:
+    write_whole(file := run.reports / PACKET, packet_page.html(built, run.plan, run.evidence, run.source))
+    return file
 
 
 def packet(options: argparse.Namespace) -> int:
     """write a run's acceptance packet, for the vendor to sign and to act on"""
-    file, verdict = _write_packet(options.site, options.reports, options.evidence)
+    run, built = _judged_again(load_site(options.site), options.reports, options.evidence)
+    file, verdict = _write_packet(run, built), built["verdict"]
     answer(options, {"ok": True, "file": str(file), "verdict": verdict}, f"Wrote {file}. Its verdict: {verdict}.")
     return 0
 
@@ -65,14 +91,12 @@ def sample(options: argparse.Namespace) -> int:
         except OSError as error:
             raise UsageError(f"cannot write to {reports}: {error.strerror}") from None
     site, source = load_site(reports / "site"), reports / "evidence"
-    manifest = folder.manifest_of(source)
-    plan = make_plan(levels.adjusted(site, manifest["level"], manifest["hours"], manifest["launcher"]))
-    run = Run(plan, manifest["level"], folder.description_checksum(site), reports, source)
-    run.evidence = folder.load(source, plan.cluster.name)
-    for check, part in coverage.required(plan, run.level):
+    evidence = folder.load(source, site.cluster.name)
+    run = _run_of(site, reports, source, evidence, evidence["manifest"]["level"])
+    for check, part in coverage.required(run.plan, run.level):
         run.judge(CHECKS[check], part)
     run.write(built := run.report(is_broken=False))
-    files = {"report": str(reports / "report.html"), "packet": str(_write_packet(site.folder, reports, None)[0])}
+    files = {"report": str(reports / "report.html"), "packet": str(_write_packet(run, built))}
     lines = [*report.text(built), "This is the lab, with planted faults. Its GPUs and its fabric are simulated."]
     answer(
         options, {"ok": True, **files}, "\n".join([*lines, f"Report: {files['report']}", f"Packet: {files['packet']}"])

@@ -82,7 +82,7 @@ def discover(options: argparse.Namespace) -> int:
     found = _probe(options, settings.get("state_url") or description.state_url(name))
     if not found.nodes:
         causes = listing(f"{host}: {cause}" for host, cause in found.unreachable.items())
-        raise RackwrightError(printable(f"no host answered. {causes}"))
+        raise RackwrightError(printable(f"no host could be read. {causes}"))
     site = site_files.site_files(found, name, settings | ({"ssh_user": options.user} if options.user else {}))
     write_site(folder, site.files)
     counts, text = ({}, f"Wrote {folder}, which needs an edit:") if site.problems else _summary(folder)

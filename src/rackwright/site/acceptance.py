@@ -70,3 +70,5 @@ class Validation(Section):
     """Outside pods: the folders of the nodes' own python, mpirun and nccl-tests, to use in place of a container."""
     environment: dict[Variable, Line] = Field(default={})
     """Variables for the benchmarks alone, such as NCCL's and UCX's."""
+    undescribed_hosts: OneOrMore[Line] = Field(default=[])
+    """Hosts that `discover` was asked for, and could not describe. While there are any, a run is at best partial."""

@@ -30,7 +30,7 @@ def judge(network: str, plan: Plan, evidence: Evidence, host: str) -> Result:
     found(evidence, f"facts/{host}")
     measurements = [read_measurement(entry) for entry in found(evidence, f"bandwidth-{network}/{host}")["trials"]]
     if not measurements:
-        raise too_few(evidence, f"no other node on the {network} network could be measured against")
+        raise too_few(evidence, f"no other node on the {network} network could be measured against", "iperf3")
     result = _verdict(network, plan, evidence, host, measurements)
     return replace(result, pairs=tuple((*measurement.pair, measurement.rate) for measurement in measurements))
 

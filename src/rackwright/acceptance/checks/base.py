@@ -8,6 +8,7 @@ from rackwright.acceptance.checks.check import (
     fact,
     failed,
     found,
+    left_out,
     not_applicable,
     on_each_host,
     passed,
@@ -79,7 +80,11 @@ def trust(plan: Plan, evidence: Evidence, host: Node) -> Result:
 
 def tools(plan: Plan, evidence: Evidence, host: Node) -> Result:
     if missing := [name for name, there in fact(evidence, host.name, "tools").items() if not there]:
-        return failed("benchmarks.missing", f"cannot run {', '.join(missing)}. {install_advice(missing)}")
+        if plan.mode("benchmarks") == "managed":
+            return failed("benchmarks.missing", f"cannot run {', '.join(missing)}. {install_advice(missing)}")
+        is_used = {"fio": plan.cluster.storage.shared, "ib_write_bw": host.hardware.hcas}
+        if needed := [name for name in missing if is_used.get(name, True)]:
+            return left_out(f"cannot run {', '.join(needed)}. {install_advice(needed)}")
     return passed("has the benchmark programs")
 
 

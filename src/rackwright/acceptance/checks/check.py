@@ -81,8 +81,11 @@ class LeftAloneError(Exception):
     """No load was put on the part, on purpose. The check is left out."""
 
 
-def too_few(evidence: Evidence, message: str) -> Exception:
-    """For a load that found too few nodes to run on."""
+def too_few(evidence: Evidence, message: str, tool: str = "") -> Exception:
+    """For a load that found too few nodes to run on. The check `tools` judges the lack of its ``tool``."""
+    facts = (entry for key, entry in evidence.items() if key.startswith("facts/"))
+    if lacking := sum(entry.get("tools", {}).get(tool) is False for entry in facts):
+        return LeftAloneError(f"{message}: {lacking} lack {tool}")
     excluded = evidence.get("resting", {}).get("hosts")
     return LeftAloneError(f"{message}: {len(excluded)} are left alone") if excluded else CannotCheckError(message)
 

@@ -228,7 +228,7 @@ def _on_measured_rails(name: str, judge: Callable[[Plan, Evidence, str, dict[str
         try:
             entry = found(evidence, f"rails/{fabric}")
             if not any(entry["rounds"]):
-                raise too_few(evidence, "no two hosts could run ib_write_bw")
+                raise too_few(evidence, "no two hosts could run ib_write_bw", "ib_write_bw")
             return judge(plan, evidence, fabric, entry)
         except CannotCheckError as error:
             if is_miswired(audit_of(plan, evidence), fabric):  # It may have left the switches with no routes.

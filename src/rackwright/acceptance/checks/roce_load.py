@@ -20,7 +20,7 @@ from rackwright.site.cables import End
 def _measured(plan: Plan, evidence: Evidence) -> tuple[dict[str, Any], RailSearch]:
     entry: dict[str, Any] = found(evidence, "roce-load")
     if not any(entry["rounds"]):
-        raise too_few(evidence, "no two hosts with healthy rails could run ib_write_bw")
+        raise too_few(evidence, "no two hosts with healthy rails could run ib_write_bw", "ib_write_bw")
     search = RailSearch(plan, entry["hosts"], rails.target_of(plan, entry).value)
     rails.replay(search, entry)
     return entry, search

@@ -99,6 +99,8 @@ class Signs:
         readings = [self.reading(step, name, shape) for step in self.steps]
         if len({self.reading(step, "boot_id", Text) for step in self.steps}) > 1:
             raise CannotCheckError("it rebooted during the run, which cleared its counters", "host.unreachable")
+        if len({self.reading(step, "monotonic_s", Number) for step in self.steps}) < len(self.steps):
+            raise CannotCheckError("its readings before and after the loads are of the same moment")
         return readings[0], readings[-1]
 
     def dimms(self) -> list[dict[str, Any]]:

@@ -134,7 +134,7 @@ def all_read(plan: Plan, evidence: Evidence, _: str) -> Result:
             moved = {"bytes": sum(read["bytes"] for read in reads), "seconds": max(read["runtime_s"] for read in reads)}
             runs.append({"started": entry["started"], **moved})
     if not runs:
-        raise too_few(evidence, "no client could read")
+        raise too_few(evidence, "no client could read", "fio")
     what = f"{len(runs)} of {len(hosts)} clients at once read 512 KiB blocks at"
     result = against(plan.targets.get("shared_read"), what, joint_rate(runs), "gbytes_s", "storage.slow")
     if len(runs) == len(hosts):

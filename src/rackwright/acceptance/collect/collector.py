@@ -111,7 +111,9 @@ class Collector:
         if reason := self.gathered["resting"]["hosts"].get(host):
             return {"error": f"it is left alone: {reason}", "left_alone": True}
         if tool and not self.facts[host].get("tools", {}).get(tool):
-            return {"error": f"cannot run {tool}. {install_advice([tool])}", "code": "benchmarks.missing"}
+            is_ours = self.plan.mode("benchmarks") == "managed"
+            outcome = {"code": "benchmarks.missing"} if is_ours else {"left_alone": True}
+            return {"error": f"cannot run {tool}. {install_advice([tool])}", **outcome}
         return None
 
     def secret(self, name: str) -> str:

@@ -49,6 +49,20 @@ def _unselected(plan: Plan, level: str, results: Sequence[Result]) -> list[Omiss
     return [entry for entry in entries if entry["checks"] or entry["parts"]]
 
 
+def _turned_off(plan: Plan) -> list[Omission]:
+    """Hardware that the description has, and at which no check looks."""
+    hosts = plan.in_service()
+    owners = {
+        ("gpu", "GPUs"): [host.name for host in hosts if host.hardware.gpus],
+        ("infiniband", "InfiniBand ports"): [host.name for host in hosts if host.hardware.fabric_ports()],
+    }
+    return [
+        omission(f"their {what}, since the {layer} layer is off", parts=names)
+        for (layer, what), names in owners.items()
+        if names and plan.mode(layer) == "off"
+    ]
+
+
 def of_run(
     plan: Plan, level: str, results: Sequence[Result], evidence: Evidence, is_completion: bool = False
 ) -> list[Omission]:
@@ -68,6 +82,9 @@ def of_run(
         entries.append(omission(f"the loads on other nodes than {listing(manifest['nodes'])} and their partners"))
     if uncabled := recabling.uncabled(plan):
         entries.append(omission("their InfiniBand, since the cable list has no cable for them", parts=uncabled))
+    if undescribed := plan.cluster.validation.undescribed_hosts:
+        entries.append(omission("they are in validation.undescribed_hosts, and not in the site", parts=undescribed))
+    entries += _turned_off(plan)
     if level != "quick":
         if busy := [host for host in excluded.get("busy", {}) if host in excluded["hosts"] and not is_completion]:
             entries.append(omission("busy, so left without load", parts=busy))

@@ -1,6 +1,7 @@
 """Reads ``nvidia-smi nvlink -s``."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from rackwright.node.readers.reading import Reading
@@ -9,15 +10,22 @@ HEADING = re.compile(r"^[ \t]*GPU ([0-9]{1,4}): (.+) \(UUID: ([^()]+)\)", re.MUL
 _LINK = re.compile(r"Link ([0-9]{1,4}): +(?:([0-9]{1,6}(?:\.[0-9]+)?) GB/s|<inactive>)")
 
 
+@lru_cache(maxsize=256)
+def _link(line: str) -> dict[str, Any] | None:
+    """A large site has the same few lines a hundred thousand times, so they share their readings."""
+    link = _LINK.fullmatch(line)
+    return link and {"link": int(link[1]), "rate_gbytes_s": float(link[2] or 0)}
+
+
 def read(text: str) -> Reading:
     """A GPU with no link up is no error, since a card without a bridge and one split by MIG look so."""
     gpus: list[dict[str, Any]] = []
     errors = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if heading := HEADING.match(line):
+        if gpus and (link := _link(line)):
+            gpus[-1]["links"].append(link)
+        elif heading := HEADING.match(line):
             gpus.append({"index": int(heading[1]), "name": heading[2], "uuid": heading[3], "links": []})
-        elif gpus and (link := _LINK.fullmatch(line)):
-            gpus[-1]["links"].append({"link": int(link[1]), "rate_gbytes_s": float(link[2] or 0)})
         elif re.match(r"Link\b|GPU [0-9]|Unable to determine|Failed|NVML: (?!.*inActive)", line):
             errors.append(f"line {number} is cut short, or shows an error or an unknown state: {line[:200]}")
     if not gpus:

@@ -19,6 +19,14 @@ _FAULTS = re.compile(
     r"|Undetermined system hardware failure|Run-time critical stop|(Sensor|FRU) failure",
     re.IGNORECASE,
 )
+# Events that are faults only on some sensors, or when they end.
+_BY_SENSOR = re.compile(
+    r"(CATERR|IERR|MCERR|THERMTRIP)[^|]* \| State Asserted \| Asserted"
+    r"|^(Power Supply|Drive Slot)[^|]* \| (Presence detected|Drive Present)[^|]* \| Deasserted"
+    r"|^Watchdog[^|]* \| (Hard reset|Power down|Power cycle)[^|]* \| Asserted"
+    r"|\| Fully Redundant \| Deasserted",
+    re.IGNORECASE,
+)
 
 
 def _event(record: str, rest: str) -> dict[str, Any] | None:
@@ -27,8 +35,7 @@ def _event(record: str, rest: str) -> dict[str, Any] | None:
         return {"id": record, "text": " | ".join(fields), "fault": "kernel panic" in rest}
     if len(fields) < 5 or fields[4] not in ("Asserted", "Deasserted"):
         return None
-    # A BMC reports the loss of redundancy either way round.
-    is_fault = _FAULTS.match(fields[3]) if fields[4] == "Asserted" else fields[3] == "Fully Redundant"
+    is_fault = _BY_SENSOR.search(" | ".join(fields[2:5])) or (fields[4] == "Asserted" and _FAULTS.match(fields[3]))
     return {"id": record, "text": " | ".join(fields), "fault": bool(is_fault)}
 
 

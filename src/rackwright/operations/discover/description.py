@@ -210,7 +210,8 @@ class Description:
         if self.left_out:
             self.notes.append(
                 f"These are not in the site: {listing(self.left_out)}. A node needs a name such as gpu01 or head, "
-                "and an IPv4 address on Ethernet. One that did not answer needs others of its name."
+                "and an IPv4 address on Ethernet. One that did not answer needs others of its name. "
+                "No run is accepted while validation.undescribed_hosts lists them."
             )
 
     def data(self) -> Data:

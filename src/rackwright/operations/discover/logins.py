@@ -51,7 +51,13 @@ def of_inventory(path: Path, limit: str | None) -> Logins:
         raise UsageError(f"--inventory {path}: there is no such file")
     plugins = {"ANSIBLE_INVENTORY_ENABLED": "script,auto,yaml,ini,toml", "ANSIBLE_INVENTORY_IGNORE_REGEX": "^$"}
     command = ["ansible-inventory", "--list", f"--inventory={path}", *([f"--limit={limit}"] if limit else [])]
-    env = {**os.environ, **plugins, "ANSIBLE_VERBOSITY": "0", "ANSIBLE_NOCOLOR": "1"}
+    env = {
+        **os.environ,
+        **plugins,
+        "ANSIBLE_VERBOSITY": "0",
+        "ANSIBLE_NOCOLOR": "1",
+        "ANSIBLE_HOST_PATTERN_MISMATCH": "error",
+    }
     done = subprocess.run(command, input="", capture_output=True, text=True, env=env, check=False)
     if done.returncode:
         raise UsageError(f"ansible-inventory cannot read {path}: {done.stderr.strip()[-1500:]}")
@@ -64,5 +70,8 @@ def of_inventory(path: Path, limit: str | None) -> Logins:
         own |= {key: value for key, value in hostvars.get(name, {}).items() if _KEPT.fullmatch(key)}
     for name, cause in fill_in(path, logins, plugins).items():
         raise UsageError(f"{path}: {name}: {cause}")
+    for own in logins.values():  # The site is used from other folders too.
+        keys = (key for key in own if key.endswith("key_file") and not str(own[key]).startswith("~"))
+        own |= {key: str(Path(str(own[key])).absolute()) for key in keys}
     of_names((str(own["ansible_host"]) for own in logins.values()), f"ansible_host in {path}")
     return logins

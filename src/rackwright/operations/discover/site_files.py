@@ -11,6 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from rackwright.base.errors import RackwrightError
+from rackwright.fabric.audit import listing
 from rackwright.fabric.cable_list import as_csv
 from rackwright.operations.discover.cabling import cable_rows
 from rackwright.operations.discover.description import Data, Description
@@ -93,6 +94,8 @@ def _logins(description: Description) -> dict[str, str]:
 
 def _files(description: Description, settings: Data) -> dict[str, str]:
     data, found = description.data() | settings, description.found
+    if description.left_out:
+        data["validation"] = data.get("validation", {}) | {"undescribed_hosts": description.left_out}
     files = {SHEET: as_csv(_sheet(description))}
     if found.fabrics and data["layers"]["infiniband"] != "off":
         profiles = {name: Profile.model_validate(profile) for name, profile in data["profiles"].items()}
@@ -119,13 +122,25 @@ def _problems(files: dict[str, str]) -> list[str]:
     return []
 
 
+def _why_no_node(description: Description) -> str:
+    found = description.found
+    causes = {
+        name: "it needs a name such as gpu01 or head"
+        if name in description.places
+        else "it has no IPv4 address on Ethernet"
+        for name in found.nodes
+    }
+    said = listing(f"{name}: {cause}" for name, cause in (causes | found.unreachable).items())
+    return f"no host can be described. {''.join(filter(str.isprintable, said))}"
+
+
 def site_files(found: Found, name: str, settings: Data) -> SiteFiles:
     """Groups keep their nodes' own offsets and the gaps in their numbers, unless the subnets are too full for that."""
     for widest_gap in (16, 1):
         try:
             description = Description(found, name, widest_gap)
             if not description.nodes:
-                raise RackwrightError("no host has a name such as gpu01 or head, and an IPv4 address on Ethernet")
+                raise RackwrightError(_why_no_node(description))
             files = _files(description, settings)
         except (ValidationError, ValueError) as error:
             raise RackwrightError(f"what the hosts say cannot be described: {error}") from None
