@@ -21,7 +21,8 @@ MEMORY, COPIES = ("memory",), ("to_gpu", "from_gpu")
 _COPIES_VARY = 0.25
 
 
-class Test(BaseModel):
+@dataclass(slots=True)  # Pydantic checks it as a part of Run. A large site has 70,000.
+class Test:
     rate: Positive
     repeats: Annotated[StrictInt, Field(gt=0)]
     differing: Annotated[StrictInt, Field(ge=0)]
