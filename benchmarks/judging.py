@@ -15,7 +15,7 @@ from pathlib import Path
 
 from rackwright.base.paths import content_root
 
-NODES, BASELINE = 1000, "8a27464"
+NODES, BASELINE = 1000, "8d6c6a0"
 MOST_TIME, MOST_MEMORY = 0.5, 1
 
 
