@@ -97,7 +97,7 @@ def sample(options: argparse.Namespace) -> int:
         run.judge(CHECKS[check], part)
     run.write(built := run.report(is_broken=False))
     files = {"report": str(reports / "report.html"), "packet": str(_write_packet(run, built))}
-    lines = [*report.text(built), "This is the lab, with planted faults. Its GPUs and its fabric are simulated."]
+    lines = [*report.text(built), "This is the lab. Its GPUs and its fabric are simulated."]
     answer(
         options, {"ok": True, **files}, "\n".join([*lines, f"Report: {files['report']}", f"Packet: {files['packet']}"])
     )
