@@ -30,7 +30,7 @@ def start(folder):
         return subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=log, start_new_session=True)
 
 
-def test_it_outlives_its_controller_catches_a_fault_of_one_minute_and_is_completed_after_the_repair(tmp_path, mended):
+def test_it_outlives_its_controller_and_catches_a_fault_of_one_minute(tmp_path, mended):
     first, log = tmp_path / "first", tmp_path / "first.log"
     controller = start(first)
     until(lambda: "round 3 of 20" in log.read_text() or controller.poll() is not None, 1500, 2)

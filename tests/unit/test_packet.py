@@ -144,6 +144,12 @@ def test_no_new_run_replaces_a_packets_evidence_or_a_burn_in(site, tmp_path, cap
     assert not (tmp_path / "report.json").exists()
 
 
+def test_a_burn_in_of_stand_in_gpus_says_so(site, tmp_path):
+    built = judged(site, tmp_path, (("facts/gpu01", "stand_ins"), ["gpu"]))
+    marks = {r["part"]: r["evidence"] for r in built["results"] if r["check"] == "burn-in"}
+    assert (marks["gpu01"], marks["gpu02"]) == ("stand-in", "measured")
+
+
 def completed(site, tmp_path, *edits, earlier="first", name="second", rested=("gpu04",)):
     taken = completion.prepare(make_plan(site), tmp_path / earlier, folder.description_checksum(site), ())
     own = [((completion.KEY,), taken), (("manifest", "nodes"), taken["repaired"])]

@@ -126,4 +126,5 @@ def hosts(plan: Plan) -> list[str]:
     return [host.name for host in plan.in_service() if host.role == "gpu"]
 
 
-CHECKS = [Check(STEP, ("benchmarks",), (BEFORE, SIGNS, "roce", *jobs.PODS, STEP), hosts, judge)]
+_PROBES = (BEFORE, SIGNS, "roce", *jobs.PODS, STEP)
+CHECKS = [Check(STEP, ("benchmarks",), _PROBES, hosts, judge, also_measures=("gpu", "infiniband", "storage"))]

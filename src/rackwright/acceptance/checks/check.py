@@ -209,6 +209,8 @@ class Check:
     judge: Callable[[Plan, Evidence, str], Result]
     needs_all: bool = False
     """A load on the whole cluster, which says little of a few nodes."""
+    also_measures: tuple[str, ...] = ()
+    """Layers that it does not need. A stand-in for one of them still marks its result."""
 
     def _off(self, plan: Plan) -> list[str]:
         return [layer for layer in self.layers if plan.mode(layer) == "off"]
@@ -243,7 +245,7 @@ class Check:
             result = self._judged(plan, evidence, part)
         # A node lists the layers and checks that something only stands in for.
         sources = [f"facts/{part}"] if part in plan.hosts else [key for key in evidence if key.startswith("facts/")]
-        names = {*self.layers, self.name}
+        names = {*self.layers, *self.also_measures, self.name}
         stand_in = any(names.intersection(evidence.get(key, {}).get("stand_ins") or ()) for key in sources)
         return replace(result, check=self.name, part=part, evidence="stand-in" if stand_in else "measured")
 

@@ -48,7 +48,8 @@ def of(evidence: Evidence, report: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _chart(series: dict[str, Any], burn_in: dict[str, Any]) -> dict[str, Any]:
-    top = 1.1 * max(high for *_, high in series["all"])
+    highest = max(high for *_, high in series["all"])
+    top = float(f"{1.1 * highest:.2g}")  # A round number, so that nobody takes it for a reading.
 
     def point(seconds: float, value: float) -> tuple[float, float]:
         return round(WIDTH * seconds / burn_in["seconds"], 1), round(HEIGHT * (1 - value / top), 1)
