@@ -18,6 +18,8 @@ from rackwright.node.slurm import environment
 _NAME = "rackwright-validation"
 RUN = Path("/run", _NAME)
 """It holds the token, the server's variables, and the name of an image that Docker has fetched for the run."""
+_BUILD = Path(f"/var/tmp/.{_NAME}-build")
+"""Apptainer unpacks an image here, and leaves it when it is cut off."""
 _RUNTIMES = ("apptainer", "singularity", "docker")
 _NOBODY = 65534
 _START_S = 300
@@ -58,7 +60,8 @@ def pull(runtime: str, image: str, source: str, is_plain: bool) -> dict[str, Any
     elif not (file := Path(image)).exists():
         file.parent.mkdir(exist_ok=True)
         file.parent.chmod(0o755)
-        draft, env = file.with_suffix(".new"), {**os.environ, "APPTAINER_TMPDIR": "/var/tmp"}
+        draft, env = file.with_suffix(".new"), {**os.environ, "APPTAINER_TMPDIR": str(_BUILD)}
+        _BUILD.mkdir(0o700, exist_ok=True)
         options = ["--force", "--disable-cache", *(["--no-https"] if is_plain else [])]
         if "--mksquashfs-args" in _command(runtime, "build", "--help"):
             options.append("--mksquashfs-args=-comp zstd -Xcompression-level 3")
@@ -73,7 +76,7 @@ def stop(images: str) -> dict[str, Any]:
     _end_server()
     if (RUN / "pulled").exists():
         _succeeds("docker", "image", "rm", (RUN / "pulled").read_text())
-    for folder in (RUN, Path(images)):
+    for folder in (RUN, _BUILD, Path(images)):
         shutil.rmtree(folder, ignore_errors=True)
     return {}
 
@@ -124,6 +127,8 @@ def start(
     write_atomically(RUN / "env", text.encode(), 0o600)
     settings = ["PrivateTmp=yes", "LimitMEMLOCK=infinity", "TimeoutStopSec=5", f"EnvironmentFile={RUN / 'env'}"]
     settings += [] if runtime == "docker" else ["User=nobody"]
+    if image.startswith(("/tmp/", "/var/tmp/")):  # PrivateTmp would hide it.
+        settings.append(f"BindReadOnlyPaths={image}")
     settings.append(f"SyslogIdentifier={_NAME}")
     # systemd expands variables in a command, and only from release 254 on can that be turned off.
     literal = (word.replace("$", "$$") for word in (*words, *command))
