@@ -126,7 +126,9 @@ def test_described_hardware_whose_layer_is_off_is_left_out(site, layer):
 )
 def test_a_missing_tool_is_a_fault_only_where_we_install_it(site, mode, code, is_left_out):
     plan = make_plan(replace(site, cluster=site.cluster.model_copy(update={"layers": Layers(benchmarks=mode)})))
-    result = CHECKS["tools"].run(plan, {"facts/gpu01": {"tools": {"iperf3": False, "fio": True, "ib_write_bw": True}}}, "gpu01")
+    result = CHECKS["tools"].run(
+        plan, {"facts/gpu01": {"tools": {"iperf3": False, "fio": True, "ib_write_bw": True}}}, "gpu01"
+    )
     assert (result.code, bool(result.left_out), "apt install iperf3" in result.message) == (code, is_left_out, True)
 
 
