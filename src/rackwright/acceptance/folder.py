@@ -9,6 +9,7 @@ from rackwright.acceptance.checks.burn_in import ROUNDS
 from rackwright.acceptance.checks.check import Evidence
 from rackwright.base.errors import UsageError
 from rackwright.base.files import write_atomically
+from rackwright.base.manifest import entry_of
 from rackwright.site import Site
 
 _MANIFEST, BUG_REPORTS = "manifest", "bug-reports"
@@ -63,14 +64,11 @@ def require_same(folder: Path, asked: dict[str, Any]) -> None:
         )
 
 
-def file_checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
 def checksum(folder: Path) -> str:
     """Return what `find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum` prints there."""
     names = sorted(f"./{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file())
-    return hashlib.sha256("".join(f"{file_checksum(folder / name)}  {name}\n" for name in names).encode()).hexdigest()
+    lines = (f"{entry_of(folder / name).sha256}  {name}\n" for name in names)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def description_checksum(site: Site) -> str:

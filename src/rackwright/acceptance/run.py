@@ -22,7 +22,7 @@ def clear(reports: Path, completes: Path | None, evidence: Path | None) -> None:
         "it holds a packet, and the evidence for it": not evidence and (reports / PACKET).exists(),
         "it holds a burn-in that has ended": not evidence and manifest.get("hours") and manifest.get("finished"),
     }
-    for cause in filter(kept.get, kept):
+    if cause := next(filter(kept.get, kept), None):
         raise OSError(f"{cause}. Give another --report-dir.")
     for name in ("report.json", "report.html", "junit.xml", PACKET):
         (reports / name).unlink(missing_ok=True)

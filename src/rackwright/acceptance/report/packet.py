@@ -12,6 +12,7 @@ from rackwright.acceptance.checks.check import SITE, Evidence
 from rackwright.acceptance.checks.parts import parts
 from rackwright.acceptance.report import coverage, page, timeline
 from rackwright.acceptance.report.findings import Finding, devices
+from rackwright.base.manifest import entry_of
 from rackwright.fabric.audit import listing
 from rackwright.plan import Plan
 from rackwright.plan.burn_in import duration
@@ -108,7 +109,7 @@ class _Attachments:
         file = folder.bug_report(self._source, host)
         if not file.exists():
             return self._evidence.get(f"{folder.BUG_REPORTS}/{host}")
-        entry = {"name": f"{host}-nvidia-bug-report.log.gz", "sha256": folder.file_checksum(file)}
+        entry = {"name": f"{host}-nvidia-bug-report.log.gz", "sha256": entry_of(file).sha256}
         if self._pages.setdefault(host, number) != number:
             return entry | {"with": self._pages[host]}
         self._bytes += file.stat().st_size

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 from pydantic import ValidationError
 
+from rackwright.acceptance.checks.check import printable
 from rackwright.base.errors import RackwrightError
 from rackwright.fabric.audit import listing
 from rackwright.fabric.cable_list import as_csv
@@ -131,7 +132,7 @@ def _why_no_node(description: Description) -> str:
         for name in found.nodes
     }
     said = listing(f"{name}: {cause}" for name, cause in (causes | found.unreachable).items())
-    return f"no host can be described. {''.join(filter(str.isprintable, said))}"
+    return printable(f"no host can be described. {said}")
 
 
 def site_files(found: Found, name: str, settings: Data) -> SiteFiles:
