@@ -2,17 +2,16 @@
 
 import argparse
 import gc
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import pytest
-from _pytest.runner import runtestprotocol
+from _pytest.junitxml import LogXML, xml_key
 
-from rackwright.acceptance import folder, levels, report
-from rackwright.acceptance.checks import CHECKS
-from rackwright.acceptance.checks.check import SITE, Result, Status
+from rackwright.acceptance import folder, levels, report, suite
+from rackwright.acceptance.checks.check import SITE
 from rackwright.acceptance.checks.monitoring import cleared
 from rackwright.acceptance.collect import bug_reports
 from rackwright.acceptance.collect.burn_in import BrokenOffError
@@ -28,7 +27,6 @@ from rackwright.site.acceptance import LauncherName
 from rackwright.state import accepted
 
 REQUEST, SUMMARY = pytest.StashKey[Request](), pytest.StashKey[list[str]]()
-RESULT = pytest.StashKey[Result]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -87,27 +85,24 @@ def pytest_configure(config: pytest.Config) -> None:
         config.option.tbstyle = "no"
 
 
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if marker := metafunc.definition.get_closest_marker("check"):
-        check = CHECKS[marker.args[0]]
-        parts = check.parts(metafunc.config.stash[REQUEST].run.plan)
-        metafunc.parametrize("result", [(check, part) for part in parts], ids=parts, indirect=True)
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    made = yield
+    function = made[0] if isinstance(made, list) and made else None
+    if isinstance(function, pytest.Function) and (marker := function.get_closest_marker("check")):
+        return list(suite.tests_of(function, marker.args[0], collector.config.stash[REQUEST].run))
+    return made
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     def runs(item: pytest.Item) -> bool:
-        if not (spec := getattr(item, "callspec", None)):
+        if not isinstance(item, suite.PartTest):
             return True
-        asked, (check, part) = config.stash[REQUEST], spec.params["result"]
-        return levels.runs(check, asked.run.level) and asked.scope.has(asked.run.plan, check, part)
+        asked, check = config.stash[REQUEST], item.definition.check
+        return levels.runs(check, asked.run.level) and asked.scope.has(asked.run.plan, check, item.part)
 
     config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
     items[:] = filter(runs, items)
-    places: dict[object, tuple[str, int | None]] = {}
-    for item in (item for item in items if isinstance(item, pytest.Function) and hasattr(item, "callspec")):
-        if item.function not in places:  # pytest would look up the function's source for each part.
-            places[item.function] = item.location[:2]
-        item.location = (*places[item.function], item.name)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -118,17 +113,18 @@ def pytest_runtestloop(session: pytest.Session) -> None:
     resumption = f"To resume it, run the same command with --report-dir {run.reports}"
     if run.level == "burn-in" and not (config.option.evidence or folder.is_cut_off_burn_in(run.source)):
         say(f"{levels.forecast(run.plan)}\nIt may be cut off. {resumption}")
-    if config.option.collectonly or not session.items:
+    if config.option.collectonly or session.testsfailed or not session.items:
         return
-    chosen = [spec.params["result"] for item in session.items if (spec := getattr(item, "callspec", None))]
+    chosen = (item for item in session.items if isinstance(item, suite.PartTest) and item.part != SITE)
     try:
         if not config.option.evidence:
-            asked.collect({probe for check, part in chosen if part != SITE for probe in check.probes}, _flushed(config))
+            asked.collect({probe for test in chosen for probe in test.definition.check.probes}, _flushed(config))
         run.evidence = folder.load(run.source, run.plan.cluster.name)
     except BrokenOffError as error:
         pytest.exit(f"{error}. {resumption}", returncode=2)
     except (RackwrightError, OSError) as error:
         pytest.exit(str(error), returncode=2)
+    suite.report_passes(session)
 
 
 def _flushed(config: pytest.Config) -> Callable[[str], None]:
@@ -136,62 +132,11 @@ def _flushed(config: pytest.Config) -> Callable[[str], None]:
     return lambda line: config.get_terminal_writer().write(f"{line}\n", flush=True)
 
 
-def _judged(item: pytest.Item) -> Result:
-    if RESULT not in item.stash:
-        item.stash[RESULT] = item.config.stash[REQUEST].run.judge(*item.callspec.params["result"])  # type: ignore[attr-defined]
-    return item.stash[RESULT]
-
-
-def _passes_by_itself(item: pytest.Item) -> bool:
-    """Whether it is a test that needs only its result, and that passes when it is called with it."""
-    if not isinstance(item, pytest.Function) or [mark.name for mark in item.iter_markers()] != ["check"]:
-        return False
-    if set(item.fixturenames) - {"result", "request", "record_testsuite_property", "_verdict_in_junit"}:
-        return False
-    with suppress(Exception):  # pytest then meets it again, and reports it.
-        if _judged(item).status is Status.PASS:
-            item.function(result=_judged(item))
-            return True
-    return False
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    """Report a pass without pytest's set-up and teardown, which cost a large site twice as much as all its checks.
-
-    The first test and the last go the usual way, for the session's fixtures.
-    """
-    if nextitem is None:
-        return None
-    hook, place = item.config.hook, {"nodeid": item.nodeid, "location": item.location}
-    hook.pytest_runtest_logstart(**place)
-    if item is not item.session.items[0] and _passes_by_itself(item):
-        hook.pytest_runtest_logreport(report=pytest.TestReport(item.nodeid, item.location, {}, "passed", None, "call"))
-    else:  # The next test may not be set up, so nothing but the session is kept for it.
-        runtestprotocol(item, nextitem=cast(pytest.Item, item.session) if hasattr(nextitem, "callspec") else nextitem)
-    hook.pytest_runtest_logfinish(**place)
-    return True
-
-
-@pytest.fixture
-def result(request: pytest.FixtureRequest) -> Result:
-    """A check that could not run is an error in pytest's terms too, and one that does not apply is skipped."""
-    outcome = _judged(request.node)
-    if outcome.status is Status.ERROR:
-        pytest.fail(str(outcome), pytrace=False)
-    if outcome.status is Status.NOT_APPLICABLE:
-        pytest.skip(str(outcome))
-    return outcome
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _verdict_in_junit(request: pytest.FixtureRequest, record_testsuite_property: Callable[..., None]) -> Iterator[None]:
-    yield
-    built = request.config.stash[REQUEST].run.report(is_broken=bool(request.session.testsfailed))
+def _verdict_in_junit(junit: LogXML, built: dict[str, Any]) -> None:
     for name in ("verdict", "level"):
-        record_testsuite_property(name, built[name])
+        junit.add_global_property(name, built[name])
     for entry in built["left_out"]:
-        record_testsuite_property("left_out", coverage.describe(entry))
+        junit.add_global_property("left_out", coverage.describe(entry))
 
 
 def _return_nodes(run: Run, summary: list[str]) -> None:
@@ -218,11 +163,13 @@ def _attach_bug_reports(run: Run, built: dict[str, Any], config: pytest.Config) 
             bug_reports.collect(run.plan, built["findings"], run.source, _flushed(config))
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
     run, options = session.config.stash[REQUEST].run, session.config.option
     if not run.results:
         return
     built = run.report(is_broken=session.exitstatus != pytest.ExitCode.OK)
+    _verdict_in_junit(session.config.stash[xml_key], built)
     _attach_bug_reports(run, built, session.config)
     run.write(built)
     session.config.stash[SUMMARY] = summary = [*report.text(built), f"Report: {run.reports / 'report.html'}"]

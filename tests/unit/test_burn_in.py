@@ -1,6 +1,7 @@
 """The burn-in's collector and its check, on made-up nodes."""
 
 import json
+from dataclasses import asdict
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -109,6 +110,14 @@ def test_sound_nodes_pass_after_the_whole_time(burn):
     assert (codes(results), len(cluster.loaded), results["gpu01"].measured) == ({}, ROUNDS, {"duration_s": 60 * ROUNDS})
 
 
+def test_a_node_that_nothing_loads_does_not_pass(burn, monkeypatch):
+    _, cluster, evidence = burn()
+    monkeypatch.setattr("rackwright.acceptance.checks.burn_in.expected_loads", lambda *_: [])
+    result = CHECKS["burn-in"].run(cluster.plan, evidence, "gpu01")
+    assert result.status is Status.NOT_APPLICABLE
+    assert "nothing loaded it" in result.left_out
+
+
 @pytest.mark.parametrize(
     ("events", "code"),
     [
@@ -140,7 +149,7 @@ def test_it_goes_on_after_the_last_whole_round_and_forgets_no_fault(burn, event,
         {"gpu02": "gpu.throttled"},
         [["gpu01", "gpu03", "gpu04"]] * (ROUNDS - 2),
     )
-    plotted = timeline.of(evidence, {"results": [vars(result) for result in results.values()]})
+    plotted = timeline.of(evidence, {"results": [asdict(result) for result in results.values()]})
     assert (plotted["resumed_s"], list(plotted["series"]["temperature_c"]["failed"])) == ([120], ["gpu02"])
     json.dumps(timeline.charts(plotted))
 

@@ -105,3 +105,24 @@ def test_a_usage_error_or_missing_evidence_leaves_no_report(tmp_path, options, s
         (out / name).write_text("accepted")
     done = validate(write_site(tmp_path, SITE), *options, "--evidence", tmp_path / "absent", "--report-dir", out)
     assert (done.returncode, list(out.iterdir())) == (status, [])
+
+
+@pytest.mark.parametrize(("selection", "parts"), [("", 4), ("[gpu02]", 1)])
+def test_one_test_or_one_part_can_be_named_and_each_part_is_a_junit_case(tmp_path, selection, parts):
+    folder.save(tmp_path / "saved", healthy(plan_of(tmp_path, SITE, SHEET)))
+    options = [f"--site={tmp_path}", f"--evidence={tmp_path}/saved", f"--report-dir={tmp_path}/out"]
+    test = f"validation/test_gpus.py::test_gpus_are_the_described_model{selection}"
+    assert subprocess.run(["pytest", test, *options], cwd=ROOT, capture_output=True).returncode == 0
+    suite = ElementTree.parse(tmp_path / "out/junit.xml").find("testsuite")
+    names = [case.get("name") for case in suite.iter("testcase")]
+    assert len(names) == int(suite.get("tests")) == parts
+    assert "test_gpus_are_the_described_model[gpu02]" in names
+
+
+def test_a_check_that_crashes_is_an_error_and_accepts_nothing(tmp_path, monkeypatch):
+    crash = "from rackwright.acceptance.checks import CHECKS\nvars(CHECKS['clock'])['judge'] = lambda *_: open('/')"
+    (tmp_path / "crash.py").write_text(crash)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    done, report = validate_saved(tmp_path, lambda _: None, "-p", "crash", "--level=quick")
+    assert (done.returncode, report["verdict"]) == (1, "rejected")
+    assert "IsADirectoryError" in done.stdout

@@ -64,9 +64,14 @@ def require_same(folder: Path, asked: dict[str, Any]) -> None:
         )
 
 
+def _within(folder: Path, path: Path) -> str:
+    """``relative_to`` takes longer than reading the file."""
+    return "/".join(path.parts[len(folder.parts) :])
+
+
 def checksum(folder: Path) -> str:
     """Return what `find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum` prints there."""
-    names = sorted(f"./{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file())
+    names = sorted(f"./{_within(folder, path)}" for path in folder.rglob("*") if path.is_file())
     lines = (f"{entry_of(folder / name).sha256}  {name}\n" for name in names)
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
@@ -83,7 +88,7 @@ def load(folder: Path, site: str) -> Evidence:
     if manifest_of(folder / "evidence") and not manifest_of(folder):
         raise UsageError(f"{folder} is a run's folder. Its evidence is {folder / 'evidence'}")
     for path in folder.rglob("*.json"):
-        key = str(path.relative_to(folder).with_suffix(""))
+        key = _within(folder, path).removesuffix(".json")
         try:
             entries[key] = json.loads(path.read_bytes())
         except ValueError as error:

@@ -147,6 +147,7 @@ class Profile(Section):
         return {name: hca for name, hca in zip(self.port_names(), self.hcas, strict=True) if hca.runs_infiniband}
 
 
+@cache
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob("*.yml"))
 

@@ -12,7 +12,7 @@ from rackwright.acceptance.checks.check import (
     Check,
     Evidence,
     Result,
-    failed,
+    failed_by_code,
     found,
     left_out,
     once,
@@ -98,10 +98,8 @@ def _why_no_gpu_load(plan: Plan, evidence: Evidence, host: str) -> str:
 
 def judge(plan: Plan, evidence: Evidence, host: str) -> Result:
     records = shaped(_records(plan, evidence).get(host, []), list[_Record], "its rounds")
-    if faults := faults_of(records):
-        by_code = {code: "; ".join(said for own, said in faults if own == code) for code, _ in faults}
-        causes = tuple(replace(failed(code, message), part=host) for code, message in by_code.items())
-        return replace(causes[0], message="; ".join(by_code.values()), causes=causes)
+    if failure := failed_by_code(host, faults_of(records)):
+        return failure
     found(evidence, f"facts/{host}")
     if reason := found(evidence, STEP)["left_alone_hosts"].get(host):
         return left_out(f"it is left alone: {reason}")
@@ -109,6 +107,8 @@ def judge(plan: Plan, evidence: Evidence, host: str) -> Result:
     if not watched:
         raise CannotCheckError("no round of the burn-in has samples of it")
     wanted_s, loads = burn_in.total_s(plan), expected_loads(plan, host)
+    if not loads:
+        return left_out("the description has no GPUs, rails or shared file system for it, so nothing loaded it")
     loaded_s = {load: sum(record["seconds"] for record in watched if load in record["rates"]) for load in loads}
     # A node rests for a round when it has no partner on the rails, or its partner fails.
     for load in (load for load in loads if loaded_s[load] < wanted_s * (0.5 if load == "rail_gbits_s" else 0.9)):
@@ -116,7 +116,7 @@ def judge(plan: Plan, evidence: Evidence, host: str) -> Result:
         return left_out(f"the load on {LOADS[load]} ran for less than the burn-in's {burn_in.duration(wanted_s)}{why}")
     if (seconds := sum(record["seconds"] for record in records)) < wanted_s:
         return left_out(f"it was loaded for {burn_in.duration(seconds)} of {burn_in.duration(wanted_s)}")
-    samples, what = sum(record["samples"] for record in records), ", ".join(LOADS[load] for load in loads) or "nothing"
+    samples, what = sum(record["samples"] for record in records), ", ".join(LOADS[load] for load in loads)
     result = passed(f"no fault in {samples} samples, in {burn_in.duration(seconds)} of load on {what}")
     source = "--hours, or validation.burn_in_hours"
     return replace(result, measured={"duration_s": seconds}, target={"duration_s": wanted_s}, target_source=source)

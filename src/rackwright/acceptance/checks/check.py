@@ -1,7 +1,7 @@
 """What a check is, and what it ends as."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, TypeVar
@@ -31,8 +31,10 @@ class Status(str, Enum):
     NOT_APPLICABLE = "not_applicable"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Result:
+    """Checks share results, so change one only with ``replace``. A frozen class would take a large site seconds."""
+
     status: Status
     message: str
     code: str | None = None
@@ -96,6 +98,15 @@ def passed(message: str) -> Result:
 
 def failed(code: str, message: str) -> Result:
     return Result(Status.FAIL, message, code)
+
+
+def failed_by_code(part: str, faults: Iterable[tuple[str, str]]) -> Result | None:
+    """Return one failure with a cause for each code. A fault is a code and a message."""
+    by_code: dict[str, dict[str, None]] = {}
+    for code, message in faults:
+        by_code.setdefault(code, {})[message] = None
+    causes = tuple(replace(failed(code, "; ".join(said)), part=part) for code, said in by_code.items())
+    return replace(causes[0], message="; ".join(cause.message for cause in causes), causes=causes) if causes else None
 
 
 def not_applicable(reason: str) -> Result:

@@ -3,29 +3,31 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
 from rackwright.acceptance.checks.cable_health import Adapter
 from rackwright.acceptance.checks.check import (
     CannotCheckError,
+    Evidence,
     LeftAloneError,
     Result,
     left_out,
     not_applicable,
+    once,
     shaped,
 )
 from rackwright.acceptance.checks.shapes import Text
 from rackwright.acceptance.checks.signs import BEFORE, Fault, Output, Signs, on_each_node, said
 from rackwright.node.readers import mlxconfig
+from rackwright.plan import Plan
 
 Setting = tuple[str, str, str]
 """What is compared, its value, and the part that has it if the first does not say."""
 Tally = dict[str, Counter[str]]
+Kind = tuple[str, str]
+"""A group and a profile."""
 _SHOWN = 8
-_last_tally: dict[tuple[str, str], tuple[list[Any], Tally]] = {}
-"""By group and profile, with the evidence that it is of. Each node of a group needs the same one."""
 _read_mlxconfig = lru_cache(maxsize=64)(mlxconfig.read)
 
 
@@ -61,22 +63,23 @@ def _of_the_adapters(node: Signs) -> Iterator[Setting]:
 _SOURCES = (_of_the_server, _of_the_drives, _of_the_adapters)
 
 
-def _tally(node: Signs, group: list[Signs]) -> Tally:
+@once
+def _groups(plan: Plan, _: None) -> Counter[Kind]:
+    return Counter((host.group, host.profile) for host in plan.in_service())
+
+
+@once
+def _tallies(plan: Plan, evidence: Evidence) -> dict[Kind, Tally]:
     """How many nodes have each value of each setting. A node that cannot be read says so in its own result."""
-    key = (node.host.group, node.host.profile)
-    entries = [node.evidence.get(f"{BEFORE}/{each.host.name}") for each in group]
-    kept, tally = _last_tally.get(key, ([], {}))
-    if list(map(id, kept)) != list(map(id, entries)):
-        tally = defaultdict(Counter)
-        for each in group:
-            values: set[tuple[str, str]] = set()
-            for source in _SOURCES:
-                with suppress(CannotCheckError, LeftAloneError, LookupError, TypeError):
-                    values.update(setting[:2] for setting in source(each))
-            for name, value in values:
-                tally[name][value] += 1
-        _last_tally[key] = (entries, tally)
-    return tally
+    tallies: dict[Kind, Tally] = defaultdict(lambda: defaultdict(Counter))
+    for host in plan.in_service():
+        values: set[tuple[str, str]] = set()
+        for source in _SOURCES:
+            with suppress(CannotCheckError, LeftAloneError, LookupError, TypeError):
+                values.update(setting[:2] for setting in source(Signs(plan, evidence, host)))
+        for name, value in values:
+            tallies[host.group, host.profile][name][value] += 1
+    return tallies
 
 
 def _faults(settings: Iterator[Setting], tally: Tally) -> Iterator[Fault]:
@@ -93,10 +96,9 @@ def _faults(settings: Iterator[Setting], tally: Tally) -> Iterator[Fault]:
 def settings(node: Signs) -> Result:
     node.reading(BEFORE, "settings", dict[str, Text])
     kind = (node.host.group, node.host.profile)
-    group = [replace(node, host=host) for host in node.plan.in_service() if (host.group, host.profile) == kind]
-    if len(group) == 1:
+    if _groups(node.plan, None)[kind] == 1:
         return not_applicable("it is the only node of its group")
-    tally = _tally(node, group)
+    tally = _tallies(node.plan, node.evidence)[kind]
     if (compared := max((counts.total() for counts in tally.values()), default=0)) < 2:
         return left_out("no other node of its group gave its settings")
     judges = [partial(_faults, source(node), tally) for source in _SOURCES]

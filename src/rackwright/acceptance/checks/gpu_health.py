@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 
-from rackwright.acceptance.checks.check import CannotCheckError, Result, not_applicable
-from rackwright.acceptance.checks.gpu_node import Gpu, GpuNode, on_each_gpu_node
+from rackwright.acceptance.checks.check import CannotCheckError, Evidence, Result, not_applicable, once
+from rackwright.acceptance.checks.gpu_node import Gpu, GpuNode, fleet, on_each_gpu_node
 from rackwright.node.readers import gpu_fields, xid
+from rackwright.plan import Plan
 
 _COUNTERS = ("ecc_volatile_correctable", "ecc_volatile_uncorrectable", "remapped_rows_uncorrectable")
 
@@ -48,16 +49,26 @@ def xids(node: GpuNode) -> Result:
     return node.verdict(faults, f"no GPU has logged a fault {span}" + (harmless and f", only Xid {harmless}"))
 
 
-def firmware(node: GpuNode) -> Result:
-    def known(gpus: list[Gpu]) -> list[tuple[str, str, str]]:
-        return [(g["pci"], g["name"], g["vbios"]) for g in gpus if not gpu_fields.about("firmware", g)]
+def _known(gpus: list[Gpu]) -> list[tuple[str, str, str]]:
+    return [(g["pci"], g["name"], g["vbios"]) for g in gpus if not gpu_fields.about("firmware", g)]
 
-    fleet = Counter((name, vbios) for gpus in node.fleet("query") for _, name, vbios in known(gpus))
+
+@once
+def _versions(plan: Plan, evidence: Evidence) -> dict[str, Counter[tuple[str, str]]]:
+    """For each profile, how many GPUs of each product have each VBIOS."""
+    return {
+        profile: Counter(kind[1:] for gpus in fleet(plan, evidence, profile, "query") for kind in _known(gpus))
+        for profile in {host.profile for host in plan.in_service()}
+    }
+
+
+def firmware(node: GpuNode) -> Result:
+    counts = _versions(node.plan, node.evidence)[node.host.profile]
     # The commonest, and of two that are as common the later.
-    usual = dict(sorted(fleet, key=lambda kind: (fleet[kind], kind[1])))
+    usual = dict(sorted(counts, key=lambda kind: (counts[kind], kind[1])))
     faults = (
-        ("gpu.firmware", f"{node.name(pci)} has VBIOS {vbios}, and {fleet[name, best]} like it have {best}")
-        for pci, name, vbios in known(node.gpus)
+        ("gpu.firmware", f"{node.name(pci)} has VBIOS {vbios}, and {counts[name, best]} like it have {best}")
+        for pci, name, vbios in _known(node.gpus)
         if vbios != (best := usual[name])
     )
     return node.verdict(faults, f"has the fleet's VBIOS, {node.gpus[0]['vbios']}", needs="firmware")

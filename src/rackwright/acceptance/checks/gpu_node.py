@@ -1,6 +1,6 @@
 """One node's GPU evidence, read, with the name of each GPU."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -14,7 +14,7 @@ from rackwright.acceptance.checks.check import (
     Result,
     Status,
     fact,
-    failed,
+    failed_by_code,
     found,
     not_applicable,
     passed,
@@ -39,6 +39,13 @@ _BOARD = 8
 @lru_cache(maxsize=8192)  # Each check of each node looks at the same few texts.
 def read(tool: str, text: str) -> Reading:
     return nvidia_smi.read_xml(text) if tool == "query" else READERS[tool](text)
+
+
+def fleet(plan: Plan, evidence: Evidence, profile: str, tool: str) -> Iterable[list[Gpu]]:
+    """The GPUs of each node with a profile, as nvidia-smi or lspci lists them."""
+    for host in plan.in_service():
+        if host.profile == profile and (output := evidence.get(f"gpus/{host.name}", {}).get(tool)):
+            yield read(tool, output["text"]).figures.get("gpus", [])
 
 
 @dataclass(frozen=True)
@@ -81,12 +88,6 @@ class GpuNode:
     def is_managed(self) -> bool:
         return self.plan.mode("gpu") == "managed" and self.profile is not None
 
-    def fleet(self, tool: str) -> Iterable[list[Gpu]]:
-        """The GPUs of each node with this profile, as nvidia-smi or lspci lists them."""
-        for host in self.plan.in_service():
-            if host.profile == self.host.profile and (output := self.evidence.get(f"gpus/{host.name}", {}).get(tool)):
-                yield read(tool, output["text"]).figures.get("gpus", [])
-
     def listed(self, tool: str) -> list[Gpu]:
         gpus: list[Gpu] = read(tool, self.seen[tool]["text"]).figures.get("gpus", [])
         return gpus
@@ -101,7 +102,8 @@ class GpuNode:
         own = sorted({gpu["pci"] for tool in ("lspci", "query") for gpu in self.listed(tool)})
         if len(own) >= self.profile.count:
             return own
-        others = Counter(tuple(sorted(gpu["pci"] for gpu in gpus)) for gpus in self.fleet("lspci"))
+        alike = fleet(self.plan, self.evidence, self.host.profile, "lspci")
+        others = Counter(tuple(sorted(gpu["pci"] for gpu in gpus)) for gpus in alike)
         whole = (slots for slots, _ in others.most_common() if len(slots) == self.profile.count and {*own} < {*slots})
         return list(next(whole, own))
 
@@ -163,15 +165,11 @@ class GpuNode:
 
     def verdict(self, faults: Iterable[Fault], otherwise: str, needs: str = "") -> Result:
         """One finding for each code, which names every GPU that has it. A pass ``needs`` the fields of a topic."""
-        by_code: dict[str, dict[str, None]] = defaultdict(dict)
-        for code, message in faults:
-            by_code[code][message] = None
-        causes = [replace(failed(code, "; ".join(said)), part=self.host.name) for code, said in by_code.items()]
-        if not causes:
-            if needs:
-                self.require(needs)
-            return passed(otherwise)
-        return replace(causes[0], message="; ".join(cause.message for cause in causes), causes=tuple(causes))
+        if failure := failed_by_code(self.host.name, faults):
+            return failure
+        if needs:
+            self.require(needs)
+        return passed(otherwise)
 
 
 def gpu_hosts(plan: Plan) -> list[str]:

@@ -1,8 +1,7 @@
 """One node's two readings of its error counters, and what the checks of them share."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictInt, StrictStr
@@ -13,7 +12,7 @@ from rackwright.acceptance.checks.check import (
     Evidence,
     LeftAloneError,
     Result,
-    failed,
+    failed_by_code,
     found,
     passed,
     shaped,
@@ -128,17 +127,15 @@ class Signs:
 
     def verdict(self, judges: Iterable[Callable[[], Iterable[Fault]]], otherwise: str) -> Result:
         """Give one finding for each code. Each part has a judge, so one that cannot be read hides no other's fault."""
-        by_code: dict[str, dict[str, None]] = defaultdict(dict)
+        faults: list[Fault] = []
         unread: list[Exception] = []
         for judge in judges:
             try:
-                for code, message in judge():
-                    by_code[code][message] = None
+                faults.extend(judge())  # What it gave before an error stays.
             except (CannotCheckError, LeftAloneError) as error:
                 unread.append(error)
-        causes = [replace(failed(code, "; ".join(all_said)), part=self.host.name) for code, all_said in by_code.items()]
-        if causes:
-            return replace(causes[0], message="; ".join(cause.message for cause in causes), causes=tuple(causes))
+        if failure := failed_by_code(self.host.name, faults):
+            return failure
         if unread:
             raise min(unread, key=lambda error: isinstance(error, LeftAloneError))
         return passed(otherwise)

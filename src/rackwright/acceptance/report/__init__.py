@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 from rackwright.acceptance.checks.check import Evidence, Result, Status, printable
@@ -10,6 +11,7 @@ from rackwright.acceptance.report.coverage import Omission
 from rackwright.acceptance.report.findings import find
 
 _HEADLINES = ("all-read", "s3-write", "s3-read", "nccl-all", "osu-all", "scaling")
+_FIELDS = [field.name for field in fields(Result) if field.name not in ("causes", "ends", "pairs")]
 _VERDICTS = {"accepted": "is accepted", "partial": "passed a PARTIAL validation", "rejected": "is NOT accepted"}
 
 
@@ -45,8 +47,7 @@ def build(
 
 def _plain(result: Result) -> dict[str, Any]:
     """Its causes stand among the findings, and its pairs with the others'."""
-    fields = {key: value for key, value in vars(result).items() if key not in ("causes", "ends", "pairs")}
-    return {**fields, "status": result.status.value, "remedy": result.remedy}
+    return {key: getattr(result, key) for key in _FIELDS} | {"status": result.status.value, "remedy": result.remedy}
 
 
 def text(report: dict[str, Any], subject: str | None = None) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rackwright.node.readers.reading import number, without_timestamps
@@ -31,6 +32,7 @@ def _layout(header: str) -> Layout:
     return Layout((starts[1] - starts[0],) if len(starts) == 2 else Layout().widths, "#wrong" in names)
 
 
+@lru_cache(maxsize=1)  # ``lines`` tries each row just before its caller takes it.
 def parse(line: str, layout: Layout) -> dict[str, Any] | None:
     """Return a whole row, or None. Between its type and its figures stand none, one or two more columns."""
     words = _ROW_TIME.sub("", line).split()
