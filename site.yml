@@ -53,6 +53,8 @@
   ansible.builtin.import_playbook: playbooks/layers/backups.yml
 - name: Monitoring
   ansible.builtin.import_playbook: playbooks/layers/monitoring.yml
+- name: Repair
+  ansible.builtin.import_playbook: playbooks/layers/repair.yml
 - name: The site's hooks/post.yml
   ansible.builtin.import_playbook: "{{ lookup('rackwright.cluster.hook', 'post') or 'playbooks/steps/no_hook.yml' }}"
   vars: {rackwright_hook: post}

@@ -116,7 +116,7 @@ def healthy(plan):
         evidence[f"bmc/{host.name}"] = {"on": True, "firmware": [{"id": "BIOS", "name": "SBIOS", "version": "1.10"}]}
         evidence.update(gpu_evidence.sound(host.name) if host.role == "gpu" else {})
         evidence.update(health_evidence.healthy(host))
-        evidence[f"monitoring/{host.name}"] = {"metrics": [], "servers": []}
+        evidence[f"monitoring/{host.name}"] = {"metrics": [], "servers": [], "repair": []}
         evidence[f"scale/{host.name}"] = storage_evidence.node()
     evidence["scale-usage"] = storage_evidence.usage()
     for user in plan.s3.users:

@@ -62,6 +62,7 @@ SUITES = {
     "acceptance": _on_containers("slow nodes, tune, GPU drivers and alerts", "acceptance", "gpus", "monitoring"),
     "discover": _on_containers("a discovered site: its faults, and pods on an external Kubernetes", "discover"),
     "burn-in": _on_containers("a burn-in with a killed controller, its packet, and its completion", "burn_in"),
+    "repair": _on_containers("faulty nodes are repaired or kept out, and idle ones tested", "repair"),
     "converge": _on_containers(
         "check mode, the lock, rollbacks and AWX", "converge", "safety", "waiting", "automation"
     ),
@@ -80,10 +81,11 @@ SUITES = {
     "slurm": _on_slurm("Slurm: users' jobs, quotas, and the loss of its servers", "jobs", "failures"),
     "launchers": _on_slurm("a discovered Slurm cluster: the benchmarks under Slurm and over SSH", "launchers"),
     "slurm-changes": _on_slurm("Slurm: upgrades and moves under jobs", "changes"),
+    "slurm-repair": _on_slurm("Slurm: faulty nodes are repaired or kept out, and idle ones tested", "repair"),
     "molecule": Suite("every role alone, on a blank node", (f"{MOLECULE} --all",), CONTAINERS),
     "benchmarks": Suite(
-        "the module budget and the failover times",
-        tuple(f"{IN_LAB} python benchmarks/{name}.py" for name in ("converge", "failover", "api_failover")),
+        "the module budget, and the times of failovers and repairs",
+        tuple(f"{IN_LAB} python benchmarks/{name}.py" for name in ("converge", "failover", "api_failover", "repair")),
         CONTAINERS,
     ),
     "simulators": Suite("slow tests that need no lab", (f"{SLOW} tests/unit", f"{SLOW} tests/simulators")),

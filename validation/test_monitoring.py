@@ -13,3 +13,8 @@ def test_node_gives_its_metrics(result):
 @pytest.mark.check("monitoring")
 def test_prometheus_and_alertmanager_answer(result):
     assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("repair")
+def test_the_repair_service_runs(result):
+    assert result.status is Status.PASS, str(result)

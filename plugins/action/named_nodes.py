@@ -1,4 +1,4 @@
-"""Checks the nodes that are named to be added, replaced, moved or retired, and readies the site's state for them."""
+"""Checks the nodes that are named to be added, replaced, moved, retired or drained, and readies the site's state."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from ansible.utils.display import Display
 
 from rackwright.acceptance.collect.scope import parse_names, parse_nodes
 from rackwright.acceptance.levels import LEVELS
+from rackwright.adapters import repair
 from rackwright.base.errors import RackwrightError, UsageError
 from rackwright.operations import enrol
 from rackwright.plan import Plan, make_plan
@@ -15,7 +16,7 @@ from rackwright.site import load_site
 
 ARGUMENTS = {
     "site": {"type": "path", "required": True},
-    "step": {"type": "str", "required": True, "choices": ["add", "replace", "move", "retire"]},
+    "step": {"type": "str", "required": True, "choices": ["add", "replace", "move", "retire", "drain", "resume"]},
     "nodes": {"type": "str", "required": True},
     "in_run": {"type": "list", "elements": "str", "default": []},
     "level": {"type": "str", "choices": LEVELS},  # Only checked, so that a mistake shows before an installation.
@@ -46,6 +47,15 @@ def _leave(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     return {"changed": False, "names": list(addresses), "addresses": addresses}
 
 
+def _scheduled(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
+    names = parse_nodes(plan, given["nodes"], f"{given['step']}_nodes")
+    for host in (plan.hosts[name] for name in names):
+        has_scheduler = plan.deploys if host.is_in_kubernetes else host.scheduler == "slurm" and plan.slurm_controllers
+        if not has_scheduler:
+            raise UsageError(f"{host.name} is under no scheduler that Rackwright drains")
+    return {"changed": False, "names": list(names), "operator": repair.operator()}
+
+
 class ActionModule(ActionBase):
     _requires_connection = False
 
@@ -56,6 +66,8 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail(f"Name the nodes: -e {given['step']}_nodes=gpu03,gpu[10-12]")
         plan = make_plan(load_site(given["site"]))
         try:
+            if given["step"] in ("drain", "resume"):
+                return _scheduled(plan, given)
             return _leave(plan, given) if given["step"] == "retire" else _enrol(plan, given, not self._task.check_mode)
         except RackwrightError as error:
             raise AnsibleActionFail(str(error)) from None

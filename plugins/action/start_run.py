@@ -8,6 +8,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from rackwright.adapters import repair
 from rackwright.adapters.foreman.objects import site_objects
 from rackwright.base.errors import RackwrightError
 from rackwright.base.processes import Process
@@ -67,7 +68,9 @@ class ActionModule(ActionBase):
             if not self._task.check_mode:
                 # This code runs in a worker that ends with the task. The run is its parent.
                 playbook = multiprocessing.parent_process()
-                lock.hold(state_url, Process.of(playbook.pid if playbook and playbook.pid else os.getpid()))
+                lock.hold(state_url, run := Process.of(playbook.pid if playbook and playbook.pid else os.getpid()))
+                for warning in repair.hold(plan, "a playbook", run):
+                    Display().warning(warning)
                 secrets.mark_in_use(store, needed)
             elif lease := lock.holder(store):
                 Display().warning(f"The site is being changed by {lease}, so this check may show passing differences.")

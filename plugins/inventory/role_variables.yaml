@@ -77,6 +77,10 @@ registry_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
 registry_password: "{{ lookup('rackwright.cluster.site', 'registry_password') }}"
 registry_push_password: "{{ lookup('rackwright.cluster.site', 'registry_push_password') }}"
 
+repair_public_key: "{{ lookup('rackwright.cluster.repair', 'public_key') }}"
+repair_secrets: "{{ lookup('rackwright.cluster.repair', 'secrets') }}"
+repair_site_files: "{{ lookup('rackwright.cluster.repair', 'site_files') }}"
+
 scale_cluster: "{{ lookup('rackwright.cluster.storage', 'cluster') }}"
 scale_ssh_key: "{{ lookup('rackwright.cluster.site', 'scale_ssh_key') }}"
 scale_ssh_public_key: "{{ lookup('rackwright.cluster.storage', 'ssh_public_key') }}"

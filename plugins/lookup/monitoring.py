@@ -19,7 +19,7 @@ description:
 options:
   _terms:
     description: >-
-      C(rules) MANUAL_URL or C(jobs) TARGETS FOLDER LABELS.
+      C(rules) MANUAL_URL [REPAIRS] or C(jobs) TARGETS FOLDER LABELS.
       C(targets), C(labels) and C(minio) read the site that the variable C(rackwright_site) names.
     required: true
 """

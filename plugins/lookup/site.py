@@ -63,8 +63,8 @@ class LookupModule(LookupBase):
             if term == "images":
                 return catalogue.references(plan)
             if term == "database_passwords":
-                passwords = find(list(secrets.DATABASES.values()))
-                return {name: passwords[secret] for name, secret in secrets.DATABASES.items()}
+                passwords = find(list(secrets.databases(plan).values()))
+                return {name: passwords[secret] for name, secret in secrets.databases(plan).items()}
             if term == "kubernetes_secrets":
                 return {name.removeprefix("kubernetes_"): value for name, value in find([*secrets.KUBERNETES]).items()}
             if term == "backup_public_key":

@@ -23,6 +23,8 @@ class Node(NamedTuple):
     reason: str
     by: str
     """The user who gave the reason. Slurm's own are by its SlurmUser."""
+    since: str = ""
+    """When, in the local time."""
 
     @property
     def is_drained(self) -> bool:
@@ -55,8 +57,8 @@ def read_nodes(text: str) -> dict[str, Node]:
     for line in text.splitlines():
         if head := re.match(r"NodeName=(\S+) .*? Gres=(\S+) .*? State=(\S+)", line):
             states = re.findall(r"[A-Z_]+", head[3]) + ["NOT_RESPONDING"] * ("*" in head[3])
-            reason, by = why.groups() if (why := re.search(r" Reason=(.*?) \[(\S+)@\S+\]", line)) else ("", "")
-            found[head[1]] = Node(states, re.sub(r"\(S:.*?\)", "", head[2]), reason, by)
+            why = re.search(r" Reason=(.*?) \[(\S+)@(\d{4}-\d\d-\d\dT[\d:]+)?\S*\]", line)
+            found[head[1]] = Node(states, re.sub(r"\(S:.*?\)", "", head[2]), *(why.groups("") if why else ("", "")))
     return found
 
 
@@ -80,15 +82,17 @@ def resume(names: Collection[str]) -> None:
     call("scontrol", "update", f"NodeName={','.join(names)}", "State=RESUME")
 
 
+def hostnames(places: str) -> list[str]:
+    return call("scontrol", "show", "hostnames", places).split() if "[" in places else places.split(",")
+
+
 def jobs(names: Collection[str]) -> dict[str, list[str]]:
     """Return the jobs that would end with these nodes: those on them, and those whose srun or salloc runs there."""
     columns = "--Format=JobID:|,BatchFlag:|,AllocNodes:|,NodeList:|"
     rows = [
         line.split("|") for line in call("squeue", "--all", "--noheader", f"--states={_LIVE}", columns).splitlines()
     ]
-    hosts = {
-        places: call("scontrol", "show", "hostnames", places).split() for places in {row[3] for row in rows} - {""}
-    }
+    hosts = {places: hostnames(places) for places in {row[3] for row in rows} - {""}}
     found: dict[str, list[str]] = {}
     for job, is_batch, origin, places, *_ in rows:
         for name in {*hosts.get(places, ()), *([] if is_batch != "0" else [origin])}.intersection(names):

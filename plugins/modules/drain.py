@@ -4,7 +4,7 @@
 import json
 from typing import Any
 
-from ..module_utils import cordons
+from ..module_utils import cordons, operators
 from ..module_utils.kubectl import kubectl
 from ..module_utils.node import Work, main
 from ..module_utils.waiting import polls
@@ -15,6 +15,7 @@ short_description: Cordon nodes, wait for their jobs and evict what can move; or
 description:
   - It runs on a control plane. It waits for a minute, and returns the C(jobs) that are left.
   - It uncordons only the nodes that it cordoned for the same cause.
+  - A cause that starts with C(operator) replaces that of an upgrade, and its release ends a plain cordon too.
 options:
   nodes: {description: Their names., type: list, elements: str, required: true}
   cause: {description: It is noted on each node., type: str, required: true}
@@ -43,8 +44,6 @@ ARGUMENTS = {
         "default": "drained",
     },
 }
-_NO_JOBS = {"DaemonSet", "Node", "ReplicaSet", "StatefulSet"}
-_LIVE = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
 
 
 def _items(*what: str) -> list[dict[str, Any]]:
@@ -56,25 +55,16 @@ def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
     return [
         f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
         for pod in pods
-        if pod["spec"].get("nodeName") in nodes
-        and _NO_JOBS.isdisjoint(owner["kind"] for owner in pod["metadata"].get("ownerReferences", ()))
+        if pod["spec"].get("nodeName") in nodes and cordons.is_job(pod)
     ]
-
-
-def _is_heard(node: dict[str, Any]) -> bool:
-    """The pods of a dead node never end."""
-    conditions = node["status"].get("conditions", ())
-    return any(entry["type"] == "Ready" and entry["status"] != "Unknown" for entry in conditions)
 
 
 def _empty(names: list[str]) -> list[str]:
     for _ in polls(60, 10):
-        if not (left := jobs(_items("pods", "--all-namespaces", _LIVE), names)):
+        if not (left := jobs(_items("pods", "--all-namespaces", cordons.LIVE), names)):
             break
-    if not left:
-        # Finished jobs keep their pods, and so their logs.
-        for selector in ("--pod-selector=pod-template-hash", "--pod-selector=statefulset.kubernetes.io/pod-name"):
-            kubectl("drain", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=600s", selector, *names)
+    for arguments in () if left else cordons.evictions(names, 600):
+        kubectl(*arguments)
     return left
 
 
@@ -82,11 +72,15 @@ def converge(params: dict[str, Any], work: Work) -> None:
     nodes = {name: node for node in _items("nodes") if (name := node["metadata"]["name"]) in params["nodes"]}
     state, drains = params["state"], params["state"] != "released"
     for name, node in nodes.items():
-        if drains and not node["spec"].get("unschedulable"):
+        if operators.is_theirs(params["cause"]):
+            cordons.by_operator(node, params["cause"] if drains else None, work)
+        elif drains and not node["spec"].get("unschedulable"):
             cordons.cordon(name, params["cause"], work)
         elif not drains and cordons.cause_of(node) == params["cause"]:
             cordons.cordon(name, None, work)
-    names = [name for name, node in nodes.items() if state == "drained" or (state == "emptied" and _is_heard(node))]
+    names = [
+        name for name, node in nodes.items() if state == "drained" or (state == "emptied" and cordons.is_heard(node))
+    ]
     left = _empty(names) if names and not work.check_mode else []
     if state == "deleted" and nodes and work.change("nodes", "\n".join(nodes), ""):
         kubectl("delete", "nodes", "--", *nodes)

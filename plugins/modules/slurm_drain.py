@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from ..module_utils import slurm
+from ..module_utils import operators, slurm
 from ..module_utils.node import Work, main
 from ..module_utils.waiting import polls
 
@@ -44,10 +44,27 @@ ARGUMENTS = {
 }
 
 
+def _by_operator(name: str, node: slurm.Node, cause: str | None, work: Work) -> None:
+    """A fault's reason is kept behind the operator's, and outlasts it."""
+    before = node.reason if node.is_drained else ""
+    own, mark, codes = before.partition(slurm.FAULT)
+    earlier = own.removeprefix(slurm.OURS).strip(" |") if own.startswith(slurm.OURS) else None
+    if not operators.may_replace(name, earlier, cause, work.warnings):
+        return
+    if mark and not cause:
+        work.warnings.append(operators.still_faulty(name, codes))
+    reason = " | ".join(filter(None, (cause and slurm.OURS + cause, mark + codes)))
+    if reason != before and work.change(f"node {name}", before, reason):
+        slurm.drain([name], reason) if reason else slurm.resume([name])
+
+
 def converge(params: dict[str, Any], work: Work) -> None:
     nodes = {name: node for name, node in slurm.nodes().items() if name in params["nodes"]}
     reason, left = slurm.OURS + params["cause"], []
-    if params["state"] == "released":
+    if operators.is_theirs(params["cause"]):
+        for name, node in nodes.items():
+            _by_operator(name, node, None if params["state"] == "released" else params["cause"], work)
+    elif params["state"] == "released":
         ours = [name for name, node in nodes.items() if node.is_drained and node.reason == reason]
         if ours and work.change("drained nodes", "\n".join(ours), ""):
             slurm.resume(ours)

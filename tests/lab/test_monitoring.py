@@ -6,10 +6,15 @@ from lab_tools import MANAGEMENT, WORKERS, converge, kubectl, lab, on, run, unti
 from monitoring_tools import announced, cordoned, get, next_pass, query
 from sites import lab_copy
 
+from rackwright.lab import home
+from rackwright.plan.monitoring import targets
+
 
 def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
     servers, workers = len(MANAGEMENT), len(WORKERS)
     wanted = {"node": servers + workers, "dcgm": workers, "minio": servers, "etcd": 1, "patroni": servers}
+    devices = {job: len(targets(home.plan())[job]) for job in ("bmc", "switch", "appliance")}
+    wanted |= {"faults": servers + workers} | {job: count for job, count in devices.items() if count}
     for server in MANAGEMENT:
 
         def answering(server=server):
@@ -20,6 +25,8 @@ def test_every_target_answers_every_prometheus_and_the_alertmanagers_are_one():
         rules = [rule for group in get(9090, "api/v1/rules", server)["data"]["groups"] for rule in group["rules"]]
         assert [rule["lastError"] for rule in rules if rule["health"] == "err"] == []
     assert not query("node_textfile_scrape_error > 0")
+    until(lambda: len(query("probe_success == 1")) == sum(devices.values()), 120, 3)
+    until(lambda: query("rackwright_fabric_switches_missing == 0 and rackwright_fabric_links_missing == 0"), 180, 3)
 
 
 def test_every_query_of_the_dashboards_finds_something(tmp_path):
@@ -72,9 +79,10 @@ def test_the_other_layers_alerts_fire_on_real_series_and_reach_the_sites_receive
                 f'systemd-run --collect -u lab-receiver -p StandardOutput=truncate:/run/told python3 -uc "{listen}"',
             )
         assert "a-secret-path" not in converge("--diff", "-vvv", "--tags=monitoring", site=site).output
-        for fault in ("minio-stopped", "shared-unmounted", "scale-tcp", "kubelet-stopped"):
+        for fault in ("minio-stopped", "shared-unmounted", "scale-tcp", "kubelet-stopped", "dead-switch"):
             lab("break", fault)
         wanted = {"MinioDown", "MinioDriveOffline", "SharedUnmounted", "ScaleOnTcp", "KubernetesNodeNotReady"}
+        wanted.add("SwitchMissing")
         until(lambda: wanted <= {series["metric"]["alertname"] for series in query("ALERTS")}, 300, 5)
         until(lambda: any("POST /a-secret-path" in on(server, "cat /run/told") for server in MANAGEMENT), 300, 5)
     finally:

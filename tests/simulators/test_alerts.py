@@ -8,10 +8,11 @@ from sites import ROOT
 
 from rackwright.acceptance.checks.codes import REMEDIES
 from rackwright.lab import image
-from rackwright.operations.monitoring.alerts import ALERTS, rules
+from rackwright.operations.monitoring.alerts import ALERTS, REPAIR_ALERTS, rules
 
 G, M = 'instance="gpu01",job="node"', 'instance="mgmt01",job="node"'
 P = 'instance="mgmt01",job="patroni"'
+FABRIC = 'fabric="compute"'
 BACKUP = f'rackwright_backup_time_seconds{{{M},part="mlflow"}}'
 _HEALTHY = {
     f"up{{{G}}}": 1,
@@ -48,6 +49,12 @@ _HEALTHY = {
     f"rackwright_slurm_database_up{{{M}}}": 1,
     f'rackwright_slurm_node_up{{{M},node="gpu01"}}': 1,
     f'rackwright_slurm_node_drained{{{M},node="gpu03",by="root",reason="by hand"}}': 1,
+    **{f'probe_success{{instance="gpu0{n}",job="bmc"}}': 1 for n in (1, 2)},
+    'probe_success{instance="leaf01",job="switch"}': 1,
+    'probe_success{instance="ess01",job="appliance"}': 1,
+    **{f"rackwright_fabric_{what}_missing{{{M},{FABRIC}}}": 0 for what in ("switches", "links")},
+    **{f"rackwright_fabric_{what}_missing{{{G},{FABRIC}}}": 9 for what in ("switches", "links")},  # It is cut off.
+    f"rackwright_repair_active{{{M}}}": 1,
 }
 GPU_ALERTS = {
     "GpuMissing": "missing",
@@ -70,9 +77,26 @@ CASES = [
     *((name, "gpu01", {f'rackwright_gpu_fault{{{G},kind="{kind}"}}': 1}) for name, kind in GPU_ALERTS.items()),
     ("InfiniBandPortDown", "gpu01", {f'rackwright_port_active{{{G},device="mlx5_0"}}': 0}),
     ("InfiniBandPortDown", "mgmt01", {f"rackwright_planned_ports{{{M}}}": 1}),
-    ("InfiniBandErrors", "gpu01", {f'rackwright_port_link_downed_total{{{G},device="mlx5_0"}}': "0+1x30"}),
+    ("InfiniBandErrors", "gpu01", {f'rackwright_port_link_downed_total{{{G},device="mlx5_0"}}': "0+0.2x30"}),
     ("InfiniBandErrors", "gpu01", {f"rackwright_port_link_error_recovery_total{{{G}}}": "0+1x30"}),
     ("InfiniBandErrors", "gpu01", {f"rackwright_port_errors_received_total{{{G}}}": "0+1x30"}),
+    ("SwitchLinkDown", "The fabric compute", {f"rackwright_fabric_links_missing{{{M},{FABRIC}}}": 1}),
+    (
+        *("SwitchMissing", "The fabric compute"),
+        {f"rackwright_fabric_{what}_missing{{{M},{FABRIC}}}": 1 for what in ("switches", "links")},
+    ),
+    ("SwitchDown", "leaf01", {'probe_success{instance="leaf01",job="switch"}': 0}),
+    ("BmcDown", "gpu01", {'probe_success{instance="gpu01",job="bmc"}': 0}),
+    ("BmcNetworkDown", "The BMC network", {f'probe_success{{instance="gpu0{n}",job="bmc"}}': 0 for n in (1, 2)}),
+    ("BmcEvent", "gpu01", {f'rackwright_bmc_event{{{G},event="Fan 1"}}': 1}),
+    ("ApplianceDown", "ess01", {'probe_success{instance="ess01",job="appliance"}': 0}),
+    ("DevicesUnwatched", "The blackbox exporter", {'up{instance="gpu01",job="bmc"}': 0}),
+    ("IdleTestFailed", "gpu01", {f'rackwright_repair_test_failed{{{M},node="gpu01",cause="gpu.nvlink"}}': 1}),
+    ("NodeInRepair", "gpu01", {f'rackwright_repair_handled{{{M},node="gpu01"}}': 1}),
+    ("NodeNeedsPerson", "gpu01", {f'rackwright_repair_waiting{{{M},node="gpu01",cause="gpu.ecc"}}': 1}),
+    ("NodeDeclining", "gpu01", {f'rackwright_repair_declining{{{M},node="gpu01",cause="nccl"}}': 1}),
+    ("RepairStopped", "Repair", {f'rackwright_repair_stopped{{{M},cause="leaf01"}}': 4}),
+    ("RepairDown", "Repair", {f"rackwright_repair_active{{{M}}}": 0}),
     ("SharedUnmounted", "gpu01", {f'node_filesystem_size_bytes{{{G},mountpoint="/shared"}}': None}),
     ("SharedFull", "The shared file system", {f'node_filesystem_avail_bytes{{{G},mountpoint="/shared"}}': 9}),
     ("ScaleDown", "gpu01", {f"rackwright_scale_active{{{G}}}": 0}),
@@ -106,7 +130,7 @@ CASES = [
 @pytest.fixture(scope="module")
 def promtool():
     root = image.extracted(("base-files", "promtool"))
-    (root / "tmp/alerts.yml").write_text(json.dumps(rules("https://manual.test/docs/")))
+    (root / "tmp/alerts.yml").write_text(json.dumps(rules("https://manual.test/docs/", repairs=True)))
 
     def test(changes, **expected):
         values = {
@@ -138,6 +162,11 @@ def test_a_fault_fires_its_alert_and_no_other(promtool, name, part, changes):
     promtool(changes, promql_expr_test=firing((name, part)))
 
 
+def test_a_link_that_goes_down_again_and_again_flaps(promtool):
+    changes = {f'rackwright_port_link_downed_total{{{G},device="mlx5_0"}}': "0+1x30"}
+    promtool(changes, promql_expr_test=firing(("InfiniBandErrors", "gpu01"), ("InfiniBandPortFlaps", "gpu01")))
+
+
 def test_a_hard_fault_fires_at_once_and_names_the_gpu_and_the_remedy(promtool):
     labels = {"instance": "gpu01", "job": "node", "kind": "ecc", "pci": "0000:43:00.0"}
     expected = {
@@ -160,6 +189,7 @@ def test_a_fault_that_ended_while_prometheus_was_stopped_cordons_no_node(promtoo
 
 
 def test_every_alert_has_a_case_and_a_place_in_the_manual():
-    assert {case[0] for case in CASES} == {alert.name for alert in ALERTS}
+    every = (*ALERTS, *REPAIR_ALERTS)
+    assert {"InfiniBandPortFlaps", *(case[0] for case in CASES)} == {alert.name for alert in every}
     page = (ROOT / "docs/fault-codes.md").read_text()
-    assert [alert.name for alert in ALERTS if f'id="{alert.code}"' not in page] == []
+    assert [alert.name for alert in every if f'id="{alert.code}"' not in page] == []

@@ -13,7 +13,7 @@ from rackwright.acceptance.checks.monitoring import cleared
 from rackwright.lab.stand_ins.package import lay_out
 from rackwright.node.probes import monitoring as probe
 from rackwright.node.probes.kubernetes import CAUSE, VALIDATED, KubectlError
-from rackwright.node.watchers import cordon, textfile, watch
+from rackwright.node.watchers import bmc, cordon, drain, switches, textfile, watch
 from rackwright.node.watchers.cordon import Decision, decide
 from rackwright.operations.monitoring.alerts import ALERTS
 from rackwright.plan import monitoring
@@ -99,6 +99,42 @@ def test_a_node_reads_storage_scale():
     assert read(mmgetstate=storage_evidence.state("down")) == read(mmgetstate="timed out") == [("scale_active", 0)]
 
 
+def test_a_bmcs_fault_is_shown_for_an_hour_unless_it_is_older_than_the_first_reading(tmp_path):
+    lines = [
+        "   1 | 01/02/2027 | 03:04:05 | Power Supply PS1 | Failure detected | Asserted",
+        "   2 | 01/02/2027 | 03:05:05 | System Event #0x01 | Timestamp Clock Sync | Asserted",
+        "   3 | 01/02/2027 | 03:06:05 | Fan FAN2 | Lower Critical going low | Asserted",
+    ]
+
+    def shown(count, now):
+        return [labels["event"][:1] for _, labels, _ in bmc.samples("\n".join(lines[:count]), tmp_path / "seen", now)]
+
+    assert [shown(1, 9000), shown(3, 9100), shown(3, 12000), shown(3, 12700)] == [[], ["3"], ["3"], []]
+    with pytest.raises(ValueError, match="no output of"):
+        shown(0, 12800)
+
+
+def test_the_switches_and_their_links_are_counted_against_the_plan():
+    def dump(*links):
+        ends = [end for a, b in links for end in ((a, b), (b, a))]
+        return "\n".join(f"{a} 4x HDR - {b} ( 'a' - 'b' )" for a, b in ends)
+
+    host, uplinks = ("CA 9 1 0x9", "SW 1 1 0x1"), [(f"SW 1 {port} 0x1", f"SW 2 {port} 0x2") for port in (2, 3)]
+    for count, missing in ((2, [0, 0]), (1, [0, 1]), (0, [1, 2])):
+        found = switches.samples("compute", {"switches": 2, "links": 2}, dump(host, *uplinks[:count]))
+        assert [value for _, _, value in found] == missing
+    with pytest.raises(ValueError, match="compute cannot be read"):
+        list(switches.samples("compute", {}, "ibwarn: failed"))
+
+
+def test_no_two_of_slurms_watchers_act_at_once_and_the_first_waits_little():
+    seconds = range(0, 120, 2)
+    acting = [[place for place in (0, 1) if drain.may_act(second, place, 2, has_news=True)] for second in seconds]
+    assert [acting[index : index + 3] for index in (0, 10)] == [[[0], [], [0]], [[1], [], [0]]]
+    assert max(map(len, acting)) == 1
+    assert [second for second in seconds if drain.may_act(second, 0, 2, has_news=False)] == [0, 40, 80]
+
+
 def test_a_tools_words_cannot_forge_a_sample(tmp_path):
     textfile.write(tmp_path / "a.prom", [("fault", {"pci": '"} 1\nup{a="\\'}, 1)] * 2)
     assert (tmp_path / "a.prom").read_text() == 'rackwright_fault{pci="_} 1_up{a=__"} 1\n'
@@ -168,6 +204,14 @@ def test_one_control_plane_has_the_turn(monkeypatch):
     assert not cordon.take_turn()
     refuses.clear()
     assert cordon.take_turn()
+
+
+def test_a_turn_is_given_back_only_while_it_lasts(monkeypatch):
+    calls = []
+    monkeypatch.setattr(cordon, "kubectl", lambda verb, *_, **__: calls.append(verb))
+    for left_s in (1, 15):
+        cordon.end_turn(cordon.time.time() + left_s)
+    assert calls == ["patch"]
 
 
 def test_a_validation_clears_a_node_only_if_it_ran_all_its_checks(tmp_path):

@@ -2,6 +2,7 @@
 node_metrics_settings:
   gpus: "{{ node_metrics_gpus | int }}"
   ports: "{{ node_metrics_adapters }}"
+  fabrics: "{{ node_metrics_fabrics }}"
   mount: "{{ node_metrics_mount }}"
   scale: "{{ node_metrics_scale | bool }}"
   scale_rdma: "{{ node_metrics_scale_rdma | bool }}"

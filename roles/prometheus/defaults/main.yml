@@ -10,5 +10,6 @@ prometheus_kubernetes: false
 prometheus_cordon_limit: 0
 prometheus_slurm_watchers: []
 prometheus_drain_limit: 0
-prometheus_packages: [prometheus, prometheus-alertmanager]
+prometheus_repairs: false
+prometheus_packages: [prometheus, prometheus-alertmanager, prometheus-blackbox-exporter]
 prometheus_labels: {}

@@ -19,6 +19,19 @@
     service: prometheus-alertmanager.service
     on_change: restart
 
+- name: Configure the exporter that probes BMCs, switches and the appliance, and start it
+  rackwright.cluster.config:
+    name: blackbox
+    files:
+      - path: "{{ prometheus_folder }}/blackbox.yml"
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/blackbox.yml.j2') }}"
+      - path: /etc/systemd/system/prometheus-blackbox-exporter.service
+        content: "{{ lookup('rackwright.cluster.template', 'prometheus/blackbox.service.j2') }}"
+    verify: [prometheus-blackbox-exporter, --config.check, "--config.file={{ prometheus_folder }}/blackbox.yml"]
+    command: [systemctl, daemon-reload]
+    service: prometheus-blackbox-exporter.service
+    on_change: restart
+
 - name: Configure Prometheus, and start it
   rackwright.cluster.config:
     name: prometheus

@@ -1,5 +1,6 @@
 """Turns the options of `pytest validation/` into a run, and collects its evidence."""
 
+import os
 import time
 from argparse import Namespace
 from collections.abc import Callable, Collection
@@ -14,8 +15,10 @@ from rackwright.acceptance.collect import collect, gather
 from rackwright.acceptance.collect.collector import Collector
 from rackwright.acceptance.collect.scope import ALL, Scope, parse_nodes
 from rackwright.acceptance.run import Run
+from rackwright.adapters import repair
 from rackwright.base.errors import UsageError
 from rackwright.base.files import exclusively
+from rackwright.base.processes import Process
 from rackwright.fabric.audit import listing
 from rackwright.plan import launchers, make_plan
 from rackwright.site import load_site
@@ -46,6 +49,8 @@ class Request:
     def collect(self, probes: Collection[str], progress: Callable[[str], None]) -> None:
         run, plan = self.run, self.run.plan
         with exclusively(run.reports / ".lock", f"another validation is writing to {run.reports}"):
+            for warning in repair.hold(plan, "a validation", Process.of(os.getpid())):
+                progress(warning)
             if self.earlier:
                 self._require_no_change(progress)
             collect(Collector(plan.site, plan, self.scope, progress), probes, run.source, run.level, run.description)

@@ -1,9 +1,9 @@
-"""What validation asks of the site's scheduler. Playbooks drain and resume nodes through tasks/scheduler.yml."""
+"""What validation and repair ask of the site's scheduler. Playbooks drain nodes through tasks/scheduler.yml."""
 
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
 
@@ -22,6 +22,15 @@ class Scheduler(Protocol):
 
     def mark_validated(self, hosts: Collection[str]) -> None:
         """Return the nodes that were drained for a fault. Kubernetes' wait until their alerts have ended."""
+
+    def view(self) -> dict[str, Any]:
+        """Return the ``nodes`` with their cordons and jobs, and the jobs that are ``waiting``."""
+
+    def requeue(self, host: str, jobs: Collection[str], reason: str) -> None:
+        """End these jobs if they still run on the host, and tell their owners why."""
+
+    def evict_servers(self, host: str) -> None:
+        """Move the work that a move does not harm."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,15 @@ class Kubernetes:
     def mark_validated(self, hosts: Collection[str]) -> None:
         self.planes.ask_any("kubernetes", "mark_validated", hosts=sorted(hosts))
 
+    def view(self) -> dict[str, Any]:
+        return self.planes.ask_any("queues", "kubernetes_view", namespace=self.namespace)
+
+    def requeue(self, host: str, jobs: Collection[str], reason: str) -> None:
+        self.planes.ask_any("queues", "kubernetes_requeue", node=host, jobs=list(jobs), reason=reason)
+
+    def evict_servers(self, host: str) -> None:
+        self.planes.ask_any("queues", "kubernetes_evict_servers", node=host)
+
 
 @dataclass(frozen=True)
 class Slurm:
@@ -57,6 +75,15 @@ class Slurm:
 
     def mark_validated(self, hosts: Collection[str]) -> None:
         self.controllers.ask_any("slurm", "resume", hosts=sorted(hosts), reason=slurm.FAULT)
+
+    def view(self) -> dict[str, Any]:
+        return self.controllers.ask_any("queues", "slurm_view")
+
+    def requeue(self, host: str, jobs: Collection[str], reason: str) -> None:
+        self.controllers.ask_any("queues", "slurm_requeue", node=host, jobs=list(jobs), reason=reason)
+
+    def evict_servers(self, host: str) -> None:
+        """Slurm has only jobs."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +107,29 @@ class ByNode:
     def mark_validated(self, hosts: Collection[str]) -> None:
         for scheduler, own in self._split(hosts):
             scheduler.mark_validated(own)
+
+    def view(self) -> dict[str, Any]:
+        """A scheduler that does not answer is among the ``failures``, and its nodes are absent."""
+        found: dict[str, Any] = {"nodes": {}, "waiting": [], "failures": []}
+        for name, scheduler in self.schedulers.items():
+            try:
+                own = scheduler.view()
+            except RackwrightError as error:
+                found["failures"].append(f"{name.capitalize()} does not answer: {error}")
+                continue
+            # A management node is Kubernetes' too. One that is being moved is known to both.
+            hosts = (host for host in self.plan.hosts.values() if (host.scheduler or "kubernetes") == name)
+            found["nodes"] |= {host.name: own["nodes"][host.name] for host in hosts if host.name in own["nodes"]}
+            found["waiting"] += own["waiting"]
+        return found
+
+    def requeue(self, host: str, jobs: Collection[str], reason: str) -> None:
+        for scheduler, _ in self._split([host]):
+            scheduler.requeue(host, jobs, reason)
+
+    def evict_servers(self, host: str) -> None:
+        for scheduler, _ in self._split([host]):
+            scheduler.evict_servers(host)
 
 
 def scheduler_of(plan: Plan, remote: Remote, servers: list[str] | None = None) -> Scheduler:

@@ -19,6 +19,7 @@ from rackwright.cli import (
     lab,
     monitoring,
     read,
+    repair,
     scale,
     tune,
     users,
@@ -34,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status 0: all is well. 1: a fault was found. 2: bad input or usage.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    operating = (controller, bundle, kubernetes, users, automation, monitoring)
+    operating = (controller, bundle, kubernetes, users, automation, monitoring, repair)
     for module in (describe, discover, acceptance, fabric, scale, *operating, tune, read, lab):
         module.register(commands)
     return parser

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from rackwright.cli.main import build_parser
-from rackwright.operations.monitoring.alerts import ALERTS
+from rackwright.operations.monitoring.alerts import ALERTS, REPAIR_ALERTS
 
 _HEAD = """\
 # Reference
@@ -22,6 +22,8 @@ _HEAD = """\
 |---|---|"""
 _ALERTS = """
 ## Alerts
+
+Those from `InfiniBandPortFlaps` on come with the layer [`repair`](repair.md#alerts).
 
 | alert | after | severity | remedy |
 |---|---|---|---|"""
@@ -41,7 +43,7 @@ def page() -> str:
     alerts = (
         f"| `{a.name}` | {a.after} | {a.severity}{', cordons' if a.cordons else ''} "
         f"| [`{a.code}`](fault-codes.md#{a.code}) |"
-        for a in ALERTS
+        for a in (*ALERTS, *REPAIR_ALERTS)
     )
     return "\n".join([_HEAD, *_commands(build_parser()), _ALERTS, *alerts])
 

@@ -35,7 +35,7 @@ def available() -> dict[str, Fault]:
     """The faults of the site that the lab holds."""
     if home.has_machines():
         return MACHINE_FAULTS
-    return FAULTS | SLURM_FAULTS if home.plan().cluster.slurm else FAULTS
+    return FAULTS | REPAIR_FAULTS | (SLURM_FAULTS if home.plan().cluster.slurm else {})
 
 
 FAULTS = {
@@ -80,6 +80,16 @@ FAULTS = {
     **bmc_faults.FAULTS,
     **kubernetes.FAULTS,
 }
+REPAIR_FAULTS = {
+    "gpu-ecc-lasting": gpu_faults.LASTING,
+    "repair-stopped": Fault(
+        *("repair", "mgmt01", "repair.down"),
+        script("systemctl stop rackwright-repair"),
+        script("systemctl start rackwright-repair"),
+        victims=lambda: [host.name for host in home.plan().in_service() if host.role == "management"],
+    ),
+}
+"""For a copy of the lab's site that has the layer repair."""
 MACHINE_FAULTS = {
     **machine_faults.FAULTS,
     **{name: replace(FAULTS[name], victim="compute01") for name in _ON_MACHINES_TOO},

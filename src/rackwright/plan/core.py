@@ -15,6 +15,7 @@ from rackwright.site.model import Cluster
 from rackwright.site.roster import Node
 
 DATABASES = ("mlflow", "metadata")
+REPAIR = "repair"
 SLURM = "slurm"
 """The part of a backup that is Slurm's accounting database."""
 
@@ -47,13 +48,20 @@ class Plan:
         settings = self.cluster.infiniband.each_switch()
         return {name: s.address for name, s in settings.items() if s.address and name in self.wiring.switches}
 
+    @property
+    def databases(self) -> list[str]:
+        return [
+            *(DATABASES if self.cluster.kubernetes else ()),
+            *([REPAIR] if self.mode("repair") == "managed" else ()),
+        ]
+
     @cached_property
     def database_nodes(self) -> list[Node]:
         """PostgreSQL's servers. The first is the one that held the databases before there were standbys."""
-        if not self.cluster.kubernetes:
+        if not self.databases:
             return []
         nodes = self._management()
-        named = self.cluster.kubernetes.database_node
+        named = self.cluster.kubernetes and self.cluster.kubernetes.database_node
         nodes.sort(key=lambda host: host.name != named)
         return nodes if self.mode("postgresql") == "managed" else nodes[:1]
 
@@ -85,7 +93,7 @@ class Plan:
 
     @property
     def backup_parts(self) -> list[str]:
-        has_databases = self.database_nodes and self.mode("postgresql") == "managed"
+        has_databases = self.cluster.kubernetes and self.database_nodes and self.mode("postgresql") == "managed"
         parts = [*(["kubernetes"] if self.deploys else []), *(DATABASES if has_databases else [])]
         return [*parts, SLURM] if self.has_own_slurm else parts
 

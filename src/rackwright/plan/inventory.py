@@ -17,6 +17,7 @@ from rackwright.plan import (
     mounts,
     provision_variables,
     rdma_names,
+    repair,
     roce,
     schedulers,
     slurm_variables,
@@ -62,6 +63,9 @@ def make_inventory(plan: Plan) -> Inventory:
     shared["layer_roce"] = roce.group_variables(plan.cluster)
     shared["layer_door"] = door.variables(plan)
     shared["layer_monitoring"] = monitoring.layer_variables(plan)
+    shared["layer_repair"] = repair.layer_variables(plan)
+    if plan.databases:
+        shared["layer_postgresql"] = _postgresql_variables(plan)
     for name, group in plan.cluster.groups.items():
         hardware = plan.cluster.hardware(group)
         shared[name] = {"scratch_disks": hardware.data_disks, "minio_disks": hardware.data_disks}
@@ -96,6 +100,8 @@ def make_inventory(plan: Plan) -> Inventory:
     owner = storage_variables.owner_host(plan)
     groups["role_scale_owner"] = list(owner)
     own |= foreman | owner
+    for host in (host for host in plan.hosts.values() if plan.databases and host.role == "management"):
+        own[host.name]["postgresql_name"] = fqdn(plan.cluster, host.name)
     for server, name in plan.s3.servers.items() if plan.s3 else ():
         own[server]["minio_name"] = name
     return Inventory(dict(groups), shared, own)
@@ -149,6 +155,15 @@ def _site_variables(plan: Plan) -> Variables:
         variables |= {f"directory_{key}": value or "" for key, value in directory if key != "ca_file"}
         variables["directory_takeover"] = "directory" in cluster.takeover
     return {**variables, "ansible_user": cluster.ssh_user} if cluster.ssh_user else variables
+
+
+def _postgresql_variables(plan: Plan) -> Variables:
+    networks = (plan.cluster.networks.get(name) for name in ("management", "pods"))
+    return {
+        "postgresql_members": {host.name: fqdn(plan.cluster, host.name) for host in plan.database_nodes},
+        "postgresql_clients": [cidr for network in networks if network for cidr in network.cidrs()],
+        "postgresql_conda_mirror": plan.cluster.mirror.conda or "",
+    }
 
 
 def _backup_variables(plan: Plan) -> Variables:

@@ -1,4 +1,4 @@
-"""The variables of the roles from PostgreSQL up to the API server."""
+"""The variables of the roles from the registry up to the API server."""
 
 from typing import Any
 
@@ -27,11 +27,6 @@ def group_variables(plan: Plan) -> dict[str, Variables]:
     settings, networks, planes = cluster.kubernetes, cluster.networks, kubernetes.control_planes(plan)
     addresses = {host.name: str(host.addresses["management"]) for host in planes}
     return {
-        "layer_postgresql": {
-            "postgresql_members": {host.name: fqdn(cluster, host.name) for host in plan.database_nodes},
-            "postgresql_clients": [*networks["management"].cidrs(), *networks["pods"].cidrs()],
-            "postgresql_conda_mirror": cluster.mirror.conda or "",
-        },
         "layer_registry": {
             "registry_aliases": [fqdn(cluster, "registry")],
             "registry_port": kubernetes.REGISTRY_PORT,
@@ -104,5 +99,4 @@ def host_variables(plan: Plan, host: Node) -> Variables:
     if plan.cluster.networks["management"].subnets:
         variables["pod_network_routers"] = host.networks["management"].routers()
         variables["pod_network_reflected"] = "management" not in host.subnets
-    servers = {f"{layer}_name": fqdn(plan.cluster, host.name) for layer in ("postgresql", "registry")}
-    return variables | (servers if host.role == "management" else {})
+    return variables | ({"registry_name": fqdn(plan.cluster, host.name)} if host.role == "management" else {})

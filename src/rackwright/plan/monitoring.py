@@ -37,6 +37,17 @@ def cordon_limit(plan: Plan, scheduler: str = "kubernetes") -> int:
     return max(1, math.floor(round(count * share, 6))) if share else 0
 
 
+def _devices(plan: Plan) -> dict[str, dict[str, str]]:
+    """Return what has no exporter. Prometheus connects to an address with a port, and pings one without."""
+    port, scale = ":443" * (plan.cluster.bmc.protocol == "redfish"), plan.cluster.storage.scale
+    bmcs = [host for host in plan.in_service() if plan.covers("bmc", host) and "bmc" in host.addresses]
+    return {
+        "bmc": {host.name: f"{host.addresses['bmc']}{port}" for host in bmcs},
+        "switch": {name: f"{address}:22" for name, address in plan.switch_addresses.items()},
+        "appliance": {name: name for name in (scale.owner.contacts if scale and plan.mode("storage") != "off" else ())},
+    }
+
+
 def targets(plan: Plan) -> dict[str, dict[str, str]]:
     """Each job's addresses, by node, with those in maintenance. They grow with the site, so they are no variable."""
     hosts, gpu = plan.members(), plan.cluster.gpu
@@ -49,6 +60,7 @@ def targets(plan: Plan) -> dict[str, dict[str, str]]:
         "dcgm": {host.name: f"{host.addresses['management']}:{DCGM_PORT}" for host in exporting},
         "minio": {host.name: f"{s3[host.name]}:{S3_PORT}" for host in hosts if host.name in s3},
         "patroni": {host.name: f"{fqdn(plan.cluster, host.name)}:{kubernetes.PATRONI_PORT}" for host in databases},
+        **_devices(plan),
     }
 
 
@@ -70,6 +82,7 @@ def layer_variables(plan: Plan) -> Variables:
         "prometheus_kubernetes": plan.deploys,
         "prometheus_cordon_limit": cordon_limit(plan),
         "prometheus_slurm_watchers": slurm_watchers(plan),
+        "prometheus_repairs": plan.mode("repair") == "managed",
         "prometheus_drain_limit": cordon_limit(plan, "slurm"),
     }
 
@@ -89,8 +102,20 @@ def hardware_variables(plan: Plan, hardware: Profile) -> Variables:
     }
 
 
+def _size(plan: Plan, fabric: str) -> dict[str, int]:
+    switches = {switch.name for switch in plan.wiring.switches_of(fabric)}
+    return {"switches": len(switches), "links": sum({c.a.device, c.b.device} <= switches for c in plan.wiring.cables)}
+
+
 def host_variables(plan: Plan, host: Node) -> Variables:
     if plan.mode("monitoring") != "managed":
         return {}
     ports = adapter_ports(plan, host) if plan.covers("infiniband", host) else {}
-    return {"node_metrics_address": str(host.addresses["management"]), "node_metrics_adapters": ports}
+    fabrics = {
+        name: {"port": manager.port, **_size(plan, name)}
+        for name, managers in plan.managers.items()
+        for manager in managers
+        if manager.host == host.name and manager.port in ports
+    }
+    own = {"node_metrics_address": str(host.addresses["management"]), "node_metrics_adapters": ports}
+    return own | ({"node_metrics_fabrics": fabrics} if fabrics else {})

@@ -93,7 +93,7 @@ class Layers(Section):
     benchmarks: Annotated[Mode, Hosts()] = "managed"
     """fio, iperf3 and perftest. When this is off, validation puts no load on the cluster."""
     postgresql: Annotated[Mode, Hosts(lambda plan, host: plan.serves_databases(host))] = "managed"
-    """This and the next three are for a site that has a kubernetes section."""
+    """For a site with a kubernetes section, as the next three are, or with the layer repair."""
     registry: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.kubernetes, role="management")] = "managed"
     kubernetes: Annotated[Mode, Hosts(lambda plan, host: plan.cluster.kubernetes and host.is_in_kubernetes)] = "managed"
     door: Annotated[Mode, Hosts(lambda plan, _: plan.deploys, role="management")] = "managed"
@@ -106,6 +106,13 @@ class Layers(Section):
     """The daily backups of a managed Kubernetes, PostgreSQL and Slurm. External ones are not validated."""
     monitoring: Annotated[ManagedOrOff, Hosts()] = "off"
     """Prometheus, Alertmanager and the nodes' exporters. A site with monitoring of its own leaves this off."""
+    repair: Annotated[
+        ManagedOrOff,
+        Hosts(
+            lambda plan, host: host.role in ("gpu", "management") or plan.manages_subnet(host) or plan.is_in_slurm(host)
+        ),
+    ] = "off"
+    """The service that drains, resets, reboots and power-cycles faulty GPU nodes, and tests idle ones."""
 
 
 HOSTS = {

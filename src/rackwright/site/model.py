@@ -19,6 +19,7 @@ from rackwright.site.monitoring import Monitoring
 from rackwright.site.mounts import Mount
 from rackwright.site.networks import Network, NetworkName
 from rackwright.site.provisioning import Bmcs, Foreman
+from rackwright.site.repair import Repair
 from rackwright.site.roce import Roce
 from rackwright.site.scale import Ingest, Scale
 from rackwright.site.slurm import Slurm
@@ -236,6 +237,7 @@ class Cluster(Section):
     access: Access = Access()
     automation: Automation | None = None
     monitoring: Monitoring = Monitoring()
+    repair: Repair = Repair()
     mirror: Mirror = Mirror()
     targets: Targets = Targets()
     validation: Validation = Validation()

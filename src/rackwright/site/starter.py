@@ -68,7 +68,8 @@ time_servers: []
 takeover: []  # Add ethernet, once the ports below are right, to replace the installer's netplan file.
 
 versions: {{os: {system}, nvidia_driver: {driver}, kubernetes: 1.34.3}}
-layers: {{gpu: managed, monitoring: managed}}  # The nodes need NVIDIA's repository: see gpu.repository. DGX OS has it.
+# The nodes need NVIDIA's repository: see gpu.repository. DGX OS has it. Repair resets and reboots faulty GPU nodes.
+layers: {{gpu: managed, monitoring: managed, repair: managed}}
 
 networks:
   management: {{cidr: {management}, gateway: {management[1]}, vlan: 10, speed_gbits_s: 10}}

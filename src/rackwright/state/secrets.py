@@ -18,7 +18,7 @@ IN_USE = "secrets-in-use.json"
 SWITCH = "switch_password"
 BMC, DELIVERED, FOREMAN = "bmc_password", "bmc_delivered_password", "foreman_password"
 CONSOLE = "console_password"
-SCALE_KEY = "scale_ssh_key"
+SCALE_KEY, REPAIR_KEY = "scale_ssh_key", "repair_ssh_key"
 CA = ("ca_certificate", "ca_key")
 USERS_KEY = "people_key"
 """Users' tokens and S3 keys are derived from it, so none is stored."""
@@ -37,14 +37,20 @@ class MissingSecretError(UsageError):
     """A secret is neither in the environment nor in the site's file."""
 
 
+def databases(plan: Plan) -> dict[str, str]:
+    """Return the secret that holds each database's password."""
+    return {name: f"postgresql_{name}" for name in plan.databases}
+
+
 def needed_to_converge(plan: Plan) -> list[str]:
     names = ["ca_certificate"] if plan.mode("ca") == "managed" else []
     if plan.s3 and plan.mode("minio") == "managed":
         names += [*CA, "minio_root", *(user.secret for user in plan.s3.users)]
     if storage_variables.managed_scale(plan):
         names.append(SCALE_KEY)
+    if plan.databases and plan.mode("postgresql") == "managed":
+        names += [*CA, POSTGRESQL_CA, BACKUP_KEY, *databases(plan).values()]
     for layer, needs in (
-        ("postgresql", [*CA, POSTGRESQL_CA, BACKUP_KEY, *DATABASES.values()]),
         ("registry", [*CA, REGISTRY, REGISTRY_PUSH]),
         ("kubernetes", [*CA, REGISTRY, PULUMI, USERS_KEY, BACKUP_KEY, *KUBERNETES]),
     ):
@@ -54,6 +60,7 @@ def needed_to_converge(plan: Plan) -> list[str]:
     names += [M_KEY] if plan.managed("subnet_manager") else []
     if monitoring.watches_minio(plan):
         names.append(monitoring.S3_SECRET)
+    names += [REPAIR_KEY] if plan.mode("repair") == "managed" else []
     return list(dict.fromkeys(names))
 
 
@@ -106,7 +113,7 @@ def _new(name: str) -> str:
         return secrets.token_hex(8)
     if name == MUNGE_KEY:
         return secrets.token_hex(64)
-    if name in (SCALE_KEY, BACKUP_KEY):
+    if name in (SCALE_KEY, BACKUP_KEY, REPAIR_KEY):
         return pki.new_ssh_key()
     if name in (*KUBERNETES_CAS, POSTGRESQL_CA):
         return "".join(pki.new_ca(name))

@@ -18,6 +18,7 @@ from rackwright.toolchain.downloads import Download, extracted, fetch, pinned, u
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.txt")
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
+REPAIR_REQUIREMENTS = Path(__file__).with_name("repair.txt")
 PROGRAMS = ("crane", "helm", "kubectl", "pulumi", "pulumi-language-python")
 CONTROLLER = ("python", *PROGRAMS)
 SYSTEM_TRUST = "/etc/ssl/certs/ca-certificates.crt"

@@ -13,7 +13,7 @@ import rattler
 from rackwright.base.paths import content_root
 from rackwright.site.kubernetes import VERSIONS as KUBERNETES
 from rackwright.toolchain.downloads import PINS
-from rackwright.toolchain.install import BOOTSTRAP, REQUIREMENTS
+from rackwright.toolchain.install import BOOTSTRAP, REPAIR_REQUIREMENTS, REQUIREMENTS
 
 # Of these only the package itself is taken.
 PROGRAMS = {
@@ -68,9 +68,13 @@ def pin(name: str) -> list[dict[str, str]]:
 
 def pin_requirements() -> None:
     compile_ = ["uv", "pip", "compile", "--quiet", "--system-certs", "--generate-hashes", "--no-header"]
-    compile_ += ["--no-annotate", "--python-platform=x86_64-manylinux_2_35", "--only-binary=:all:", "--group=bootstrap"]
-    everything = ["pyproject.toml", "--extra=controller", "--group=dev", "--python-version=3.13"]
-    for target, selection in ((BOOTSTRAP, ["--python-version=3.10"]), (REQUIREMENTS, everything)):
+    compile_ += ["--no-annotate", "--python-platform=x86_64-manylinux_2_35", "--only-binary=:all:"]
+    package = ["pyproject.toml", "--python-version=3.13", "--group=repair"]
+    for target, selection in (
+        (BOOTSTRAP, ["--python-version=3.10", "--group=bootstrap"]),
+        (REQUIREMENTS, [*package, "--extra=controller", "--group=dev", "--group=bootstrap"]),
+        (REPAIR_REQUIREMENTS, [*package, f"--constraints={REQUIREMENTS}"]),  # So a bundle has its wheels already.
+    ):
         subprocess.run([*compile_, *selection, "-o", target], cwd=content_root(), check=True)
 
 

@@ -7,7 +7,7 @@ from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
 
 from rackwright.acceptance.checks.check import Check, Evidence, Result, failed, found, passed, shaped
 from rackwright.acceptance.checks.shapes import Texts
-from rackwright.plan import Plan, monitoring
+from rackwright.plan import Plan, monitoring, repair
 
 
 def _units(kind: str, code: str, healthy: str, plan: Plan, evidence: Evidence, host: str) -> Result:
@@ -46,5 +46,12 @@ CHECKS = [
         ("monitoring",),
         lambda plan: [host.name for host in monitoring.servers(plan)],
         partial(_units, "servers", "monitoring.down", "Prometheus and Alertmanager answer"),
+    ),
+    Check(
+        "repair",
+        ("repair",),
+        ("monitoring",),
+        lambda plan: [host.name for host in repair.servers(plan)],
+        partial(_units, "repair", "repair.down", "the repair service runs"),
     ),
 ]

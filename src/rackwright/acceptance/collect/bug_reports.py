@@ -16,12 +16,14 @@ MOST_NODES = 32
 _OF_GPUS = ("gpu.", "host.gpus", "nccl.failed", "nccl.slow_inside", "pcie.")
 
 
-def collect(plan: Plan, findings: list[Finding], into: Path, progress: Callable[[str], None]) -> None:
+def collect(
+    plan: Plan, findings: list[Finding], into: Path, progress: Callable[[str], None], remote: Remote | None = None
+) -> None:
     at_fault = {name for finding in findings if finding["code"].startswith(_OF_GPUS) for name in devices(finding)}
     if not (hosts := [host.name for host in plan.in_service() if host.name in at_fault and host.hardware.gpus]):
         return
     progress(f"collecting nvidia-bug-report from {listing(hosts[:MOST_NODES])}")
-    remote = Remote(plan.site)
+    remote = remote or Remote(plan.site)
 
     def fetch(host: str) -> dict[str, Any]:
         answer = remote.probe(host, "bug_report", LIMIT_S + 30)

@@ -27,7 +27,9 @@ from rackwright.state import secrets
 
 
 class Collector:
-    def __init__(self, site: Site, plan: Plan, scope: Scope, progress: Callable[[str], None] = say) -> None:
+    def __init__(
+        self, site: Site, plan: Plan, scope: Scope, progress: Callable[[str], None] = say, remote: Remote | None = None
+    ) -> None:
         self.site, self.plan, self.scope, self.progress = site, plan, scope, progress
         self.save: Callable[[Evidence], None] = lambda entries: None
         """For a step that is too long to lose."""
@@ -36,7 +38,7 @@ class Collector:
         """It keeps the nodes that were waited for, until their benchmarks start."""
         self.blamed: set[str] = set()
         """The nodes that NCCL or MPI has found at fault."""
-        self.remote = Remote(site)
+        self.remote = remote or Remote(site)
         self.gathered: dict[str, Any] = {}
         """The evidence of the steps so far."""
         self.gpu_samples: dict[str, dict[str, Any]] = {}

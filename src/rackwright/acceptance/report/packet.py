@@ -73,7 +73,7 @@ def _checks(results: list[dict[str, Any]]) -> tuple[dict[str, Counter[str]], dic
     return judged, {reason: list(checks) for reason, checks in unjudged.items()}
 
 
-def _meant(finding: Finding, host: str, own: list[Part]) -> list[Part]:
+def meant(finding: Finding, host: str, own: list[Part]) -> list[Part]:
     """Return the parts of a node that a finding names."""
     text = " ".join([finding["part"], finding["message"], *(end for end in finding["ends"] if end.startswith(host))])
     marks = set(_MARK.findall(text))
@@ -139,7 +139,7 @@ def _claims(report: dict[str, Any], servers: dict[str, Any], evidence: Evidence,
         claims.append(
             finding
             | {
-                "servers": [servers[host] | {"meant": _meant(finding, host, servers[host]["parts"])} for host in hosts],
+                "servers": [servers[host] | {"meant": meant(finding, host, servers[host]["parts"])} for host in hosts],
                 "results": [r | {key: _figures([r], key) for key in ("measured", "target")} for r in results],
                 "kernel_log": list(dict.fromkeys(line for text in logs for line in text.splitlines()))[-20:],
                 "files": sorted(f"{key}.json" for key in files),

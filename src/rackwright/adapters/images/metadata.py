@@ -31,9 +31,7 @@ def _programs(name: str) -> Layer:
     return conda.environment(conda_packages(name))
 
 
-def _wheels(name: str) -> Layer:
-    pins = requirements(name)
-
+def wheels(pins: Path) -> Layer:
     def fill(root: Path) -> None:
         uv = (installers() / "bin/uv", "pip", "install", "--quiet", "--system-certs", "--link-mode=copy")
         options = ("--require-hashes", "--python-platform=x86_64-manylinux_2_34", "--cache-dir", cache_root() / "uv")
@@ -76,16 +74,16 @@ def _rwmeta() -> Layer:
 
 
 def service() -> Image:
-    return conda.python_image(conda.environment("python"), _wheels("server"), _rwmeta())
+    return conda.python_image(conda.environment("python"), wheels(requirements("server")), _rwmeta())
 
 
 def workflows() -> Image:
-    return conda.python_image(_programs("workflows"), _wheels("workflows"), _rwmeta())
+    return conda.python_image(_programs("workflows"), wheels(requirements("workflows")), _rwmeta())
 
 
 def example() -> Image:
     return conda.python_image(
-        _programs("example"), _wheels("example"), _rwmeta(), _source(_METADATA / "example", "example")
+        _programs("example"), wheels(requirements("example")), _rwmeta(), _source(_METADATA / "example", "example")
     )
 
 

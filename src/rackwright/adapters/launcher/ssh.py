@@ -35,7 +35,7 @@ class Ssh:
         self._limit_s = agent.limit_s(plan)
         self._shared = plan.cluster.storage.shared
         self._images = f"{self._shared.mount if self._shared else '/var/tmp'}/{_TEMPORARY}"
-        self._prepared: set[str] = set()
+        self.prepared: set[str] = set()
         self.addresses: dict[str, str] = {}
         self.lacking: dict[str, list[str]] = {}
 
@@ -75,7 +75,7 @@ class Ssh:
     def start(self, hosts: Sequence[str], wait_s: int = 0) -> dict[str, str]:
         """With no scheduler there is no queue to wait in."""
         plan, token = self._plan, secrets.randbits(256)
-        self._prepared.update(hosts)
+        self.prepared.update(hosts)
         answers = in_parallel(lambda host: self._ask(host, "prepare", 90), hosts)
         failures = {host: answer["error"] for host, answer in answers.items() if "error" in answer}
         runtimes = {} if plan.cluster.validation.path else {h: answer.get("runtime") for h, answer in answers.items()}
@@ -112,4 +112,4 @@ class Ssh:
         return agent.by_host(self.addresses, commands, answer["outputs"])
 
     def stop(self) -> None:
-        in_parallel(lambda host: self._ask(host, "stop", 300, images=self._images), self._prepared)
+        in_parallel(lambda host: self._ask(host, "stop", 300, images=self._images), self.prepared)

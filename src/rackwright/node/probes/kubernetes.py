@@ -11,7 +11,7 @@ from rackwright.base.waiting import polls
 
 CAUSE, VALIDATED = "rackwright/cordoned-for", "rackwright/validated"
 """The annotations of a node that monitoring has cordoned."""
-_DRAINED = "rackwright/drained-for"
+DRAINED = "rackwright/drained-for"
 _PEERS = 3
 _TIMEOUT_S = 90
 
@@ -71,7 +71,7 @@ def nodes() -> dict[str, Any]:
             "reason": _condition(node, "Ready").get("message", ""),
             "cordoned": node["spec"].get("unschedulable", False),
             "cordoned_for": node["metadata"].get("annotations", {}).get(CAUSE, ""),
-            "arriving": node["metadata"].get("annotations", {}).get(_DRAINED) == "arrival",
+            "arriving": node["metadata"].get("annotations", {}).get(DRAINED) == "arrival",
             "labels": {
                 key: value for key, value in node["metadata"]["labels"].items() if key.startswith("rackwright/")
             },
@@ -87,7 +87,7 @@ def mark_validated(hosts: list[str]) -> dict[str, Any]:
 
 
 def admit(hosts: list[str]) -> dict[str, Any]:
-    patch = json.dumps({"metadata": {"annotations": {_DRAINED: None}}, "spec": {"unschedulable": False}})
+    patch = json.dumps({"metadata": {"annotations": {DRAINED: None}}, "spec": {"unschedulable": False}})
     kubectl("patch", "nodes", *hosts, "--type=merge", f"--patch={patch}")
     return {}
 

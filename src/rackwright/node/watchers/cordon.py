@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rackwright.node.probes.kubernetes import CAUSE, VALIDATED, KubectlError, holds, items, kubectl
-from rackwright.node.watchers.faults import hard_faults, present_alerts
+from rackwright.node.probes.kubernetes import CAUSE, DRAINED, VALIDATED, KubectlError, holds, items, kubectl
+from rackwright.node.watchers.faults import POLL_S, hard_faults, present_alerts
 from rackwright.node.watchers.textfile import Sample, write
 
 Node = dict[str, Any]
@@ -73,6 +73,12 @@ def take_turn() -> float | None:
     return now + _TURN_S
 
 
+def end_turn(until: float) -> None:
+    """The next fault then need not wait for it to run out."""
+    if (left_s := until - time.time() - 2) >= 1:
+        kubectl("patch", *_TURN, "--type=merge", '--patch={"data": {"taken": "0"}}', limit_s=left_s)
+
+
 def _nodes() -> dict[str, Node]:
     return {node["metadata"]["name"]: node for node in items("nodes")}
 
@@ -84,11 +90,13 @@ def act(faults: dict[str, str], limit: int, until: float) -> None:
     for name, cause in causes.items():
         if (left_s := until - time.time() - 2) < 1:
             return
-        notes = {CAUSE: cause, VALIDATED: None}
+        # A drain that was asked for since the fault outlasts it. The note of one that was undone by hand is stale.
+        is_drained = name in decision.uncordon and DRAINED in _notes(nodes[name])
+        notes = {CAUSE: cause, VALIDATED: None} | ({} if is_drained else {DRAINED: None})
         metadata = {"annotations": notes, "resourceVersion": nodes[name]["metadata"]["resourceVersion"]}
-        patch = json.dumps({"metadata": metadata, "spec": {"unschedulable": bool(cause)}})
+        patch = json.dumps({"metadata": metadata, "spec": {"unschedulable": bool(cause) or is_drained}})
         kubectl("patch", "node", name, "--type=merge", f"--patch={patch}", limit_s=left_s)
-        print(f"{name} is cordoned for {cause}" if cause else f"{name} is back in service", flush=True)
+        print(f"{name} is cordoned for {cause}" if cause else f"{name} is no longer cordoned for a fault", flush=True)
 
 
 def samples(nodes: dict[str, Node], refused: list[str]) -> Iterator[Sample]:
@@ -99,7 +107,8 @@ def samples(nodes: dict[str, Node], refused: list[str]) -> Iterator[Sample]:
     yield from (("cordon_refused", {"node": name}, 1) for name in refused)
 
 
-def once(limit: int, file: Path) -> None:
+def once(limit: int, file: Path) -> dict[str, str] | None:
+    """Return the faults that are dealt with, or None if it was another's turn."""
     try:
         nodes = _nodes()
     except KubectlError:
@@ -108,14 +117,25 @@ def once(limit: int, file: Path) -> None:
     faults = hard_faults(present_alerts())
     decision = decide(nodes, faults, limit, time.time())
     write(file, [("kubernetes_api_up", {}, 1), *samples(nodes, decision.refused if limit else [])])
-    if decision and (until := take_turn()):
+    if decision:
+        if not (until := take_turn()):
+            return None
         act(faults, limit, until)
+        end_turn(until)
+    return faults
+
+
+def await_change(faults: dict[str, str] | None) -> None:
+    for _ in range(EVERY_S // POLL_S):
+        time.sleep(POLL_S)
+        if hard_faults(present_alerts()) != faults:
+            return
 
 
 if __name__ == "__main__":
     while True:
         try:
-            once(int(sys.argv[1]), Path("kubernetes.prom"))
+            await_change(once(int(sys.argv[1]), Path("kubernetes.prom")))
         except (KubectlError, OSError, ValueError, http.client.HTTPException) as error:
             print(f"nothing is decided: {error}", flush=True)
-        time.sleep(EVERY_S)
+            time.sleep(EVERY_S)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ansible_collections.rackwright.cluster.plugins.module_utils import slurm
 
-from rackwright.node.watchers.faults import hard_faults, present_alerts
+from rackwright.node.watchers.faults import POLL_S, hard_faults, present_alerts
 from rackwright.node.watchers.textfile import Sample, write
 
 EVERY_S = 20
@@ -49,29 +49,47 @@ def _database_answers() -> bool:
     return False
 
 
-def once(limit: int, acts: bool, file: Path) -> None:
+def tell(limit: int, file: Path) -> None:
     samples: list[Sample] = [("slurm_controller_up", {"node": name}, up) for name, up in slurm.controllers().items()]
     samples.append(("slurm_database_up", {}, _database_answers()))
     try:
         nodes = slurm.nodes()
         samples += node_samples(nodes)
         samples += queue_samples(slurm.call("squeue", "--all", "--array", "--noheader", "--format=%a|%P|%T"))
-        faults = hard_faults(present_alerts())
-        wanted, refused = decide(nodes, faults, limit)
+        _, refused = decide(nodes, hard_faults(present_alerts()), limit)
         samples += [("cordon_refused", {"node": name}, 1) for name in refused]
     finally:
         write(file, samples)
-    for name in wanted if acts else ():
+
+
+def act(faults: dict[str, str], limit: int) -> None:
+    for name in decide(slurm.nodes(), faults, limit)[0] if faults else ():
         slurm.drain([name], slurm.FAULT + faults[name])
         print(f"{name} is drained for {faults[name]}", flush=True)
 
 
+def may_act(second: int, place: int, watchers: int, has_news: bool) -> bool:
+    """The watchers act in turns, by the clock. Two that acted at once could each use the last room under the limit.
+
+    The first one also acts on a new fault between the turns, though not just after one has begun.
+    """
+    turn, since = divmod(second, EVERY_S)
+    return turn % watchers == place if not since else has_news and not place and since > POLL_S
+
+
 def main(limit: int, place: int, watchers: int) -> None:
-    """The watchers act in turns, by the clock. Two that acted at once could each use the last room under the limit."""
+    known: dict[str, str] = {}
     while True:
-        time.sleep(EVERY_S - time.time() % EVERY_S)
+        time.sleep(POLL_S - time.time() % POLL_S)
+        second = POLL_S * round(time.time() / POLL_S)
         try:
-            once(limit, round(time.time() / EVERY_S) % watchers == place, Path("slurm.prom"))
+            try:
+                faults = hard_faults(present_alerts())
+                if may_act(second, place, watchers, faults != known):
+                    act(known := faults, limit)
+            finally:
+                if not second % EVERY_S:
+                    tell(limit, Path("slurm.prom"))
         except (OSError, ValueError, http.client.HTTPException) as error:
             print(f"nothing is decided: {error}", flush=True)
 

@@ -8,6 +8,8 @@ import json
 from contextlib import closing
 from typing import Any
 
+POLL_S = 2
+
 
 def hard_faults(alerts: list[dict[str, Any]]) -> dict[str, str]:
     """Return the fault codes of each node."""

@@ -1,9 +1,10 @@
-"""What no exporter tells of a node: its GPUs' faults, its ports' and Storage Scale's state, and what the plan expects.
+"""What no exporter tells of a node: its GPUs' faults, the state of its ports, BMC and Storage Scale, and the plan.
 
 It runs on nodes, and judges the tools' output with the readers that validation uses.
 """
 
 import json
+import os
 import sys
 import threading
 import time
@@ -14,11 +15,11 @@ from typing import Any
 
 from rackwright.node.probes import gpus, scale
 from rackwright.node.readers import gpfs, gpfs_text, nvidia_smi, xid
-from rackwright.node.watchers import ports
+from rackwright.node.watchers import bmc, ports, switches
 from rackwright.node.watchers.textfile import Sample, write
 
 Settings = dict[str, Any]
-GPU_EVERY_S, PORTS_EVERY_S, SCALE_EVERY_S = 20, 20, 120
+GPU_EVERY_S, PORTS_EVERY_S, OTHERS_EVERY_S = 10, 20, 120
 _SMI_LIMIT_S = 30
 MILD = ("unreadable", "ecc_off", "throttled")
 """The faults with which a node still gets jobs."""
@@ -71,6 +72,21 @@ def port_samples(settings: Settings) -> Iterator[Sample]:
     return ports.samples({name: hcas.find(port, there) for name, port in settings["ports"].items()}, hcas.DEVICES)
 
 
+def _fabrics(settings: Settings) -> Iterator[Sample]:
+    """A port that is down has an alert of its own."""
+    from ansible_collections.rackwright.cluster.plugins.module_utils import diags, hcas
+
+    for name, fabric in settings["fabrics"].items():
+        if (port := hcas.find(settings["ports"][fabric["port"]], hcas.present(hcas.DEVICES))) and port["up"]:
+            yield from switches.samples(name, fabric, diags.dump(port))
+
+
+def _bmc(settings: Settings) -> Iterator[Sample]:
+    if Path("/dev/ipmi0").exists():
+        log = gpus.run("ipmitool", "sel", "elist", "last", "50", limit_s=OTHERS_EVERY_S)["text"]
+        yield from bmc.samples(log, Path(os.environ["STATE_DIRECTORY"], "bmc.json"), time.time())
+
+
 def planned(settings: Settings) -> Iterator[Sample]:
     yield "planned_gpus", {}, settings["gpus"]
     yield "planned_ports", {}, len(settings["ports"])
@@ -90,8 +106,9 @@ def _repeat(file: Path, every_s: int, look: Callable[[Settings], Iterator[Sample
 
 def main(settings: Settings) -> None:
     """Each has its own thread, since a sick GPU or daemon makes its tools hang."""
-    looks = {"gpus": (GPU_EVERY_S, _gpus), "scale": (SCALE_EVERY_S, _scale), "plan": (SCALE_EVERY_S, planned)}
-    looks["ports"] = (PORTS_EVERY_S, port_samples)
+    looks = {"gpus": (GPU_EVERY_S, _gpus), "scale": (OTHERS_EVERY_S, _scale), "plan": (OTHERS_EVERY_S, planned)}
+    looks |= {"ports": (PORTS_EVERY_S, port_samples), "fabrics": (OTHERS_EVERY_S, _fabrics)}
+    looks["bmc"] = (OTHERS_EVERY_S, _bmc)
     for name, (every_s, look) in looks.items():
         if settings.get(name, True):
             threading.Thread(target=_repeat, args=(Path(f"{name}.prom"), every_s, look, settings)).start()

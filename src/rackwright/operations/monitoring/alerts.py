@@ -1,6 +1,6 @@
 """The alerts. Each has a fault code, and so the remedy that validation gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rackwright.acceptance.checks.codes import REMEDIES
@@ -50,6 +50,11 @@ def _of_member(query: str) -> str:
     return f'max by (instance, cause) (label_replace({once}, "instance", "$1", "node", "(.+)"))'
 
 
+def _of_fabric(metric: str) -> str:
+    """Each subnet manager's node counts, and the one that sees the most is right."""
+    return f'label_replace(min by (fabric) (rackwright_fabric_{metric}), "instance", "The fabric $1", "fabric", "(.+)")'
+
+
 def _used(selector: str) -> str:
     return f"1 - node_filesystem_avail_bytes{selector} / node_filesystem_size_bytes{selector}"
 
@@ -67,6 +72,8 @@ _BACKUP_LATE = (
     f"time() - max by (part) (rackwright_backup_time_seconds) > {LATE_HOURS * 3600} "
     'or (absent(rackwright_backup_time_seconds) and on () count(up{backups="daily"}))'
 )
+_LOST_SWITCHES, _BMCS = _of_fabric("switches_missing"), 'probe_success{job="bmc"}'
+_NO_BMC = f"max({_BMCS}) == 0"
 ALERTS = (
     Alert("NodeDown", "host.unreachable", 'up{job="node", state!="maintenance"} == 0', "does not answer"),
     _warning("SystemDiskFull", "host.disk", f"{_ROOT_USED} > 0.9", "has filled 90% of its system disk"),
@@ -90,6 +97,27 @@ ALERTS = (
         "has no active InfiniBand link{{ with $labels.device }} on {{ . }}{{ end }}",
     ),
     _warning("InfiniBandErrors", "fabric.errors", _ERRORS, "counts link errors on {{ $labels.device }}", "0s"),
+    Alert("SwitchMissing", "fabric.incomplete", f"{_LOST_SWITCHES} > 0", "lacks {{ $value }} of its switches", "5m"),
+    _warning(
+        "SwitchLinkDown",
+        "fabric.incomplete",
+        f"{_of_fabric('links_missing')} > 0 unless {_LOST_SWITCHES} > 0",
+        "lacks {{ $value }} of the links between its switches",
+        "5m",
+    ),
+    _warning("SwitchDown", "switch.unreachable", 'probe_success{job="switch"} == 0', "does not answer SSH"),
+    _warning(
+        "BmcDown", "bmc.unreachable", f"{_BMCS} == 0 unless on () {_NO_BMC}", "has a BMC that does not answer", "15m"
+    ),
+    _warning(
+        "BmcNetworkDown",
+        "bmc.no_route",
+        f'label_replace({_NO_BMC}, "instance", "The BMC network", "", "")',
+        "cannot be reached from a management node",
+        "15m",
+    ),
+    _warning("BmcEvent", "bmc.event", "rackwright_bmc_event", "has logged {{ $labels.event }}", "0s"),
+    Alert("ApplianceDown", "scale.server_down", 'probe_success{job="appliance"} == 0', "does not answer a ping", "5m"),
     Alert(
         "SharedUnmounted",
         "storage.unmounted",
@@ -191,9 +219,15 @@ ALERTS = (
         "30s",
     ),
     _warning(
+        "DevicesUnwatched",
+        "monitoring.down",
+        'label_replace(min(up{job=~"bmc|switch|appliance"}) == 0, "instance", "The blackbox exporter", "", "")',
+        "does not answer, so BMCs, switches and the appliance are not watched",
+    ),
+    _warning(
         "MetricsMissing",
         "monitoring.no_metrics",
-        f'(max by (instance) (up{{job="dcgm"}} == 0 or time() - {_WRITTEN} > 600) '
+        f'(max by (instance) (up{{job=~"dcgm|faults"}} == 0 or time() - {_WRITTEN} > 600) '
         f'or max by (instance) (up{{job="node"}} unless on (instance) rackwright_planned_gpus)) {_UP}',
         "gives only some of its metrics",
         "5m",
@@ -201,5 +235,63 @@ ALERTS = (
 )
 
 
-def rules(manual_url: str) -> dict[str, Any]:
-    return {"groups": [{"name": "rackwright", "rules": [alert.rule(manual_url) for alert in ALERTS]}]}
+_REPAIRED = ("NodeDown", "InfiniBandPortDown", "SharedUnmounted", "ScaleDown")
+"""Where a service repairs and returns the node, these cordon it too."""
+REPAIR_ALERTS = (
+    Alert(
+        "InfiniBandPortFlaps",
+        "link.flaps",
+        "increase(rackwright_port_link_downed_total[15m]) > 3",
+        "has a link that keeps going down on {{ $labels.device }}",
+        "0s",
+        cordons=True,
+    ),
+    Alert(
+        "IdleTestFailed",
+        "repair.test_failed",
+        _of_member("rackwright_repair_test_failed"),
+        "has failed a test with {{ $labels.cause }}",
+        "0s",
+        cordons=True,
+    ),
+    Alert("NodeInRepair", "repair.handled", _of_member("rackwright_repair_handled"), "is in repair", "0s", "none"),
+    Alert(
+        "NodeNeedsPerson",
+        "repair.needs_person",
+        _of_member("rackwright_repair_waiting"),
+        "stays out of service for {{ $labels.cause }}",
+        "0s",
+    ),
+    Alert(
+        "RepairStopped",
+        "repair.stopped",
+        'label_replace(max by (cause) (rackwright_repair_stopped), "instance", "Repair", "", "")',
+        "has stopped for {{ $labels.cause }}",
+        "1m",
+    ),
+    Alert(
+        "RepairDown",
+        "repair.down",
+        'label_replace(absent(rackwright_repair_active == 1), "instance", "Repair", "", "")',
+        "is active on no management node",
+        "10m",
+    ),
+    _warning(
+        "NodeDeclining",
+        "repair.declining",
+        _of_member("rackwright_repair_declining"),
+        "is slower than it was: {{ $labels.cause }}",
+        "0s",
+    ),
+)
+
+
+def rules(manual_url: str, repairs: bool = False) -> dict[str, Any]:
+    repaired = (replace(alert, cordons=alert.cordons or alert.name in _REPAIRED) for alert in ALERTS)
+    chosen = (*repaired, *REPAIR_ALERTS) if repairs else ALERTS
+    urgent = [alert for alert in chosen if alert.cordons and alert.code.startswith("gpu.")]
+    groups = [
+        {"name": "rackwright", "rules": [alert.rule(manual_url) for alert in chosen if alert not in urgent]},
+        {"name": "rackwright-gpu-faults", "interval": "3s", "rules": [alert.rule(manual_url) for alert in urgent]},
+    ]
+    return {"groups": groups}

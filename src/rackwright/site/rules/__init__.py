@@ -13,6 +13,7 @@ from rackwright.site.rules import (
     mounts,
     nodes,
     provisioning,
+    repair,
     roce,
     routed,
     schedulers,
@@ -23,5 +24,5 @@ from rackwright.site.rules.subject import Subject
 
 def find_problems(subject: Subject) -> list[Problem]:
     basics = (addresses, routed, nodes, agreement, fabric, roce)
-    modules = (*basics, gpu, layers, storage, mounts, provisioning, kubernetes, schedulers, access, automation)
+    modules = (*basics, gpu, layers, storage, mounts, provisioning, kubernetes, schedulers, access, automation, repair)
     return [problem for module in modules for rule in module.RULES for problem in rule(subject)]

@@ -43,6 +43,13 @@ def _flash(version: str, name: str) -> None:
     _set("vbios", version, name)
 
 
+def _damage(is_damaged: bool, name: str) -> None:
+    file = hardware.damage(_sys(name), _INDEX)
+    file.touch() if is_damaged else file.unlink(missing_ok=True)
+    _set("is_damaged", is_damaged, name)
+    _set("uncorrectable", 2 * is_damaged, name)
+
+
 def _log(xid: int, words: str, wanted: bool, name: str) -> None:
     log, line = _sys(name) / "kernel.log", f"NVRM: Xid (PCI:{_gpu(name).address[:-2]}): {xid}, pid=0, {words}\n"
     log.write_text(log.read_text().replace(line, "") + line * wanted)
@@ -96,3 +103,4 @@ FAULTS = {
         script("systemctl start nvidia-fabricmanager"),
     ),
 }
+LASTING = Fault("gpu", "gpu02", "gpu.ecc", partial(_damage, True), partial(_damage, False))

@@ -31,6 +31,11 @@ def flash(sys: Path, index: int) -> Path:
     return sys.with_name(f"gpu{index}.vbios")
 
 
+def damage(sys: Path, index: int) -> Path:
+    """While it is there, a GPU has ECC errors after every boot, and no reset clears them."""
+    return sys.with_name(f"gpu{index}.damaged")
+
+
 def write_sysfs(host: Node, sys: Path) -> None:
     """gpus.json is what the GPUs know of themselves. The node's tools read and change it."""
     (sys / "module").mkdir()
@@ -42,4 +47,5 @@ def write_sysfs(host: Node, sys: Path) -> None:
         links = host.hardware.gpus.nvlinks if host.hardware.gpus else 0
         vbios = flash(sys, index).read_text() if flash(sys, index).exists() else VBIOS
         state.append({"pci": gpu.address, "uuid": identity(host.name, index), "vbios": vbios, "nvlinks": links or 0})
+        state[-1] |= {"uncorrectable": 2, "is_damaged": True} if damage(sys, index).exists() else {}
     (sys / "gpus.json").write_text(json.dumps(state))

@@ -134,10 +134,20 @@ def _mig(options: argparse.Namespace, gpus: list[Gpu], gpu: Gpu) -> str:
     return ""
 
 
+def _reset(gpus: list[Gpu]) -> str:
+    """As its manual says, a reset needs GPUs that no process has open, and completes a pending remap."""
+    if any(gpu.get("job") for gpu in gpus) or any(map(driver.is_active, ("nvidia-dcgm", "nvidia-persistenced"))):
+        raise RefusalError("The following GPUs could not be reset: In use by another client", 255)
+    for gpu in (gpu for gpu in gpus if not gpu.get("is_damaged")):
+        gpu |= {"uncorrectable": None, "remap_pending": None}
+    driver.save(gpus)
+    return "All done."
+
+
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="nvidia-smi", allow_abbrev=False)
     parser.add_argument("part", nargs="?", choices=("nvlink", "topo", "mig"))
-    for flag in ("-q", "-x", "-s", "-e", "-m", "-lgi", "-dci", "-dgi", "-C"):
+    for flag in ("-q", "-x", "-s", "-e", "-m", "-lgi", "-dci", "-dgi", "-C", "--gpu-reset"):
         parser.add_argument(flag, action="store_true")
     for option in ("-i", "-pm", "-mig"):
         parser.add_argument(option, type=int)
@@ -153,6 +163,8 @@ def main(*words: str) -> str:
         raise RefusalError("\n".join([*lost, *([_query(gpus)] if options.q and options.x else [])]), 255)
     if options.q and options.x:
         return _query(gpus)
+    if options.gpu_reset:
+        return _reset(gpus)
     if options.part == "mig":
         return _mig(options, gpus, gpus[options.i or 0])
     if options.part:

@@ -1,0 +1,2 @@
+---
+repair_packages: [openssh-client, zstd]
