@@ -5,6 +5,8 @@ import os
 import pytest
 from sites import CAPTURES
 
+pytest.register_assert_rewrite("repair_cases", "repair_tools")
+
 MISSING = f"{CAPTURES} is missing, so nothing was tested against the output of real hardware"
 
 

@@ -23,7 +23,7 @@ versions: {os: debian-13, kernel: 6.12.1, nvidia_driver: 580.95.05, kubernetes: 
 kubernetes: {address: 10.0.0.9}
 targets: {shared_read_gbytes_s: 6.5}
 bmc: {firmware: {gpu: {bios: 1.10}}}
-layers: {bmc: managed, gpu: managed, monitoring: managed}
+layers: {bmc: managed, gpu: managed, monitoring: managed, repair: managed}
 """
 
 

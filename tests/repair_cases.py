@@ -26,7 +26,8 @@ class Cases:
         raise NotImplementedError
 
     @pytest.fixture(scope="class")
-    def repaired(self, tmp_path_factory):
+    @classmethod
+    def repaired(cls, tmp_path_factory):
         with repairing(tmp_path_factory.mktemp("repair") / "site") as site:
             yield site
 

@@ -4,7 +4,7 @@
 import json
 from typing import Any
 
-from ..module_utils import cordons, operators
+from ..module_utils import cordons, operators, workers
 from ..module_utils.kubectl import kubectl
 from ..module_utils.node import Work, main
 from ..module_utils.waiting import polls
@@ -55,15 +55,15 @@ def jobs(pods: list[dict[str, Any]], nodes: list[str]) -> list[str]:
     return [
         f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
         for pod in pods
-        if pod["spec"].get("nodeName") in nodes and cordons.is_job(pod)
+        if pod["spec"].get("nodeName") in nodes and workers.is_job(pod)
     ]
 
 
 def _empty(names: list[str]) -> list[str]:
     for _ in polls(60, 10):
-        if not (left := jobs(_items("pods", "--all-namespaces", cordons.LIVE), names)):
+        if not (left := jobs(_items("pods", "--all-namespaces", workers.LIVE), names)):
             break
-    for arguments in () if left else cordons.evictions(names, 600):
+    for arguments in () if left else workers.evictions(names, 600):
         kubectl(*arguments)
     return left
 
@@ -76,10 +76,10 @@ def converge(params: dict[str, Any], work: Work) -> None:
             cordons.by_operator(node, params["cause"] if drains else None, work)
         elif drains and not node["spec"].get("unschedulable"):
             cordons.cordon(name, params["cause"], work)
-        elif not drains and cordons.cause_of(node) == params["cause"]:
+        elif not drains and workers.cause_of(node) == params["cause"]:
             cordons.cordon(name, None, work)
     names = [
-        name for name, node in nodes.items() if state == "drained" or (state == "emptied" and cordons.is_heard(node))
+        name for name, node in nodes.items() if state == "drained" or (state == "emptied" and workers.is_heard(node))
     ]
     left = _empty(names) if names and not work.check_mode else []
     if state == "deleted" and nodes and work.change("nodes", "\n".join(nodes), ""):

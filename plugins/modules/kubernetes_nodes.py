@@ -5,7 +5,7 @@ import json
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from ..module_utils import cordons, etcd
+from ..module_utils import cordons, etcd, workers
 from ..module_utils import kubeadm_files as given
 from ..module_utils import kubernetes_version as versions
 from ..module_utils.kubectl import kubectl
@@ -92,7 +92,7 @@ def follow_states(nodes: dict[str, Any], cordoned: dict[str, str], work: Work) -
     for name, node in nodes.items():
         if name in cordoned and not node["spec"].get("unschedulable"):
             cordons.cordon(name, cordoned[name], work)
-        elif name not in cordoned and cordons.cause_of(node) in ("maintenance", "retired"):
+        elif name not in cordoned and workers.cause_of(node) in ("maintenance", "retired"):
             cordons.cordon(name, None, work)
 
 

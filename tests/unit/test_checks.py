@@ -94,6 +94,7 @@ FAULTS = [
     *JOB_FAULTS,
     (("monitoring/gpu01", "metrics"), ["rackwright-watch is failed"], "metrics", "gpu01", "monitoring.no_metrics"),
     (("monitoring/mgmt3", "servers"), ["prometheus is inactive"], "monitoring", "mgmt3", "monitoring.down"),
+    (("monitoring/mgmt3", "repair"), ["rackwright-repair is failed"], "repair", "mgmt3", "repair.down"),
 ]
 
 
@@ -133,6 +134,8 @@ def test_every_check_and_code_has_a_case_in_which_it_fails():
         *("kubernetes.no_pod", "inference.down"),  # In test_kubernetes.py.
         *("benchmarks.left_out", "mpi.all_slow", "training.failed"),  # In test_jobs.py.
         *("host.disk", "monitoring.cordoned", "monitoring.cordon_limit"),  # Only alerts have them: test_alerts.py.
+        *("bmc.no_route", "fabric.incomplete", "scale.server_down", "repair.needs_person", "repair.stopped"),
+        *("repair.handled", "repair.test_failed", "repair.declining"),
     }
 
 

@@ -79,7 +79,7 @@ def test_a_late_backup_fails_validation(tmp_path, ages, said):
 
 
 def test_a_site_that_builds_nothing_needs_no_management_node_for_its_backups(tmp_path):
-    layers = ", ".join(f"{name}: external" for name in LAYERS if name not in ("backups", "monitoring"))
+    layers = ", ".join(f"{name}: external" for name in LAYERS if name not in ("backups", "monitoring", "repair"))
     text = edited("role: management", "role: gpu", "groups:", f"layers: {{{layers}}}\ngroups:")
     assert plan_of(tmp_path, text[: text.index("storage:\n")]).managed("backups") == []
 

@@ -48,7 +48,7 @@ UNJUDGED = {
     r"pod-adapters:.*/rdma_ports(/0/(port|device))?": "hcas has the compute ports too",
     r"roce-ports:.*/(gid/index|device)|gang:.*/seconds|scratch:.*/fstype": "it is only shown",
     r"slurm-node:.*/reason": "it counts only for a node that is drained",
-    r"firmware-settings:signs/gpu0[2-4].*": "a peer's",
+    r"firmware-settings:signs/(gpu0[2-4]|mgmt).*": "a peer's",
     r"firmware-settings:.*/(psid|pci|model)": "it says which of the group's parts are alike, and there may be none",
     r".*:signs.*/(serial|label)|pcie-replays:.*/uuid|cable-health:.*/pci": "it only names the part",
     r"drive-health:.*/state": "a drive that gives its log answers",

@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.rackwright.cluster.plugins.module_utils import cordons, slurm
+from ansible_collections.rackwright.cluster.plugins.module_utils import cordons, slurm, workers
 from ansible_collections.rackwright.cluster.plugins.modules import slurm_drain
 
 from rackwright.node.probes import queues, remedy
@@ -18,7 +18,7 @@ def work():
 
 
 def kubernetes_node(is_cordoned=False, cause=None, fault=None):
-    notes = {key: value for key, value in {cordons.NOTE: cause, cordons.FAULT: fault}.items() if value}
+    notes = {key: value for key, value in {workers.NOTE: cause, workers.FAULT: fault}.items() if value}
     metadata = {"name": "gpu01", "annotations": notes, "resourceVersion": "1", "labels": {"rackwright/role": "gpu"}}
     return {"metadata": metadata, "spec": {"unschedulable": is_cordoned}, "status": {}}
 
@@ -43,7 +43,7 @@ def test_an_operator_drains_and_resumes_a_node_of_kubernetes(monkeypatch, before
     patches = []
     monkeypatch.setattr(cordons, "_patch", lambda _, patch: patches.append(patch))
     cordons.by_operator(kubernetes_node(*before), cause, done := work())
-    found = [(patch["metadata"]["annotations"][cordons.NOTE], patch["spec"]["unschedulable"]) for patch in patches]
+    found = [(patch["metadata"]["annotations"][workers.NOTE], patch["spec"]["unschedulable"]) for patch in patches]
     assert (found, bool(done.warnings)) == ([after] if after else [], warns)
 
 
@@ -79,7 +79,7 @@ def test_a_passed_validation_ends_the_faults_cordon_and_not_the_operators(monkey
     monkeypatch.setattr(cordon, "kubectl", lambda *words, **_: patches.append(json.loads(words[-1].partition("=")[2])))
     cordon.act({}, 1, 2000)
     assert [patch["spec"]["unschedulable"] for patch in patches] == [bool(cause)]
-    assert patches[0]["metadata"]["annotations"][cordons.FAULT] is None
+    assert patches[0]["metadata"]["annotations"][workers.FAULT] is None
 
 
 @pytest.mark.parametrize(

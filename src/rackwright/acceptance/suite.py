@@ -36,7 +36,7 @@ class PartTest(pytest.Item):
         return self.definition.run.judge(self.definition.check, self.part)
 
     @property
-    def location(self) -> tuple[str, int | None, str]:  # type: ignore[override]
+    def location(self) -> tuple[str, int | None, str]:
         return (*self.definition.place, self.name)
 
     def reportinfo(self) -> tuple[Path, int | None, str]:

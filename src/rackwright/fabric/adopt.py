@@ -161,7 +161,7 @@ def adopt(found: Topology, name: str) -> Adoption:
         "name": name,
         "domain": f"{name}.example.com",
         "state_url": f"~/.local/state/rackwright/{name}",
-        "layers": {layer: "external" for layer in LAYERS if layer != "monitoring"},
+        "layers": {layer: "external" for layer in LAYERS if layer not in ("monitoring", "repair")},
         "networks": {
             "management": {"cidr": str(IPv4Network((_PLACEHOLDER, 32 - min(max(8, addresses.bit_length()), 17))))}
         },

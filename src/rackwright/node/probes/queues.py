@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
-from ansible_collections.rackwright.cluster.plugins.module_utils import cordons, slurm
+from ansible_collections.rackwright.cluster.plugins.module_utils import slurm, workers
 
 from rackwright.node.probes.kubernetes import CAUSE, KubectlError, holds, items, kubectl, short
 
@@ -27,14 +27,14 @@ def _gpus(pod: Item) -> int:
 
 def _kubernetes_node(node: Item) -> Item:
     notes, spec = node["metadata"].get("annotations", {}), node["spec"]
-    cause, other = notes.get(CAUSE, ""), cordons.cause_of(node)
+    cause, other = notes.get(CAUSE, ""), workers.cause_of(node)
     added = [t.get("timeAdded") for t in spec.get("taints", ()) if t["key"] == "node.kubernetes.io/unschedulable"]
     return {
         "cordon": "" if not spec.get("unschedulable") else "fault" if cause and not other else "other",
         "reason": other or cause,
         "codes": _CODE.findall(cause),
         "since": datetime.fromisoformat(added[0].replace("Z", "+00:00")).timestamp() if any(added) else None,
-        "is_heard": cordons.is_heard(node),
+        "is_heard": workers.is_heard(node),
         "jobs": [],
     }
 
@@ -42,8 +42,8 @@ def _kubernetes_node(node: Item) -> Item:
 def kubernetes_view(namespace: str) -> Item:
     """``namespace`` is that of validation's own pods."""
     nodes = {short(node["metadata"]["name"]): _kubernetes_node(node) for node in items("nodes")}
-    pods = [pod for pod in items("pods", "--all-namespaces", cordons.LIVE) if pod["metadata"]["namespace"] != namespace]
-    for pod in filter(cordons.is_job, pods):
+    pods = [pod for pod in items("pods", "--all-namespaces", workers.LIVE) if pod["metadata"]["namespace"] != namespace]
+    for pod in filter(workers.is_job, pods):
         if node := nodes.get(short(pod["spec"].get("nodeName", ""))):
             node["jobs"].append({"id": _id(pod), "gpus": _gpus(pod)})
     waiting = [_id(pod) for pod in pods if not pod["spec"].get("nodeName")]
@@ -75,7 +75,7 @@ def _evict_pod(pod: Item, reason: str) -> None:
 
 
 def kubernetes_requeue(node: str, jobs: list[str], reason: str) -> Item:
-    for pod in items("pods", "--all-namespaces", f"{cordons.LIVE},spec.nodeName={node}"):
+    for pod in items("pods", "--all-namespaces", f"{workers.LIVE},spec.nodeName={node}"):
         metadata = pod["metadata"]
         if _id(pod) not in jobs or metadata.get("deletionTimestamp"):
             continue
@@ -90,8 +90,8 @@ def kubernetes_requeue(node: str, jobs: list[str], reason: str) -> Item:
 
 def kubernetes_evict_servers(node: str) -> Item:
     """The pods of a dead node never end."""
-    if cordons.is_heard(json.loads(kubectl("get", "node", node, "--output=json"))):
-        for command in cordons.evictions([node], 30):
+    if workers.is_heard(json.loads(kubectl("get", "node", node, "--output=json"))):
+        for command in workers.evictions([node], 30):
             kubectl(*command, limit_s=40)
     return {}
 
@@ -119,7 +119,7 @@ def _slurm_node(node: slurm.Node) -> Item:
 
 def slurm_view() -> Item:
     known = slurm.nodes()
-    jobs, gpus = slurm.jobs(known), {}
+    jobs, gpus = slurm.jobs(known), dict[tuple[str, str], int]()
     for job in {job for name, some in jobs.items() if known[name].reason.startswith(slurm.FAULT) for job in some}:
         listing = slurm.call("scontrol", "--details", "show", "job", job, accept=(0, 1))  # It may have ended.
         gpus |= {(own, host): count for own, host, count in gpus_by_job(listing, slurm.hostnames)}
@@ -149,7 +149,8 @@ def slurm_requeue(node: str, jobs: list[str], reason: str) -> Item:
 
 def main(action: str, **arguments: Any) -> Any:
     actions: list[Callable[..., Any]] = [kubernetes_view, kubernetes_requeue, kubernetes_evict_servers]
+    actions += [slurm_view, slurm_requeue]
     try:
-        return {each.__name__: each for each in [*actions, slurm_view, slurm_requeue]}[action](**arguments)
+        return {each.__name__: each for each in actions}[action](**arguments)
     except (KubectlError, slurm.SlurmError) as error:
         return {"error": str(error)}

@@ -26,7 +26,7 @@ def _call(*command: str | Path, limit_s: int = 300) -> None:
 
 
 def _is(state: str, unit: str) -> bool:
-    return gpus.run("systemctl", "--quiet", f"is-{state}", unit)["status"] == 0
+    return bool(gpus.run("systemctl", "--quiet", f"is-{state}", unit)["status"] == 0)
 
 
 def _restart_mounts() -> None:

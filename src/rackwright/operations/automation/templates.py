@@ -43,6 +43,10 @@ WORKFLOW_SURVEY = (_LEVEL, _SCOPE)
 _SURVEYS = {
     "add": [_question("add_nodes", "New nodes, such as gpu03,gpu[10-12]", required=True)],
     "bmc": [_question("bmc_accept_certificate", "Nodes whose BMC may show a new certificate")],
+    "drain": [
+        _question("drain_nodes", "Nodes, such as gpu03,gpu[10-12]", required=True),
+        _question("drain_reason", "Why, for whoever finds them out of service", required=True),
+    ],
     "move": [_question("move_nodes", "Nodes whose scheduler has changed", required=True)],
     "power": [
         _question("power_nodes", "Nodes, with commas between", required=True),
@@ -51,6 +55,7 @@ _SURVEYS = {
     ],
     "provision": [_question("provision_reinstall", "Installed nodes whose system disks are to be ERASED")],
     "replace": [_question("replace_nodes", "Dead nodes, whose new servers are to be ERASED", required=True)],
+    "resume": [_question("resume_nodes", "Nodes that were drained", required=True)],
     "retire": [_question("retire_nodes", "Nodes whose state is retired", required=True)],
     "restore": [
         _question("restore_backup", "The backup that is to REPLACE what the cluster holds", required=True),

@@ -33,7 +33,7 @@ def find(members: Mapping[str, Member], records: Mapping[str, Record], world: Wo
                 places[f"{fault.code} in the rack {members[name].rack}"][name] = fault.since
     many = max(2, min(len(members), max(_FEWEST, math.ceil(_SHARE * len(members)))))
     local = {cause: nodes for cause, onsets in places.items() if (nodes := _at_once(onsets, 2))}
-    found = {}
+    found: dict[str, frozenset[str]] = {}
     for cause, onsets in codes.items():
         own = {place: nodes for place, nodes in local.items() if place.split()[0] == cause.split()[0]}
         nodes = _at_once(onsets, many)

@@ -66,7 +66,7 @@ class Store:
         with self._transaction():
             self._rows("SELECT pg_advisory_xact_lock(%s)", _MIGRATING)
             self._rows("CREATE TABLE IF NOT EXISTS migrations (number int PRIMARY KEY)")
-            if (done := len(self._rows("SELECT FROM migrations"))) > len(_MIGRATIONS):
+            if (done := len(self._rows("SELECT number FROM migrations"))) > len(_MIGRATIONS):
                 raise RackwrightError("a later release of Rackwright has changed the database. Run site.yml here.")
             for number, statements in enumerate(_MIGRATIONS[done:], done + 1):
                 self._rows(statements)
