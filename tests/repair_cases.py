@@ -65,6 +65,12 @@ class Cases:
         assert serial in on("gpu04", "nvidia-smi -q -x").split("<gpu ")[2]
         assert serial in (tmp_path / "claim.html").read_text()
 
+    def test_a_node_that_stops_answering_is_started_through_its_bmc(self, site):
+        lab("power", "gpu04", "off")
+        outage = site.await_state("gpu04", "healthy", 1200)
+        assert ("host.unreachable" in outage["codes"], outage["tried"][-1]) == (True, "power-cycle")
+        assert (outage["note"], told()) == ("it has passed validation", set())
+
     def test_the_same_fault_on_every_node_takes_out_no_more_than_the_budget(self, site):
         before = list(map(boot_id, WORKERS))
         for node in WORKERS:

@@ -77,7 +77,7 @@ CASES = [
     *((name, "gpu01", {f'rackwright_gpu_fault{{{G},kind="{kind}"}}': 1}) for name, kind in GPU_ALERTS.items()),
     ("InfiniBandPortDown", "gpu01", {f'rackwright_port_active{{{G},device="mlx5_0"}}': 0}),
     ("InfiniBandPortDown", "mgmt01", {f"rackwright_planned_ports{{{M}}}": 1}),
-    ("InfiniBandErrors", "gpu01", {f'rackwright_port_link_downed_total{{{G},device="mlx5_0"}}': "0+0.2x30"}),
+    ("InfiniBandErrors", "gpu01", {f'rackwright_port_link_downed_total{{{G},device="mlx5_0"}}': "0+0.15x30"}),
     ("InfiniBandErrors", "gpu01", {f"rackwright_port_link_error_recovery_total{{{G}}}": "0+1x30"}),
     ("InfiniBandErrors", "gpu01", {f"rackwright_port_errors_received_total{{{G}}}": "0+1x30"}),
     ("SwitchLinkDown", "The fabric compute", {f"rackwright_fabric_links_missing{{{M},{FABRIC}}}": 1}),

@@ -53,7 +53,7 @@ def adopt(tmp_path, capsys, audit):
         status, answer = cli_json(capsys, "fabric", "import", tmp_path / "dump", tmp_path / "found")
         assert (status, cli_json(capsys, "check", tmp_path / "found")[0]) == (0, 0), answer
         modes = dict(load_site(tmp_path / "found").cluster.layers)
-        assert (modes.pop("monitoring"), set(modes.values())) == ("off", {"external"})
+        assert (modes.pop("monitoring"), modes.pop("repair"), set(modes.values())) == ("off", "off", {"external"})
         assert (audit(text)["ok"], audit(text)["verdict"]) == (True, "partial")
         return answer
 

@@ -46,7 +46,7 @@ def test_a_node_in_maintenance_is_watched_and_does_not_count_for_the_limit(tmp_p
     [
         (SITE + "monitoring: {cordon_share: 10}\n", "cordon_share"),
         (SITE + "monitoring: {manual_url: 'https://a.test/{{ .Labels }}'}\n", "manual_url"),
-        (edited("monitoring: managed", "monitoring: external", text=SITE), "layers.monitoring"),
+        (edited("monitoring: managed, repair: managed", "monitoring: external", text=SITE), "layers.monitoring"),
     ],
     ids=["share", "template", "external"],
 )
@@ -167,7 +167,8 @@ def test_only_our_own_cordon_ends_and_only_after_a_fresh_validation(state, fault
 
 def test_a_small_site_cordons_one_node_unless_it_asks_for_none(tmp_path):
     assert monitoring.cordon_limit(plan_of(tmp_path, SITE)) == 1
-    assert monitoring.cordon_limit(plan_of(tmp_path, SITE + "monitoring: {cordon_share: 0}\n")) == 0
+    text = edited(", repair: managed", "", text=SITE) + "monitoring: {cordon_share: 0}\n"
+    assert monitoring.cordon_limit(plan_of(tmp_path, text)) == 0
 
 
 @given(st.lists(st.tuples(st.sampled_from(["free", "theirs", "ours"]), st.booleans()), max_size=12), st.integers(0, 6))

@@ -35,6 +35,8 @@ _GPU_LOADS = ("gpu-results", "nccl-node")
 _NO_READING = {"evidence.missing", "benchmarks.left_out"}
 _SETTLING = 6, 20
 """Mounts, pods and clocks come back some time after SSH does: the number of looks, and the seconds between them."""
+_LASTING = {"gpu.ecc", "gpu.memory_failed", "gpu.remap_pending", "gpu.reset", "gpu.xid"}
+"""No wait ends these."""
 
 
 def narrowed(site: Site, hosts: Collection[str]) -> Site:
@@ -124,7 +126,7 @@ def main(reports: Path) -> None:
 
     run, built, found = look("standard" if kind == TEST else "quick")
     for _ in range(_SETTLING[0] - 1) if kind == VALIDATION else ():
-        if found[nodes[0]]["kind"] != "done":
+        if found[nodes[0]]["kind"] != "done" and _LASTING.isdisjoint(found[nodes[0]]["codes"]):
             time.sleep(_SETTLING[1])
             run, built, found = look("quick")
     if kind == VALIDATION and found[nodes[0]]["kind"] == "done":
