@@ -1,10 +1,11 @@
-"""Runs one benchmark on servers that it starts on loopback. Exit 1 if a target is missed."""
+"""Runs one benchmark here. Its servers are on loopback. Exit 1 if a target is missed."""
 
 import argparse
 import os
 import sys
+from collections.abc import Callable
 
-from benchmarks import lineage, upload
+from benchmarks import lineage, start, upload, workflows
 from tooling.servers import NO_CALLS_OUT
 
 
@@ -13,9 +14,17 @@ def main() -> int:
     which = parser.add_subparsers(required=True, dest="which")
     which.add_parser("upload", help=upload.__doc__).add_argument("--files", type=int, default=10_000)
     which.add_parser("lineage", help=lineage.__doc__).add_argument("--builds", type=int, default=1_000_000)
+    which.add_parser("workflows", help=workflows.__doc__).add_argument("--tasks", type=int, default=1000)
+    which.add_parser("start", help=start.__doc__)
     options = parser.parse_args()
     os.environ |= NO_CALLS_OUT
-    met = upload.run(options.files) if options.which == "upload" else lineage.run(options.builds)
+    benchmarks: dict[str, Callable[[], bool]] = {
+        "upload": lambda: upload.run(options.files),
+        "lineage": lambda: lineage.run(options.builds),
+        "workflows": lambda: workflows.run(options.tasks),
+        "start": start.run,
+    }
+    met = benchmarks[options.which]()
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f}. Targets {'met' if met else 'MISSED'}.")
     return int(not met)
 

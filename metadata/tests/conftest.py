@@ -24,6 +24,7 @@ def _isolated(tmp_path, monkeypatch, bare_python):
     for name, value in {**servers.NO_CALLS_OUT, "RWMETA_HOME": str(tmp_path / "home dir")}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rwmeta.workflow.attempts.FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

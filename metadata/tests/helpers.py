@@ -1,6 +1,9 @@
 import json
 import shutil
+import socket
 import subprocess
+import threading
+import time
 import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 import urllib3
+import uvicorn
 from blake3 import blake3
 
 from rwmeta import Client, Engine, Workflow, api
@@ -16,10 +20,23 @@ from rwmeta.places import blob_name
 from rwmeta.service import rights, tokens
 from rwmeta.service.app import create_app
 from rwmeta.service.backend import Backend
-from rwmeta.service.embedded import Embedded
 from rwmeta.service.stores import FolderStore
 
 PINS = {"commit": "a" * 40, "image": f"trainer@sha256:{'b' * 64}", "nodes": ["gpu01"]}
+
+
+class Served:
+    """Serves an application from a thread, on a free loopback port."""
+
+    def __init__(self, app):
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        threading.Thread(target=self._server.run, args=([listener],), daemon=True).start()
+
+    def stop(self):
+        self._server.should_exit = True
 
 
 class Site:
@@ -42,7 +59,7 @@ class Site:
 
     def __init__(self):
         self.app = create_app(None, lambda token: tokens.identify(self.backend.database, token))
-        self.service = Embedded(self.app)
+        self.service = Served(self.app)
 
     def member(self, name):
         """Another member of the team red, with a home of their own and no rights."""
@@ -87,8 +104,38 @@ class Bench:
             **more,
         }
 
-    def run(self, *tasks, name="w"):
-        return self.engine.run(Workflow.model_validate({"name": name, "tasks": tasks}), self.code)
+    def scripted(self, name, script, inputs=(), **more):
+        """A task whose script is in its code, so that the files which it names are in no key.
+
+        `$HERE` is the test's folder, and `await NAME` waits for a file there.
+        """
+        start = (
+            'HERE=${LOG%/*}; await() { for _ in $(seq 1200); do [ -e "$HERE/$1" ] && return; sleep 0.05; done; false; }'
+        )
+        folder({f"{name}.sh": f"{start}\n{script}\n"}, self.code)
+        settings = {
+            "code": [f"{name}.sh"],
+            "outputs": [{"name": name, "mount_path": "out"}] if "out/" in script else [],
+        }
+        settings["inputs"] = [{"name": volume, "mount_path": volume} for volume in inputs]
+        return self.task(name, f". ./{name}.sh") | settings | more
+
+    def workflow(self, *tasks, name="w"):
+        return Workflow.model_validate({"name": name, "tasks": tasks})
+
+    def run(self, *tasks, name="w", parallel=None, **choices):
+        engine = Engine(self.client, parallel=parallel) if parallel else self.engine
+        return engine.run(self.workflow(*tasks, name=name), self.code, **choices)
+
+    def record(self):
+        """The newest run."""
+        return self.client.run(next(self.client.runs()).id)
+
+    def states(self):
+        return [attempt.state for attempt in self.record().attempts]
+
+    def output(self):
+        return "".join(log.text for log in self.client.logs(self.record().id))
 
     def run_file(self, *tasks, name="w", committed=False):
         """Run the tasks from a file beside their code, which can be committed first."""
@@ -122,6 +169,15 @@ def back_up(database):
     as_administrator(database, f"CREATE DATABASE {copy} TEMPLATE {{name}}")
     steps = ["DROP DATABASE {name} WITH (FORCE)", f"CREATE DATABASE {{name}} TEMPLATE {copy}"]
     return partial(as_administrator, database, *steps)
+
+
+def until(condition):
+    """Wait for something that must come. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
 
 
 def digest(content):
@@ -182,6 +238,10 @@ def commit(root):
 def as_schema(database, revision):
     """Take from a database all that the migrations after a revision have added."""
     later = {
+        "0005": [
+            *(f"DROP TABLE {name}" for name in ("logs", "attempts", "run_tasks", "runs", "followed_production")),
+            "ALTER TABLE volumes DROP COLUMN production",
+        ],
         "0004": ["ALTER TABLE tasks DROP COLUMN definition"],
         "0003": [
             *(f"DROP TABLE {name}" for name in ("experiments", "own_latest", "rights", "erased_files", "erasures")),

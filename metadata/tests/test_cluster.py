@@ -15,7 +15,10 @@ class StumblesOnce(Cluster):
 
     def job(self, name):
         holds = [] if self.waits else [Item(type="Complete", status="True", message="")]
-        return Item(spec=Item(parallelism=1), status=Item(conditions=holds, start_time=None, completion_time=None))
+        return Item(
+            spec=Item(parallelism=1, suspend=False),
+            status=Item(conditions=holds, start_time=None, completion_time=None),
+        )
 
     def pods(self, job):
         waiting = self.waits.pop() if self.waits else None
@@ -40,3 +43,29 @@ def test_a_task_outlasts_an_api_that_was_slow_for_its_kubelet(kind):
 )
 def test_a_task_that_cannot_start_fails_at_once(reason, message):
     assert StumblesOnce(reason, message).wait("job", print).failure == message
+
+
+class Suspended(StumblesOnce):
+    """It waits in the queue, runs, is stopped by Kueue, and then runs to its end on another node."""
+
+    def __init__(self):
+        self.looks = iter([(True, None), (False, "a"), (True, "a"), (True, None), (False, "b"), (False, "done")])
+
+    def job(self, name):
+        suspend, self.pod = next(self.looks)
+        holds = [Item(type="Complete", status="True", message="")] * (self.pod == "done")
+        status = Item(conditions=holds, start_time=None, completion_time=None)
+        return Item(spec=Item(parallelism=1, suspend=suspend), status=status)
+
+    def pods(self, job):
+        uid, phase = ("b", "Succeeded") if self.pod == "done" else (self.pod, "Running")
+        metadata, status = Item(uid=uid, name=uid, annotations={}), Item(phase=phase, container_statuses=[])
+        return [Item(metadata=metadata, spec=Item(node_name=f"node-{uid}"), status=status)] if uid else []
+
+
+def test_a_preemption_by_kueue_is_told_once_between_the_nodes(monkeypatch):
+    monkeypatch.setattr("rwmeta.jobs.cluster.time", Item(sleep=lambda _: None))
+    told = []
+    watch = Item(running=told.extend, requeued=lambda: told.append("requeued"), check=lambda: None)
+    assert Suspended().wait("job", print, watch).nodes == ["node-b"]
+    assert told == ["node-a", "node-a", "requeued", "node-b", "node-b"]

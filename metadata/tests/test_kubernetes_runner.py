@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from helpers import Bench, commit, fetched, folder, put
-from rwmeta import Client, TaskFailed
+from helpers import Bench, commit, fetched, folder, put, until
+from rwmeta import Cancelled, Client, Invalid, TaskFailed
 from rwmeta.jobs import cluster
 
 
@@ -14,9 +14,13 @@ class Jobs:
     digest = "a" * 64
 
     def __init__(self):
-        self.container, self.pod = {}, lambda mounts: None
+        self.container, self.pod, self.secrets, self.endings = {}, lambda mounts: None, {}, []
+
+    def secret(self, name):
+        return self.secrets
 
     def create(self, manifest):
+        self.spec = manifest["spec"]
         self.container = manifest["spec"]["template"]["spec"]["containers"][0]
 
     def has(self, name):
@@ -25,9 +29,13 @@ class Jobs:
     def delete(self, name):
         self.container = {}
 
-    def wait(self, name, say):
+    def wait(self, name, say, watch=None):
+        self.watch = watch
         if mounts := self.container.get("volumeMounts"):
             self.pod({mount["mountPath"]: Path("team", mount["subPath"]) for mount in mounts if "subPath" in mount})
+            if self.endings:
+                watch.running(["gpu09"])
+                return cluster.Ended("it failed", [], "", None, None, self.endings.pop(0))
         return cluster.Ended(None, ["gpu01"], f"image@sha256:{self.digest}", None, None)
 
 
@@ -84,3 +92,48 @@ def test_a_pod_works_in_the_workflows_folder_beside_its_sibling(bench, jobs):
     jobs.pod, bench.code = pod, root / "pipe"
     bench.run(bench.task("t", "true", code=["../lib"], outputs=[{"name": "t", "mount_path": "out"}]))
     assert fetched(bench.client, "t") == {"f": b"7"}
+
+
+def test_a_job_gets_its_resources_and_a_reference_to_each_secret(bench, jobs):
+    task = bench.task("t", "true", gpus=2, cpus=1.5, memory="2Gi", timeout="1h30m", secrets=["HF"])
+    with pytest.raises(Invalid, match="needs HF in the Secret rwmeta"):
+        bench.run(task)
+
+    def pod(mounts):
+        memory = {"memory": str(2 << 30)}
+        wanted = {"limits": {"nvidia.com/gpu": "2"} | memory, "requests": {"cpu": "1500m"} | memory}
+        assert (jobs.container["resources"], jobs.spec["activeDeadlineSeconds"]) == (wanted, 5400)
+        assert {"name": "HF", "valueFrom": {"secretKeyRef": {"name": "rwmeta", "key": "HF"}}} in jobs.container["env"]
+        assert "hunter2" not in str(jobs.spec)
+        jobs.watch.output("it is hunter2")
+
+    jobs.pod, jobs.secrets = pod, {"HF": "hunter2"}
+    bench.run(task)
+    assert bench.output() == "it is ***\n"
+
+
+def test_an_evicted_job_starts_again_with_its_checkpoint_and_a_late_one_fails(bench, jobs):
+    found = []
+
+    def pod(mounts):
+        assert {"name": "RWMETA_CHECKPOINTS", "value": "/rwmeta/kept/checkpoints"} in jobs.container["env"]
+        found.append((step := mounts["/rwmeta/kept"] / "checkpoints/step").exists())
+        step.touch()
+
+    jobs.pod, jobs.endings = pod, ["PodFailurePolicy"]
+    assert bench.run(bench.task("t", "true"))[0].build.nodes == ["gpu01", "gpu09"]
+    assert (found, bench.states()) == ([False, True], ["preempted", "succeeded"])
+    jobs.endings = ["DeadlineExceeded"]
+    with pytest.raises(TaskFailed, match="past its timeout of 60 s"):
+        bench.run(bench.task("late", "true", timeout="1m"))
+
+
+def test_a_cancelled_run_deletes_its_job(bench, jobs):
+    def pod(mounts):
+        bench.client.cancel(bench.record().id)
+        until(jobs.watch.check)
+
+    jobs.pod = pod
+    with pytest.raises(Cancelled):
+        bench.run(bench.task("t", "true"))
+    assert (jobs.container, bench.record().state) == ({}, "cancelled")

@@ -96,10 +96,14 @@ def test_a_token_ends_when_it_is_revoked_and_is_not_stored(laptop):
     assert [holder.team for holder in tokens.holders(database)] == ["blue"]
 
 
-def test_a_laptops_own_service_takes_only_its_own_token():
+def test_a_laptop_checks_requests_as_the_service_does():
     with Client() as client:
-        assert client.team == "local"
-        assert urllib3.request("GET", f"{client._connection._url}/me").status == 401
+        assert (client.team, put(client, "a", "1").version) == ("local", 1)
+        for path, query in (("/volumes", {"limit": 1001}), (f"/builds/{2**63}", {}), ("/volumes/-/a/derived", {})):
+            with pytest.raises(Invalid, match=r"(limit|build|path): Input should be"):
+                client._connection.send("GET", path, **query)
+        with pytest.raises(NotFound, match="no /v1/nothing"):
+            client._connection.send("GET", "/nothing")
 
 
 def test_lists_are_paged(either):

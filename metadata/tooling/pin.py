@@ -14,6 +14,7 @@ PROGRAMS = {"postgresql": ["postgresql 17.*"], "rclone": ["rclone"], "example": 
 PROGRAMS["workflows"] = ["python 3.13.*", "libstdcxx"]
 RUNTIME = ["pyproject.toml", "--extra=server", "--extra=experiments", "--extra=cluster"]
 SELECTIONS = {"runtime": RUNTIME, "dev": [*RUNTIME, "--group=dev"], "dvc": ["--group=dvc"]}
+SELECTIONS["snakemake"] = ["--group=snakemake"]
 # For the images of the service, of submitted workflows and of the example.
 SELECTIONS["server"] = ["pyproject.toml", "--extra=server"]
 SELECTIONS["workflows"] = ["pyproject.toml", "--extra=experiments", "--extra=cluster"]
@@ -26,8 +27,8 @@ def main() -> None:
     options = ["--generate-hashes", "--no-header", "--no-annotate", "--python-version=3.13"]
     options += ["--python-platform=x86_64-manylinux_2_34", "--quiet", "--system-certs"]
     for name, selection in SELECTIONS.items():
-        # One of DVC's dependencies has no wheel.
-        wheels = [] if name == "dvc" else ["--only-binary=:all:"]
+        # One of DVC's dependencies has no wheel, and one of Snakemake's.
+        wheels = [] if name in ("dvc", "snakemake") else ["--only-binary=:all:"]
         command = ["uv", "pip", "compile", *options, *wheels, *selection, "-o", str(PINS / f"{name}.txt")]
         subprocess.run(command, cwd=PINS.parents[1], check=True)
 

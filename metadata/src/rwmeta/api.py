@@ -7,11 +7,18 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from rwmeta import limits
-from rwmeta.fields import Bounds, Digest, Kind, Metrics, Name, Number, Params, Right, Stage, Text, VolumeName
+from rwmeta.fields import Bounds, Digest, Kind, Measure, Metrics, Name, Number, Params, Right, Stage, Text, VolumeName
 from rwmeta.manifest import check_path
 
 LAST_ERASURE = "Rwmeta-Last-Erasure"
 """A header of every reply once anything was erased. When its value changes, a client looks through its cache."""
+PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+"""Of each page under /ui/."""
 T = TypeVar("T")
 Few = Annotated[list[T], Field(max_length=limits.PAGE)]
 
@@ -32,6 +39,7 @@ class Volume(BaseModel):
     latest: int | None = Field(description="The caller's. Null if there are only trials and others' experiments.")
     shared: bool
     keep: int | None
+    production: int | None = Field(default=None, description="Of those in that stage, the one promoted last.")
 
 
 class VolumeChange(BaseModel):
@@ -236,7 +244,7 @@ class AuditEntry(BaseModel):
     id: int
     time: datetime
     by: str
-    action: Literal["thresholds", "promoted", "refused"]
+    action: Literal["thresholds", "promoted", "demoted", "refused"]
     version: int | None
     stage: Stage
     detail: dict[str, Any]
@@ -305,3 +313,91 @@ class Erasure(BaseModel):
     blobs: int
     derived: Derived
     beyond_reach: list[str]
+
+
+class Step(BaseModel):
+    """A task of a run, or an attempt."""
+
+    number: Number
+    state: Literal[
+        "waiting", "running", "succeeded", "reused", "failed", "skipped", "stopped", "preempted", "cancelled", "lost"
+    ] = "waiting"
+    build: Number | None = None
+    message: Text | None = Field(default=None, description="Why it ran, or why it did not succeed.")
+    started: AwareDatetime | None = None
+    finished: AwareDatetime | None = None
+
+
+class RunTask(Step):
+    workflow: Name
+    task: Name
+    needs: list[Number] = Field(default_factory=list, description="The numbers of the tasks that come first.")
+
+
+class Attempt(Step):
+    """One try of a task, of a search's trial, or of a piece of a foreach."""
+
+    task: Number
+    part: Text = Field(default="", description="Which trial or piece, such as `rate=0.1`.")
+    key: Digest
+    nodes: list[Text] = Field(default_factory=list, max_length=10_000)
+    progress: list[tuple[int, Measure]] = Field(default_factory=list, description="Of a trial that was stopped early.")
+    curves: Number | None = Field(
+        default=None, description="The version of WORKFLOW.curves with its TensorBoard files."
+    )
+    live_curves: Text | None = Field(default=None, description="Their folder while it runs.")
+
+
+class Log(BaseModel):
+    """Some whole lines of an attempt's output."""
+
+    number: Number
+    attempt: Number
+    start: int = Field(ge=0, lt=2**63, description="How many characters the attempt wrote before these.")
+    text: str = Field(max_length=limits.LOG_CHUNK, pattern=r"^[^\x00]*$")
+
+
+class NewRun(BaseModel):
+    uid: UUID = Field(description="Chosen by the client, so that a repeated request adds one run.")
+    name: Text
+    job: Name | None = None
+    tasks: list[RunTask] = Field(min_length=1)
+
+
+class Run(BaseModel):
+    id: int
+    name: str = Field(description="Its workflow, or what it rebuilds or reproduces.")
+    state: Literal["waiting", "running", "succeeded", "failed", "cancelled", "lost"]
+    created_by: str
+    created: datetime
+    finished: datetime | None
+    job: str | None = Field(description="The job that runs it, if it was submitted.")
+    message: str | None
+    cancelling: bool
+    mlflow: dict[str, str] = Field(description="The id of MLflow's experiment for each workflow.")
+
+
+class FullRun(Run):
+    tasks: list[RunTask]
+    attempts: list[Attempt] = Field(default_factory=list)
+
+
+class Started(BaseModel):
+    """What earlier processes of a run have recorded."""
+
+    last_attempt: int
+    last_log: int
+    builds: list[int]
+
+
+class Ending(BaseModel):
+    state: Literal["succeeded", "failed", "cancelled"]
+    message: Text | None = None
+    mlflow: dict[Name, Name] = Field(default_factory=dict)
+
+
+class News(BaseModel):
+    tasks: Few[RunTask] = Field(default_factory=list)
+    attempts: Few[Attempt] = Field(default_factory=list)
+    logs: Few[Log] = Field(default_factory=list)
+    ending: Ending | None = None

@@ -50,6 +50,14 @@ class TaskFailed(RwmetaError):
     """A workflow's task did not succeed."""
 
 
+class Preempted(TaskFailed):
+    """The cluster took a task's node away. That uses up none of its retries."""
+
+
+class Cancelled(RwmetaError):
+    """A run was cancelled."""
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Wrap the import of an optional library."""

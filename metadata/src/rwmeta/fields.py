@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, FiniteFloat, PlainSerializer, StrictBool, StrictInt, StrictStr
@@ -38,6 +39,11 @@ def same_measure(one: float | None, other: float | None) -> bool:
     return one == other or repr(one) == repr(other)
 
 
+def duration(started: datetime | None, finished: datetime | None) -> str | None:
+    """The time between two moments as H:MM:SS, if both are known."""
+    return str(timedelta(seconds=max(round((finished - started).total_seconds()), 0))) if started and finished else None
+
+
 def explain(problem: Mapping[str, Any]) -> str:
     """One of pydantic's problems as ``place: cause``."""
     cause = {"extra_forbidden": "unknown field"}.get(problem["type"], problem["msg"].removeprefix("Value error, "))
@@ -51,7 +57,7 @@ Number = Annotated[int, Field(ge=1, lt=2**31)]
 Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_./-]{0,127}$")]
 Value = StrictBool | StrictInt | Annotated[FiniteFloat, Field(strict=True)] | StrictStr
-Params = Annotated[dict[Key, Value], Field(max_length=1000)]
+Params = Annotated[dict[Key, Value | list[Value]], Field(max_length=1000)]
 # JSON has no NaN or infinity, so they travel and are stored as text.
 Measure = Annotated[float, PlainSerializer(lambda n: n if math.isfinite(n) else json.dumps(n), when_used="json")]
 Metrics = Annotated[dict[Key, Measure], Field(max_length=1000)]

@@ -6,12 +6,15 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
 from rwmeta.api import Link, Version
 from rwmeta.client.core import Client
+
+if TYPE_CHECKING:
+    from rwmeta.workflow.engine import Engine
 
 T = TypeVar("T")
 Option = tuple[str, dict[str, Any]]
@@ -23,6 +26,11 @@ class Run(argparse.Namespace):
     @cached_property
     def client(self) -> Client:
         return Client(progress=True)
+
+    def engine(self) -> "Engine":
+        from rwmeta.workflow.engine import Engine
+
+        return Engine(self.client, say, parallel=vars(self).get("parallel"), runner=vars(self).get("runner"))
 
     def show(self, value: object, *lines: str) -> None:
         print(json.dumps(to_jsonable_python(value)) if self.json else "\n".join(map(printable, lines)))
@@ -64,6 +72,19 @@ def number(text: str) -> int:
     return int(text)
 
 
+def bounded(kind: type[int] | type[float], least: float, most: float) -> object:
+    def number(text: str) -> float:
+        if not least <= kind(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text!r} is not between {least:g} and {most:g}")
+        return kind(text)
+
+    return number
+
+
+def _version(text: str) -> int | str:
+    return text if text == "production" else number(text)
+
+
 def printable(text: str) -> str:
     """A file's name must not start a new line or steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
@@ -76,8 +97,15 @@ def marks(version: Version | Link) -> str:
 
 
 def say(message: str) -> None:
-    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    """Write to standard error in one piece, since threads call this."""
+    sys.stderr.write("".join(f"{printable(line)}\n" for line in message.split("\n")))
+    sys.stderr.flush()
+
+
+def log_line(line: str) -> None:
+    """Print a line of a task's output. A progress bar's last state stands for all."""
+    print(printable(line.rstrip("\r").rpartition("\r")[2].expandtabs()), flush=True)
 
 
 NAME = option("--name", "the volume: NAME, or TEAM/NAME for one that another team shares", required=True)
-VERSION = option("--version", "default: the latest", type=number)
+VERSION = option("--version", "a number, or `production`; default: the latest", type=_version)

@@ -36,7 +36,7 @@ def _shares(title: str, shares: list[api.Share]) -> list[str]:
 
 def _drop_on_cluster(run: Run) -> str | None:
     """Return why the caches on the cluster may still have the files."""
-    if os.environ.get("RWMETA_TEAM_FOLDER") or run.client._embedded:
+    if os.environ.get("RWMETA_TEAM_FOLDER") or run.client._is_laptop:
         return None
     if os.environ.get("RWMETA_URL") or not (person := login.current(run.client.home)):
         return "this command has no login to a cluster"

@@ -1,19 +1,19 @@
 """rwmeta submit, jobs, quota, logs, cancel, shell and notebook."""
 
-import argparse
 import os
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rwmeta import login, places
-from rwmeta.cli.common import Group, Run, option, printable, say
-from rwmeta.errors import Invalid, needs_extra
-from rwmeta.workflow.engine import Engine, not_rebuilt
+from rwmeta import api, login, places
+from rwmeta.cli.common import Group, Run, bounded, log_line, option, say
+from rwmeta.cli.workflows import CHOICES, PARALLEL, prepare
+from rwmeta.errors import Forbidden, Invalid, needs_extra
 
 if TYPE_CHECKING:
     from rwmeta.jobs.cluster import Cluster
@@ -21,21 +21,12 @@ if TYPE_CHECKING:
 top = Group()
 
 
-def _bounded(kind: type[int] | type[float], least: float, most: float) -> object:
-    def number(text: str) -> float:
-        if not least <= kind(text) <= most:
-            raise argparse.ArgumentTypeError(f"{text!r} is not between {least:g} and {most:g}")
-        return kind(text)
-
-    return number
-
-
 JOB = option("job", "as `rwmeta jobs` names it")
 FOLLOW = option("--follow", "show its output until it ends, and exit 1 if it fails", action="store_true")
 SESSION = (
-    option("--gpus", "default: 1", type=_bounded(int, 0, 16), default=1),
+    option("--gpus", "default: 1", type=bounded(int, 0, 16), default=1),
     option("--image", "it needs python3; default: the site's PyTorch"),
-    option("--idle-minutes", "when it is given back; default: 30", type=_bounded(float, 0.1, 240), default=30),
+    option("--idle-minutes", "when it is given back; default: 30", type=bounded(float, 0.1, 240), default=30),
 )
 
 
@@ -46,13 +37,8 @@ def _connect() -> tuple["Cluster", login.Login]:
     return Cluster(person), person
 
 
-def _show_log(line: str) -> None:
-    """A progress bar's last state stands for all."""
-    print(printable(line.rstrip("\r").rpartition("\r")[2].expandtabs()), flush=True)
-
-
 def _follow(run: Run, cluster: "Cluster", name: str) -> int:
-    ended = cluster.wait(name, say if run.json else _show_log)
+    ended = cluster.wait(name, say if run.json else log_line)
     run.show(
         {"job": name, "failure": ended.failure},
         f"{name} {f'failed: {ended.failure}' if ended.failure else 'has finished'}",
@@ -64,29 +50,33 @@ def _follow(run: Run, cluster: "Cluster", name: str) -> int:
     "submit",
     option("file", "a workflow in YAML, or in Python if its name ends in .py", type=Path, nargs="?"),
     option("--stale", "in place of a file: what `rwmeta rebuild` would run on this machine", action="store_true"),
+    *CHOICES,
+    PARALLEL,
     FOLLOW,
 )
 def submit_workflow(run: Run) -> int:
     """Run a workflow on the cluster. It goes on when this machine is off."""
     if bool(run.file) == run.stale:
         raise Invalid("give either a workflow's file or --stale")
+    if run.stale and (run.set or run.task or run.force):
+        raise Invalid("--set, --task and --force need a workflow's file")
     cluster, person = _connect()
     from rwmeta.jobs.submit import submit
+    from rwmeta.workflow.engine import not_rebuilt
 
     if os.environ.get("RWMETA_URL"):
         raise Invalid("RWMETA_URL is set, so the code would not reach the cluster's service: unset it")
-    engine = Engine(run.client)
-    recipes, problems = engine.prepare_stale() if run.stale else (engine.prepare(run.file), [])
+    recipes, problems = run.engine().prepare_stale() if run.stale else (prepare(run), [])
     if problems:
         say(f"rwmeta: {not_rebuilt(problems)}")
     if not recipes:
         run.show({"job": None}, "Nothing can be rebuilt." if problems else "Nothing is stale.")
         return int(bool(problems))
-    name = submit(cluster, person, recipes)
+    name, number = submit(cluster, person, run.client, recipes, run.parallel)
     if run.follow:
-        say(f"Submitted {name}. Ctrl-C leaves it running, and `rwmeta jobs` says why it waits.")
+        say(f"Submitted {name}, as run {number}. Ctrl-C leaves it running, and `rwmeta jobs` says why it waits.")
         return _follow(run, cluster, name) or int(bool(problems))
-    run.show({"job": name}, name)
+    run.show({"job": name, "run": number}, name)
     return int(bool(problems))
 
 
@@ -131,17 +121,22 @@ def logs(run: Run) -> int:
     if run.json:
         run.show(lines)
     for line in () if run.json else lines:
-        _show_log(line)
+        log_line(line)
     return 0
 
 
 @top.command("cancel", JOB)
 def cancel_job(run: Run) -> None:
-    """End a job and its tasks, and remove its output. The builds that it has recorded stay."""
+    """End a job and its tasks, and remove its pods. Its builds and the record of its run stay."""
     cluster, _ = _connect()
     from rwmeta.jobs.submit import cancel
 
     cancel(cluster, run.job)
+    for record in run.client.runs(job=run.job):  # Its process can no longer say so itself.
+        with suppress(Forbidden):
+            run.client._connection.send(
+                "POST", f"/runs/{record.id}/news", api.News(ending=api.Ending(state="cancelled"))
+            )
     run.show({"job": run.job}, f"{run.job} is cancelled.")
 
 
@@ -169,7 +164,7 @@ def shell(run: Run) -> int:
 
 
 @top.command(
-    "notebook", *SESSION, option("--port", "on this machine; default: 8888", type=_bounded(int, 0, 65535), default=8888)
+    "notebook", *SESSION, option("--port", "on this machine; default: 8888", type=bounded(int, 0, 65535), default=8888)
 )
 def notebook(run: Run) -> None:
     """Open JupyterLab on a GPU. Ctrl-C leaves it running until it is idle."""

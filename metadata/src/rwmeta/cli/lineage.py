@@ -1,4 +1,4 @@
-"""rwmeta lineage, builds, thresholds, promote and audit."""
+"""rwmeta lineage, builds, thresholds, promote, demote and audit."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from rwmeta import api, limits
 from rwmeta.cli.common import NAME, VERSION, Group, Run, marks, number, option, say
 from rwmeta.cli.erase import derived_lines, tombstone
-from rwmeta.errors import Invalid
+from rwmeta.errors import Invalid, NotFound
 from rwmeta.export.openlineage import events
 from rwmeta.export.picture import svg
 
@@ -60,7 +60,9 @@ def lineage(run: Run) -> None:
     if run.path is not None:
         if run.svg or run.openlineage or run.depth:
             raise Invalid("--path lists versions, so it takes no --svg, --openlineage or --depth")
-        derived = run.client.derived(run.name, run.path, run.version)
+        derived = run.client.derived(
+            run.name, run.path, run.version and run.client.version(run.name, run.version).version
+        )
         run.show(derived, *map(tombstone, derived.erasures), *derived_lines(derived))
         return
     graph = run.client.lineage(run.name, run.version, run.direction, depth=run.depth, limit=run.limit)
@@ -81,16 +83,20 @@ def lineage(run: Run) -> None:
     option("--workflow", "only this workflow's"),
     option("--model", "only those that read or made this volume"),
     option("--dataset", "the same, for a second volume"),
+    option("--node", "only those that ran on this node, or went on from a checkpoint that it wrote"),
 )
 def builds(run: Run) -> None:
-    """List builds with their parameters and metrics."""
+    """List builds with their outputs, parameters and metrics."""
 
     def line(build: api.Build) -> str:
-        return ", ".join(
-            [_title(build), *(f"{name}={value}" for name, value in {**build.params, **build.metrics}.items())]
-        )
+        figures = (f"{name}={value}" for name, value in {**build.params, **build.metrics}.items())
+        return ", ".join([_title(build), *map(_link, build.outputs), *figures])
 
-    run.show_each(run.client.builds(workflow=run.workflow, model=run.model, dataset=run.dataset), line, "No builds.")
+    run.show_each(
+        run.client.builds(workflow=run.workflow, model=run.model, dataset=run.dataset, node=run.node),
+        line,
+        "No builds.",
+    )
 
 
 def _bound(text: str) -> tuple[str, float]:
@@ -131,9 +137,29 @@ def promote(run: Run) -> None:
     run.show(version, f"{version.name} version {version.version} is in stage {version.stage}.")
 
 
+@top.command(
+    "demote",
+    NAME,
+    option("--version", "a number, or `production`", type=VERSION[1]["type"], required=True),
+    option("--to", "a lower stage", choices=("experiment", "validated"), required=True),
+    option("--reason", "for the audit", default=""),
+)
+def demote(run: Run) -> None:
+    """Move a model to a lower stage. The version that was in production before it takes its place."""
+    before = run.client.version(run.name, run.version)
+    version = run.client.demote(run.name, before.version, run.to, run.reason)
+    lines = [f"{version.name} version {version.version} is in stage {version.stage}."]
+    if before.stage == "production":
+        try:
+            lines.append(f"Version {run.client.version(run.name, 'production').version} is in production.")
+        except NotFound:
+            lines.append("No version is in production.")
+    run.show(version, *lines)
+
+
 @top.command("audit", NAME)
 def audit(run: Run) -> None:
-    """List a model's thresholds, promotions and refusals."""
+    """List a model's thresholds, promotions, demotions and refusals."""
 
     def line(entry: api.AuditEntry) -> str:
         what = f"{entry.action} version {entry.version} to" if entry.version else "set thresholds for"

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from rwmeta.cli import admin, erase, jobs, lineage, login, rights, steps, volumes, workflows
+from rwmeta.cli import admin, erase, jobs, lineage, login, rights, runs, steps, volumes, workflows
 from rwmeta.cli.common import Run, say
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
 
 GROUPS = (
-    *(login.top, volumes.group, jobs.top, workflows.group, workflows.top),
+    *(login.top, volumes.group, jobs.top, workflows.group, workflows.top, runs.group, runs.top),
     *(lineage.top, rights.group, steps.group, admin.top, admin.group),
 )
 

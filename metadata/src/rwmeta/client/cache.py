@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,11 +24,20 @@ _NO_LINK = (errno.EXDEV, errno.EPERM, errno.EMLINK)
 
 
 @contextmanager
-def locked(file: Path) -> Iterator[int]:
-    """Hold a lock for as long as this process, or a child that inherits the descriptor, lives."""
+def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[int]:
+    """Hold a lock for as long as this process, or a child that inherits the descriptor, lives.
+
+    ``waiting`` is called again and again while another holds it, and may raise.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(handle, fcntl.LOCK_EX | (fcntl.LOCK_NB if waiting else 0))
+                break
+            if waiting:
+                waiting()
+            time.sleep(0.1)
         yield handle.fileno()
 
 

@@ -37,7 +37,7 @@ class Connection:
             raise Invalid(f"the service's address must start with https:// or http://, and it is {url!r}")
         if not (token.isascii() and token.isprintable()):
             raise Invalid("the token has characters that no token has")
-        self._url = f"{url.rstrip('/')}/v1"
+        self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {token}".strip(), "Content-Type": "application/json"}
         self.after_erasure: Callable[[], object] = lambda: None
         self._last_erasure: str | None = None
@@ -72,16 +72,21 @@ class Connection:
             raise RwmetaError(f"cannot reach {url.partition('?')[0]}: {getattr(error, 'reason', error)}") from None
 
     def send(self, method: str, path: str, /, body: BaseModel | None = None, **query: object) -> bytes:
-        given = urlencode({name: value for name, value in query.items() if value is not None})
-        data = body.model_dump_json().encode() if body else None
-        reply = self.request(method, f"{self._url}{path}?{given}", body=data, headers=self._headers)
-        if (erasure := reply.headers.get(LAST_ERASURE)) not in (None, self._last_erasure):
+        given = {name: str(value) for name, value in query.items() if value is not None}
+        return self.exchange(method, f"/v1{path}", given, body.model_dump_json().encode() if body else None)
+
+    def _note_erasure(self, erasure: str | None) -> None:
+        if erasure not in (None, self._last_erasure):
             self._last_erasure = erasure
             try:
                 self.after_erasure()
             except BaseException:
                 self._last_erasure = None
                 raise
+
+    def exchange(self, method: str, path: str, query: dict[str, str], body: bytes | None = None) -> bytes:
+        reply = self.request(method, f"{self._url}{path}?{urlencode(query)}", body=body, headers=self._headers)
+        self._note_erasure(reply.headers.get(LAST_ERASURE))
         if reply.status == 200:
             return reply.data
         try:

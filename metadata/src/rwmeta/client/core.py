@@ -13,16 +13,19 @@ from typing import TYPE_CHECKING, Literal, Self
 from rwmeta import api, limits, login, places
 from rwmeta.client.cache import Cache
 from rwmeta.client.connection import Connection
-from rwmeta.client.download import Reader
+from rwmeta.client.download import Portion, Reader
 from rwmeta.client.erased import drop_erased
 from rwmeta.client.progress import bytes_bar
 from rwmeta.client.scan import Found, scan, with_a_file
 from rwmeta.client.upload import Uploader, batches
-from rwmeta.errors import Invalid, NotFound, needs_extra
+from rwmeta.errors import Conflict, Invalid, NotFound, needs_extra
 from rwmeta.fields import Right, Stage, check_name, check_volume
 
 if TYPE_CHECKING:
     import pandas
+
+Which = int | Literal["production"] | None
+"""A version. None is the latest."""
 
 
 def _valid(check: Callable[[str], str], text: str) -> str:
@@ -36,7 +39,7 @@ def _volume(volume: str) -> str:
     return f"/volumes/{'' if '/' in volume else '-/'}{_valid(check_volume, volume)}"
 
 
-def _version(volume: str, version: int | None) -> str:
+def _version(volume: str, version: Which) -> str:
     return f"{_volume(volume)}/versions/{'latest' if version is None else version}"
 
 
@@ -49,7 +52,8 @@ class Client:
     """Talks to the service at ``url`` or RWMETA_URL, or else to that of `rwmeta login`.
 
     With none of them, it keeps everything in ``home`` or RWMETA_HOME.
-    A volume is NAME, or TEAM/NAME for one that another team shares. A version of None is the latest.
+    A volume is NAME, or TEAM/NAME for one that another team shares. A version of None is the latest, and
+    "production" is the one that was promoted to that stage last.
     """
 
     def __init__(
@@ -62,7 +66,7 @@ class Client:
         retries: int = 20,
     ) -> None:
         self.home = Path(home).absolute() if home else places.home()
-        self._progress, self._embedded = progress, None
+        self._progress = progress
         url = url or os.environ.get("RWMETA_URL")
         ca_file = os.environ.get("RWMETA_CA_FILE")
         if not url and (person := login.current(self.home)):
@@ -71,18 +75,18 @@ class Client:
                 token or person.membership.token,
                 str(person.ca_file),
             )
-        if not url:
+        self._is_laptop = not url
+        if url:
+            self._connection = Connection(url, (token or os.environ.get("RWMETA_TOKEN", "")).strip(), retries, ca_file)
+        else:
             with needs_extra("local", "working with no RWMETA_URL"):
-                from rwmeta.service.embedded import serve_laptop
-            self._embedded, token = serve_laptop(self.home)
-            url, retries = self._embedded.url, 0
-        self._connection = Connection(url, (token or os.environ.get("RWMETA_TOKEN", "")).strip(), retries, ca_file)
+                from rwmeta.service.direct import Direct
+
+                self._connection = Direct(self.home)
         self._connection.after_erasure = self.drop_erased
 
     def close(self) -> None:
         self._connection.close()
-        if self._embedded:
-            self._embedded.stop()
 
     def __enter__(self) -> Self:
         return self
@@ -140,15 +144,19 @@ class Client:
     def versions(self, volume: str, digest: str | None = None) -> Iterator[api.Version]:
         return self._connection.each(api.Version, f"{_volume(volume)}/versions", digest=digest)
 
-    def version(self, volume: str, version: int | None = None) -> api.Version:
+    def version(self, volume: str, version: Which = None) -> api.Version:
         return self._connection.call(api.Version, "GET", _version(volume, version))
 
     def _teams_latest(self, volume: str) -> api.Version:
         return self._connection.call(api.Version, "GET", f"{_volume(volume)}/versions/team")
 
-    def files(self, volume: str, version: int | None = None) -> Iterator[api.StoredFile]:
+    def files(self, volume: str, version: Which = None) -> Iterator[api.StoredFile]:
         number = self.version(volume, version).version
         return self._connection.each(api.StoredFile, f"{_version(volume, number)}/files")
+
+    def _files_of(self, version: api.Version) -> Iterator[api.StoredFile]:
+        under = version.under if isinstance(version, Portion) else None
+        return self._connection.each(api.StoredFile, f"{_version(version.volume, version.version)}/files", under=under)
 
     def diff(self, volume: str, old: int, new: int | None = None) -> Iterator[api.Change]:
         before = ((file.path, "removed", file.digest, file.executable) for file in self.files(volume, old))
@@ -167,16 +175,16 @@ class Client:
         with bytes_bar(version.name, version.size_bytes, self._progress) as advance:
             yield Reader(self._connection, version, version.team == self.team, advance)
 
-    def _hold(self, volume: str, version: int | None) -> api.Version:
+    def _hold(self, volume: str, version: Which) -> api.Version:
         return self._connection.call(api.Version, "POST", f"{_version(volume, version)}/hold")
 
-    def get(self, volume: str, to: Path | str, version: int | None = None) -> api.Version:
+    def get(self, volume: str, to: Path | str, version: Which = None) -> api.Version:
         """Copy a version into a new or empty folder."""
         with self._reading(self.version(volume, version)) as reader, self._cache.handing_out(reader.version, "get"):
             reader.copy(Path(to))
         return reader.version
 
-    def verify(self, volume: str, version: int | None = None) -> list[str]:
+    def verify(self, volume: str, version: Which = None) -> list[str]:
         """Read every blob of a version. Return the paths whose bytes are damaged or missing."""
         with self._reading(self.version(volume, version)) as reader:
             return reader.verify()
@@ -185,7 +193,7 @@ class Client:
     def _cache(self) -> Cache:
         return Cache(Path(os.environ.get("RWMETA_CACHE") or self.home / "cache").absolute() / self.team)
 
-    def mount(self, volume: str, version: int | None = None, *, rehash: bool = False) -> Path:
+    def mount(self, volume: str, version: Which = None, *, rehash: bool = False) -> Path:
         """Return the version as a read-only folder of hard links in the team's cache."""
         with self._reading(self._hold(volume, version)) as reader:
             view = self._cache.view(reader, rehash)
@@ -195,7 +203,10 @@ class Client:
         return view
 
     def _mount_for_task(self, version: api.Version, name: str = "") -> Path:
-        with self._reading(self._hold(version.volume, version.version)) as reader:
+        held = self._hold(version.volume, version.version)
+        if isinstance(version, Portion) and held.digest != version.whole:
+            raise Conflict(f"a file was erased from {version.volume} during the run: run it again")
+        with self._reading(version if isinstance(version, Portion) else held) as reader:
             return self._cache.view(reader, name=name)
 
     def _is_sound(self, version: api.Version) -> bool:
@@ -247,10 +258,15 @@ class Client:
         return self._connection.call(api.FullBuild, "GET", f"/builds/{build}")
 
     def builds(
-        self, *, workflow: str | None = None, model: str | None = None, dataset: str | None = None
+        self,
+        *,
+        workflow: str | None = None,
+        model: str | None = None,
+        dataset: str | None = None,
+        node: str | None = None,
     ) -> Iterator[api.Build]:
         """Oldest first. ``model`` and ``dataset`` each name a volume that a build read or made."""
-        return self._connection.each(api.Build, "/builds", workflow=workflow, model=model, dataset=dataset)
+        return self._connection.each(api.Build, "/builds", workflow=workflow, model=model, dataset=dataset, node=node)
 
     def frame(
         self, *, workflow: str | None = None, model: str | None = None, dataset: str | None = None
@@ -263,7 +279,7 @@ class Client:
     def lineage(
         self,
         volume: str,
-        version: int | None = None,
+        version: Which = None,
         direction: Literal["upstream", "downstream"] = "upstream",
         *,
         depth: int | None = None,
@@ -297,5 +313,30 @@ class Client:
         route = f"{_version(name, version)}/promote"
         return self._connection.call(api.Version, "POST", route, api.Promotion(to=to, reason=reason))
 
+    def demote(self, name: str, version: int, to: Stage, reason: str = "") -> api.Version:
+        """Move a model to a lower stage. The version that was in production before it takes its place."""
+        route = f"{_version(name, version)}/demote"
+        return self._connection.call(api.Version, "POST", route, api.Promotion(to=to, reason=reason))
+
     def audit(self, volume: str) -> Iterator[api.AuditEntry]:
         return self._connection.each(api.AuditEntry, f"{_volume(volume)}/audit")
+
+    # Runs
+
+    def runs(self, *, workflow: str | None = None, job: str | None = None) -> Iterator[api.Run]:
+        """The team's runs, newest first."""
+        return self._connection.each(api.Run, "/runs", workflow=workflow, job=job)
+
+    def run(self, run: int) -> api.FullRun:
+        """A run's record, with its tasks and their attempts."""
+        found = self._connection.call(api.FullRun, "GET", f"/runs/{run}")
+        found.attempts = list(self._connection.each(api.Attempt, f"/runs/{run}/attempts"))
+        return found
+
+    def logs(self, run: int, attempt: int | None = None, after: int = 0) -> Iterator[api.Log]:
+        """The output of a run's attempts, or of one. ``after`` is the number of the last Log that you have."""
+        return self._connection.each(api.Log, f"/runs/{run}/logs", attempt=attempt, after=after)
+
+    def cancel(self, run: int) -> api.Run:
+        """Ask a run of your own to end. Its state is `running` until its tasks have ended."""
+        return self._connection.call(api.Run, "POST", f"/runs/{run}/cancel")

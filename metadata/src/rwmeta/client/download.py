@@ -16,6 +16,13 @@ from rwmeta.manifest import Manifest, is_empty_folder
 _PARTIAL = ".rwmeta-partial-"
 
 
+class Portion(api.Version):
+    """One file or folder of a version. The digest and the counts are its own."""
+
+    under: str
+    whole: str  # The version's digest.
+
+
 class Reader:
     def __init__(self, connection: Connection, version: api.Version, own: bool, advance: Advance) -> None:
         self.connection, self.version, self._own, self._advance = connection, version, own, advance
@@ -24,17 +31,20 @@ class Reader:
         """Work on every file in parallel, and then check that the list itself was the sealed one."""
         version, manifest = self.version, Manifest()
         route = f"/volumes/{version.volume}/versions/{version.version}/files"
+        under = version.under if isinstance(version, Portion) else None
 
         def work_on(file: api.StoredFile, after: str | None) -> None:
             try:
                 work(file)
             except blobs.Refused:  # A page of large files outlasts its URLs.
-                again = next(self.connection.each(api.StoredFile, route, after=after, limit=1, locations=True))
+                again = next(
+                    self.connection.each(api.StoredFile, route, after=after, under=under, limit=1, locations=True)
+                )
                 work(file.model_copy(update={"location": again.location}))
 
         last = None
         with workers() as pool:
-            for page in self.connection.pages(api.StoredFile, route, locations=locations):
+            for page in self.connection.pages(api.StoredFile, route, under=under, locations=locations):
                 earlier = [last, *(file.path for file in page)]
                 for file, _ in zip(page, pool.map(work_on, page, earlier), strict=True):
                     manifest.add(file)

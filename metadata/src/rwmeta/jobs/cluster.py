@@ -1,5 +1,6 @@
 """Kubernetes Jobs in the namespace of a login, of the kubeconfig, or of the pod that this runs in."""
 
+import base64
 import json
 import os
 import re
@@ -17,11 +18,13 @@ from kubernetes import client, config
 from rwmeta.errors import Denied, Invalid, RwmetaError
 from rwmeta.jobs.logs import Lines
 from rwmeta.login import Login
+from rwmeta.workflow.runner import Watch
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 # The kubelet gives the API one second for a secret or a config map, says this, and tries again.
 _SLOW_API = re.compile(r"failed to sync \S+ cache")
+_ENDING = {"Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"}
 _WAIT = {"_request_timeout": (10, 120)}
 
 
@@ -33,6 +36,8 @@ class Ended:
     """Empty if the image could not be pulled."""
     started: datetime | None
     finished: datetime | None
+    reason: str | None = None
+    """That of the Job's condition Failed."""
 
 
 @contextmanager
@@ -131,6 +136,12 @@ class Cluster:
         with asking():
             return dict(self._core.read_namespaced_config_map("site", self.namespace, **_WAIT).data)
 
+    def secret(self, name: str) -> dict[str, str]:
+        with asking(404):
+            data = self._core.read_namespaced_secret(name, self.namespace, **_WAIT).data or {}
+            return {key: base64.b64decode(value).decode(errors="replace") for key, value in data.items()}
+        return {}
+
     def create(self, manifest: dict[str, Any], files: dict[str, str] | None = None) -> None:
         """``files`` become a config map of the Job's name, which goes when the Job does."""
         with asking():
@@ -157,11 +168,20 @@ class Cluster:
             return text if reply.status == 200 else None
         return None
 
-    def wait(self, name: str, say: Callable[[str], object]) -> Ended:
+    def wait(self, name: str, say: Callable[[str], object], watch: Watch | None = None) -> Ended:
         """For as long as the job waits for its quota, or runs. ``say`` gets its output, line by line."""
-        pause, lines = 0.25, Lines(self.log)
+        pause, lines, last = 0.25, Lines(self.log), set[str]()
         while job := self.job(name):
-            pods, holds = self.pods(job), conditions(job)
+            # A run may have hundreds of Jobs in the queue. Those have no pods to ask for.
+            queued = job.spec.suspend and not last
+            pods, holds = [] if queued else self.pods(job), conditions(job)
+            started = {pod.metadata.uid: pod.spec.node_name for pod in pods if pod.status.phase != "Pending"}
+            # A pod that fails ends the Job. So if all that ran last are gone and it goes on, Kueue has stopped it.
+            if watch and last and not last & started.keys() and not holds.keys() & _ENDING:
+                watch.requeued()
+            if watch:
+                watch.running(filter(None, started.values()))
+            last = set(started)
             for line in lines.new(job, pods):
                 say(line)
             containers = [status for pod in pods for status in pod.status.container_statuses or ()]
@@ -175,7 +195,12 @@ class Cluster:
                     image_id=next((container.image_id for container in containers if container.image_id), ""),
                     started=job.status.start_time,
                     finished=job.status.completion_time,
+                    reason=next(
+                        (entry.reason for entry in job.status.conditions or () if entry.type == "Failed"), None
+                    ),
                 )
+            if watch:
+                watch.check()
             time.sleep(pause)
-            pause = min(pause * 1.1, 2 + len(pods) / 8)
+            pause = min(pause * 1.1, 5 if queued else 2 + len(pods) / 8)
         return Ended("its Job was deleted", [], "", None, None)

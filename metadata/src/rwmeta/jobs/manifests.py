@@ -37,6 +37,11 @@ def with_gpus(count: int, container: Fields) -> Fields:
     return container | {"env": [*container.get("env", ()), *variables({"NVIDIA_VISIBLE_DEVICES": "void"})]}
 
 
+def on_disruption(action: str) -> Fields:
+    """Return a podFailurePolicy for a pod whose node is drained or lost, or that the scheduler preempts."""
+    return {"rules": [{"action": action, "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]}
+
+
 def job(name: str, ids: tuple[int, int], container: Fields, **pod: Any) -> Fields:
     """It has those of VOLUMES that its container mounts, and a pod that fails is not started again."""
     security = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}

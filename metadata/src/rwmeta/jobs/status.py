@@ -1,5 +1,6 @@
 """What a job is doing and why it waits, and how much of the team's quota is free."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -18,7 +19,7 @@ class JobStatus:
     created: datetime
     state: State
     task: str | None
-    """Of a submitted workflow: the one that the state is of."""
+    """Of a submitted workflow: the one that the state is of, which is the oldest that has been admitted."""
     reason: str
 
 
@@ -66,14 +67,22 @@ def state_of(cluster: Cluster, job: Any) -> tuple[State, str]:
 
 def statuses(cluster: Cluster) -> list[JobStatus]:
     jobs = cluster.jobs()
-    tasks = {parent: job for job in jobs if (parent := (job.metadata.labels or {}).get(SUBMITTED))}
+    tasks = defaultdict(list)
+    for job in jobs:
+        tasks[(job.metadata.labels or {}).get(SUBMITTED)].append(job)
     found = []
     for job in (job for job in jobs if SUBMITTED not in (job.metadata.labels or {})):
         (state, reason), name, task = state_of(cluster, job), job.metadata.name, None
         if state == "running" and name in tasks:
-            task = tasks[name].metadata.annotations["rwmeta/task"]
-            if (inner := state_of(cluster, tasks[name]))[0] not in ("finished", "failed"):
+            first = min(tasks[name], key=lambda job: bool(job.spec.suspend))
+            task = first.metadata.annotations["rwmeta/task"]
+            if (inner := state_of(cluster, first))[0] not in ("finished", "failed"):
                 state, reason = inner
+            if len(tasks[name]) > 1:
+                queued = sum(bool(job.spec.suspend) for job in tasks[name])
+                reason = f"{reason}; {len(tasks[name]) - queued} Jobs are admitted, and {queued} wait".removeprefix(
+                    "; "
+                )
         found.append(JobStatus(name, job.metadata.creation_timestamp, state, task, reason))
     return found
 

@@ -6,12 +6,14 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rwmeta.errors import Invalid, NotFound
+from rwmeta.client.core import Client
+from rwmeta.errors import Invalid, NotFound, RwmetaError
 from rwmeta.jobs import manifests
 from rwmeta.jobs.cluster import Cluster
 from rwmeta.jobs.manifests import Fields
 from rwmeta.login import Login
 from rwmeta.workflow.recipe import Recipe
+from rwmeta.workflow.record import add_run
 
 _KEPT_S = 7 * 86400
 _MOST_BYTES = 1_000_000  # Of a config map.
@@ -41,28 +43,40 @@ def drop_erased(cluster: Cluster, login: Login, say: Callable[[str], object]) ->
     return cluster.wait(name, say).failure
 
 
-def submit(cluster: Cluster, login: Login, recipes: Sequence[Recipe]) -> str:
-    """Return the job's name."""
+def submit(
+    cluster: Cluster, login: Login, client: Client, recipes: Sequence[Recipe], parallel: int | None
+) -> tuple[str, int]:
+    """Return the job's name, and the id of its run."""
     prepared = json.dumps([recipe.stored() for recipe in recipes])
     if len(prepared) > _MOST_BYTES:
         raise Invalid(f"the tasks take {len(prepared):,} bytes, and a submitted workflow's at most {_MOST_BYTES:,}")
     words = re.findall("[a-z0-9]+", recipes[0].workflow.lower()[:40])
     name = "-".join([*words, secrets.token_hex(3)])
+    run = add_run(client, recipes, job=name)
     manifest = _manifest(
         cluster,
         login,
         name,
-        ["workflows", "run-prepared", "/prepared/tasks.json"],
+        [
+            "workflows",
+            "run-prepared",
+            "/prepared/tasks.json",
+            f"--run={run}",
+            *[f"--parallel={parallel}"] * bool(parallel),
+        ],
         {"name": "prepared", "mountPath": "/prepared"},
         serviceAccountName="workflows",
         automountServiceAccountToken=True,
         volumes=[{"name": "prepared", "configMap": {"name": name}}],
     )
-    # When its node is drained or lost it starts again, and takes up the task that runs.
-    again = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]}
-    manifest["spec"] |= {"ttlSecondsAfterFinished": _KEPT_S, "podFailurePolicy": again}
-    cluster.create(manifest, files={"tasks.json": prepared})
-    return name
+    # When its node is drained or lost it starts again, and takes up the tasks that run.
+    manifest["spec"] |= {"ttlSecondsAfterFinished": _KEPT_S, "podFailurePolicy": manifests.on_disruption("Ignore")}
+    try:
+        cluster.create(manifest, files={"tasks.json": prepared})
+    except RwmetaError:
+        client.cancel(run)
+        raise
+    return name, run
 
 
 def require(cluster: Cluster, name: str) -> None:

@@ -1,24 +1,26 @@
 """Routes that record builds and list them."""
 
+import json
+
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
 from rwmeta.errors import Conflict, Invalid
-from rwmeta.fields import Digest, Name, Number, VolumeName
-from rwmeta.service.calls import AfterNumber, Call, Limit, owner_and_name, page
+from rwmeta.fields import Digest, Name, Number, Text, VolumeName
+from rwmeta.service.calls import AfterNumber, Caller, Limit, owner_and_name, page
 from rwmeta.service.current import make_current, own_build
 from rwmeta.service.database import upsert
 from rwmeta.service.erasing import mark_stale
+from rwmeta.service.routes import Router
 from rwmeta.service.summaries import load
 from rwmeta.service.tables import builds, inputs, outputs, stale_builds, versions
 from rwmeta.service.uploads import seal
 
-router = APIRouter(tags=["builds"])
+router = Router("builds")
 
 
 @router.post("/builds")
-def record_build(call: Call, new: api.NewBuild) -> api.Build:
+def record_build(call: Caller, new: api.NewBuild) -> api.Build:
     """Append a build and seal its outputs, all or nothing."""
     if len({draft.name for draft in new.outputs}) < len(new.outputs):
         raise Invalid("a build makes at most one version of a volume")
@@ -56,17 +58,20 @@ def _touching(volume_id: int) -> sa.ColumnElement[bool]:
 
 @router.get("/builds")
 def list_builds(
-    call: Call,
+    call: Caller,
     workflow: Name | None = None,
     model: VolumeName | None = None,
     dataset: VolumeName | None = None,
     key: Digest | None = None,
+    node: Text | None = None,
     after: AfterNumber = 0,
     limit: Limit = limits.PAGE,
 ) -> api.Page[api.Build]:
     """The team's builds, oldest first. `model` and `dataset` each name a volume that a build read or made."""
     exact = {name: value for name, value in (("team", call.team), ("workflow", workflow), ("key", key)) if value}
     query = sa.select(builds.c.id).filter_by(**exact).where(builds.c.id > after).order_by(builds.c.id).limit(limit)
+    if node is not None:
+        query = query.where(builds.c.nodes.cast(sa.Text).icontains(json.dumps(node), autoescape=True))
     with call.database.reading() as db:
         for volume in filter(None, (model, dataset)):
             query = query.where(_touching(call.volume(db, *owner_and_name(volume)).id))
@@ -74,7 +79,7 @@ def list_builds(
 
 
 @router.get("/builds/{build}")
-def get_build(call: Call, build: Number) -> api.FullBuild:
+def get_build(call: Caller, build: Number) -> api.FullBuild:
     with call.database.reading() as db:
         row = own_build(db, call, build)
         stale = db.execute(stale_builds.select().filter_by(build_id=build)).first() is not None

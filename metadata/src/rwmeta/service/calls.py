@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 import sqlalchemy as sa
-from fastapi import Depends, Query, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import Field
 
 from rwmeta import limits
 from rwmeta.api import Page
@@ -19,10 +18,10 @@ from rwmeta.service.tables import erasures, own_latest, versions, volumes
 T = TypeVar("T")
 Row = Any  # A sqlalchemy.Row, whose columns have no static types.
 Owner = Literal["-"] | Name  # "-" is the caller's team.
-Which = Number | Literal["latest", "team"]  # "latest" is the caller's own experiment, if there is one.
-Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
-AfterNumber = Annotated[int, Query(ge=0, lt=2**31)]
-AfterText = Annotated[str, Query(pattern=r"^[^\x00]*$")]
+Which = Number | Literal["latest", "team", "production"]  # "latest" is the caller's own experiment, if there is one.
+Limit = Annotated[int, Field(ge=1, le=limits.PAGE)]
+AfterNumber = Annotated[int, Field(ge=0, lt=2**31)]
+AfterText = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 # A version's columns under the names of api.Version.
 VERSIONS = sa.select(versions, versions.c.number.label("version"), volumes.c.team, volumes.c.name).join(volumes)
@@ -65,7 +64,14 @@ class Caller:
     def version(self, db: sa.Connection, owner: str, name: str, which: int | str) -> Row:
         """A sealed version."""
         volume = self.volume(db, owner, name)
-        number = volume.own if which == "latest" else volume.latest if which == "team" else which
+        named: dict[int | str, int | None] = {
+            "latest": volume.own,
+            "team": volume.latest,
+            "production": volume.production,
+        }
+        number = named.get(which, which)
+        if number is None and which == "production":
+            raise NotFound(f"{volume.team}/{name} has no version in production")
         if number is None:
             raise NotFound(
                 f"{volume.team}/{name} has no latest version: its versions are erased, or come from trials or "
@@ -89,19 +95,13 @@ def owner_and_name(volume: str) -> tuple[str, str]:
     return owner or "-", name
 
 
-def _caller(
-    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-) -> Caller:
-    state = request.app.state
-    state.backend.catch_up()
-    identity = state.identify(bearer.credentials if bearer else "")
-    with state.backend.database.reading() as db:
-        request.state.last_erasure = db.scalar(sa.select(erasures.c.uid).order_by(erasures.c.time.desc()).limit(1))
-    outside = state.backend.outside if "x-forwarded-proto" in request.headers else None
-    return Caller(state.backend.database, outside or state.backend.store, identity.team, identity.name, state.private)
+_LAST_ERASURE = sa.select(erasures.c.uid).order_by(erasures.c.time.desc()).limit(1)
 
 
-Call = Annotated[Caller, Depends(_caller)]
+def last_erasure(database: Database) -> str | None:
+    with database.reading() as db:
+        uid = db.scalar(_LAST_ERASURE)
+    return str(uid) if uid else None
 
 
 def page(items: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:

@@ -12,7 +12,7 @@ from rwmeta.places import blob_name
 from rwmeta.service import erasing
 from rwmeta.service.backend import Backend
 from rwmeta.service.database import Database, upsert
-from rwmeta.service.tables import blobs, files, former_files, inputs, outputs, versions, volumes
+from rwmeta.service.tables import blobs, files, former_files, inputs, logs, outputs, runs, versions, volumes
 
 BATCH = 200  # Writers wait while one batch of blobs is deleted.
 _KEY = sa.tuple_(blobs.c.team, blobs.c.digest)
@@ -106,6 +106,9 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
             taken.blobs_kept_for_backups += db.scalar(sa.select(sa.func.count()).where(marked)) or 0
         taken.blobs += len(gone)
         taken.size_bytes += sum(blob.size for blob in gone)
+    with database.writing() as db:
+        old = sa.select(runs.c.id).where(runs.c.seen < datetime.now(UTC) - timedelta(days=limits.LOG_DAYS))
+        db.execute(logs.delete().where(logs.c.run_id.in_(old)))
     erasing.delete_again(database, backend.store)
     backend.store.sweep(before)
     return taken

@@ -3,16 +3,27 @@
 from typing import Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api
 from rwmeta.errors import NotFound
 from rwmeta.fields import Name
-from rwmeta.service.calls import ERASED, Call, Caller, Row
+from rwmeta.service.calls import ERASED, Caller, Row
 from rwmeta.service.database import upsert
-from rwmeta.service.tables import builds, experiments, followed, inputs, outputs, own_latest, tasks, versions, volumes
+from rwmeta.service.routes import Router
+from rwmeta.service.tables import (
+    builds,
+    experiments,
+    followed,
+    followed_production,
+    inputs,
+    outputs,
+    own_latest,
+    tasks,
+    versions,
+    volumes,
+)
 
-router = APIRouter(tags=["builds"])
+router = Router("builds")
 
 
 def own_build(db: sa.Connection, call: Caller, build: int) -> Row:
@@ -43,6 +54,13 @@ def _made(db: sa.Connection, build: Row) -> list[Row]:
     return list(db.execute(made.order_by(versions.c.volume_id)))
 
 
+def _in_production(recipe: dict[str, Any] | None) -> list[int]:
+    """The positions of the inputs that ask for `version: production`. Another program's recipe may have any shape."""
+    given = (recipe or {}).get("inputs")
+    listed = enumerate(given if isinstance(given, list) else ())
+    return [position for position, one in listed if isinstance(one, dict) and one.get("version") == "production"]
+
+
 def make_current(db: sa.Connection, call: Caller, build: Row, recipe: dict[str, Any] | None, **more: Any) -> None:
     task = {"team": call.team, "workflow": build.workflow, "task": build.task}
     # This locks the task's row, so that two builds of one task take turns at what follows.
@@ -52,12 +70,17 @@ def make_current(db: sa.Connection, call: Caller, build: Row, recipe: dict[str, 
     read = sa.select(*map(sa.literal, task.values()), inputs.c.position, versions.c.volume_id, versions.c.number)
     read = read.join_from(inputs, versions).where(inputs.c.build_id == build.id, inputs.c.follows)
     db.execute(followed.insert().from_select(followed.c.keys(), read))
+    db.execute(followed_production.delete().filter_by(**task))
+    if positions := _in_production(recipe):
+        staged = sa.select(*map(sa.literal, task.values()), inputs.c.position, inputs.c.version_id)
+        staged = staged.where(inputs.c.build_id == build.id, inputs.c.position.in_(positions))
+        db.execute(followed_production.insert().from_select(followed_production.c.keys(), staged))
     for version in _made(db, build):
         make_latest(db, call, version.volume_id, version.number)
 
 
 @router.put("/current")
-def set_current(call: Call, current: api.Current) -> None:
+def set_current(call: Caller, current: api.Current) -> None:
     """Let a recorded build stand for its task. Its outputs become their volumes' latest versions."""
     with call.database.writing() as db:
         build = own_build(db, call, current.build)
@@ -71,7 +94,7 @@ def set_current(call: Call, current: api.Current) -> None:
 
 
 @router.get("/workflows/{workflow}/tasks/{task}")
-def get_current(call: Call, workflow: Name, task: Name, experiment: bool = False) -> api.Current:
+def get_current(call: Caller, workflow: Name, task: Name, experiment: bool = False) -> api.Current:
     """The team's build of a task, or the caller's last experiment with it."""
     table, own = (experiments, {"by": call.name}) if experiment else (tasks, {})
     with call.database.reading() as db:
@@ -82,7 +105,7 @@ def get_current(call: Call, workflow: Name, task: Name, experiment: bool = False
 
 
 @router.put("/workflows/{workflow}")
-def keep_tasks(call: Call, workflow: Name, kept: api.Definitions) -> api.TaskNames:
+def keep_tasks(call: Caller, workflow: Name, kept: api.Definitions) -> api.TaskNames:
     """Note how the tasks are defined now. Retire the workflow's others, and return their names. Their builds stay."""
     own = {"team": call.team, "workflow": workflow}
     others = tasks.delete().filter_by(**own).where(tasks.c.task.not_in(kept.tasks))

@@ -1,8 +1,9 @@
 """Transactions that behave alike on PostgreSQL and SQLite."""
 
 import json
+import threading
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0005"
+REVISION = "0006"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 
@@ -21,6 +22,8 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise Invalid("the database URL is not like postgresql://USER@HOST/NAME or sqlite:///FILE") from None
         self._sqlite = parsed.get_backend_name() == "sqlite"
+        # SQLite's own lock is polled, with pauses that are longer than most transactions.
+        self._turn = threading.Lock() if self._sqlite else nullcontext()
         if self._sqlite:
             self.engine = sa.create_engine(parsed, max_overflow=-1, connect_args={"timeout": 600})
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
@@ -43,7 +46,7 @@ class Database:
     def writing(self, alone: bool = False) -> Iterator[sa.Connection]:
         """With ``alone``, no other writer runs beside this one. On SQLite that is always so."""
         lock = f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({_LOCK})"
-        with self.engine.begin() as connection:
+        with self._turn, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
             yield connection
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
 from rwmeta.errors import Invalid, NotFound
@@ -16,7 +15,6 @@ from rwmeta.service.calls import (
     VERSIONS,
     AfterNumber,
     AfterText,
-    Call,
     Caller,
     Limit,
     Owner,
@@ -26,6 +24,7 @@ from rwmeta.service.calls import (
 )
 from rwmeta.service.database import among
 from rwmeta.service.graph import with_descendants
+from rwmeta.service.routes import Router
 from rwmeta.service.tables import (
     blobs,
     builds,
@@ -41,11 +40,12 @@ from rwmeta.service.tables import (
 )
 from rwmeta.service.volumes import VOLUME
 
-router = APIRouter(tags=["erasure"])
+router = Router("erasure")
 BEYOND_REACH = (
     "the source folder, copies made with `get`, and other copies of a mounted folder",
     "a laptop's cache, until its next contact with the service",
     "what the derived versions hold of it in another form: erase those too if they must go",
+    f"what tasks wrote of it to their logs, kept for {limits.LOG_DAYS} days, to checkpoints, or to WORKFLOW.curves",
     "backups, snapshots and old object versions of the blob store itself",
     "its name, size and digest, which stay in the tombstone",
 )
@@ -155,7 +155,7 @@ def _order(db: sa.Connection, call: Caller, volume: Row, request: api.EraseReque
 
 
 @router.post(VOLUME + "/erase")
-def erase(call: Call, owner: Owner, name: Name, request: api.EraseRequest) -> api.Erasure:
+def erase(call: Caller, owner: Owner, name: Name, request: api.EraseRequest) -> api.Erasure:
     """Erase for good, or say what would go."""
     if not request.reason.strip():
         raise Invalid("an erasure needs a reason, which stays on record")
@@ -173,7 +173,7 @@ def erase(call: Call, owner: Owner, name: Name, request: api.EraseRequest) -> ap
 
 
 @router.get(VOLUME + "/derived")
-def list_derived(call: Call, owner: Owner, name: Name, path: AfterText, version: Number | None = None) -> api.Derived:
+def list_derived(call: Caller, owner: Owner, name: Name, path: AfterText, version: Number | None = None) -> api.Derived:
     """What was derived from the bytes of a file or a folder, under any name. It answers for an erased file too."""
     with call.database.reading() as db:
         volume = call.volume(db, owner, name)
@@ -198,13 +198,13 @@ def _in_shared_volume() -> sa.ColumnElement[bool]:
 
 
 @router.get("/erasures")
-def list_erasures(call: Call, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.Tombstone]:
+def list_erasures(call: Caller, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.Tombstone]:
     """The team's erasures, oldest first."""
     return history(call, erasures, api.Tombstone, after, limit)
 
 
 @router.get("/erasures/for-caches")
-def list_for_caches(call: Call) -> api.Uids:
+def list_for_caches(call: Caller) -> api.Uids:
     """The erasures that the team's caches must follow: its own, and those in volumes that other teams share."""
     shared = sa.exists().where(erased_files.c.erasure == erasures.c.uid, _in_shared_volume())
     with call.database.reading() as db:
@@ -212,7 +212,9 @@ def list_for_caches(call: Call) -> api.Uids:
 
 
 @router.get("/erasures/{uid}/files")
-def list_erased(call: Call, uid: UUID, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.ErasedFile]:
+def list_erased(
+    call: Caller, uid: UUID, after: AfterNumber = 0, limit: Limit = limits.PAGE
+) -> api.Page[api.ErasedFile]:
     """The files whose bytes a cache must drop."""
     query = sa.select(erased_files).join(erasures).where((erasures.c.team == call.team) | _in_shared_volume())
     query = query.where(erasures.c.uid == uid, erased_files.c.gone, erased_files.c.id > after)

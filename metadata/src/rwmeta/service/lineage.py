@@ -3,30 +3,31 @@
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
 from rwmeta import api, limits
 from rwmeta.fields import Name
-from rwmeta.service.calls import Call, Owner, Which
+from rwmeta.service.calls import Caller, Owner, Which
 from rwmeta.service.graph import Direction, reach
+from rwmeta.service.routes import Router
 from rwmeta.service.summaries import as_json
 from rwmeta.service.volumes import VERSION
 
-router = APIRouter(tags=["lineage"])
+router = Router("lineage")
 
 
-@router.get(VERSION + "/lineage/{direction}", response_model=api.Graph)
+@router.get(VERSION + "/lineage/{direction}", reply=api.Graph)
 def get_lineage(
-    call: Call,
+    call: Caller,
     owner: Owner,
     name: Name,
     which: Which,
     direction: Direction,
-    depth: Annotated[int, Query(ge=1)] = limits.GRAPH_BUILDS + 1,
-    limit: Annotated[int, Query(ge=1, le=limits.GRAPH_BUILDS)] = limits.PAGE,
-) -> Response:
+    depth: Annotated[int, Field(ge=1)] = limits.GRAPH_BUILDS + 1,
+    limit: Annotated[int, Field(ge=1, le=limits.GRAPH_BUILDS)] = limits.PAGE,
+) -> bytes:
     """The builds that made a version, or that were made from it."""
     with call.database.reading() as db:
         found, truncated = reach(db, call.team, call.version(db, owner, name, which).id, direction, depth, limit)
         graph = {"builds": orjson.Fragment(as_json(db, found)), "truncated": truncated}
-    return Response(orjson.dumps(graph), media_type="application/json")
+    return orjson.dumps(graph)

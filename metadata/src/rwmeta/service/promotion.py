@@ -1,28 +1,44 @@
-"""Routes that move a model from experiment to validated to production, and the audit of that."""
+"""Routes that move a model from experiment to validated to production and back, and the audit of that."""
 
 import math
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
 from rwmeta.errors import Conflict, Forbidden, Invalid
 from rwmeta.fields import Name, Number, Stage
-from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Owner, Row, page
+from rwmeta.service.calls import AfterNumber, Caller, Limit, Owner, Row, page
 from rwmeta.service.evidence import Figures, gather
 from rwmeta.service.provenance import trace
 from rwmeta.service.rights import lacks
-from rwmeta.service.tables import audit, versions
+from rwmeta.service.routes import Router
+from rwmeta.service.tables import audit, versions, volumes
 from rwmeta.service.volumes import VERSION, VOLUME
 
-router = APIRouter(tags=["promotion"])
+router = Router("promotion")
 STAGES = get_args(Stage)
 
 
 def _note(db: sa.Connection, call: Caller, volume: Row, **entry: Any) -> None:
     db.execute(audit.insert().values(volume_id=volume.id, time=datetime.now(UTC), by=call.name, **entry))
+
+
+def _move(db: sa.Connection, version: Row, stage: Stage) -> api.Version:
+    """Set a version's stage, after the audit has noted it. That may give its volume another production version."""
+    db.execute(versions.update().filter_by(id=version.id).values(stage=stage))
+    if "production" in (stage, version.stage):
+        # A rollback must not bring back a model that was derived from an erased file.
+        untouched = ~versions.c.stale & (versions.c.erased_files == 0)
+        fit = sa.select(versions.c.number).filter_by(volume_id=version.volume_id, stage="production").join(volumes)
+        fit = fit.where(untouched | (versions.c.number == volumes.c.production))
+        promoted = sa.select(audit.c.version).filter_by(
+            volume_id=version.volume_id, action="promoted", stage="production"
+        )
+        last = db.scalar(promoted.where(audit.c.version.in_(fit)).order_by(audit.c.id.desc()).limit(1))
+        db.execute(volumes.update().filter_by(id=version.volume_id).values(production=last))
+    return api.Version(**{**version._mapping, "stage": stage})
 
 
 def _judge(thresholds: api.Thresholds, found: Figures) -> tuple[dict[str, float | str], list[str]]:
@@ -43,7 +59,7 @@ def _judge(thresholds: api.Thresholds, found: Figures) -> tuple[dict[str, float 
 
 @router.put(VOLUME + "/thresholds/{stage}")
 def set_thresholds(
-    call: Call, owner: Owner, name: Name, stage: Literal["validated", "production"], thresholds: api.Thresholds
+    call: Caller, owner: Owner, name: Name, stage: Literal["validated", "production"], thresholds: api.Thresholds
 ) -> None:
     if not (thresholds.at_least or thresholds.at_most):
         raise Invalid("give at least one threshold")
@@ -57,7 +73,7 @@ def set_thresholds(
 
 
 @router.post(VERSION + "/promote")
-def promote(call: Call, owner: Owner, name: Name, which: Number, promotion: api.Promotion) -> api.Version:
+def promote(call: Caller, owner: Owner, name: Name, which: Number, promotion: api.Promotion) -> api.Version:
     """Move a model one stage up. A refusal is audited too."""
     stage = promotion.to
     with call.database.writing() as db:
@@ -88,14 +104,39 @@ def promote(call: Call, owner: Owner, name: Name, which: Number, promotion: api.
         detail |= {"retired": waived} if waived else {}
         _note(db, call, volume, action="refused" if problems else "promoted", version=which, stage=stage, detail=detail)
         if not problems:
-            db.execute(versions.update().filter_by(id=version.id).values(stage=stage))
-            return api.Version(**{**version._mapping, "stage": stage})
+            return _move(db, version, stage)
     raise Conflict(f"version {which} of {name} cannot become {stage}: {'; '.join(problems)}")
+
+
+@router.post(VERSION + "/demote")
+def demote(call: Caller, owner: Owner, name: Name, which: Number, demotion: api.Promotion) -> api.Version:
+    """Move a model to any lower stage. A refusal for lack of the right is audited too."""
+    with call.database.writing() as db:
+        volume = call.volume(db, owner, name, to_change=True)
+        version = call.version(db, owner, name, which)
+        if version.stage == demotion.to:
+            return api.Version(**version._mapping)
+        if STAGES.index(demotion.to) > STAGES.index(version.stage):
+            raise Conflict(f"version {which} of {name} is in stage {version.stage}, which is below {demotion.to}")
+        refusal = lacks(db, call, "production") if version.stage == "production" else None
+        detail = {"reason": demotion.reason, "from": version.stage, "problems": [refusal] if refusal else []}
+        _note(
+            db,
+            call,
+            volume,
+            action="refused" if refusal else "demoted",
+            version=which,
+            stage=demotion.to,
+            detail=detail,
+        )
+        if not refusal:
+            return _move(db, version, demotion.to)
+    raise Forbidden(refusal)
 
 
 @router.get(VOLUME + "/audit")
 def list_audit(
-    call: Call, owner: Owner, name: Name, after: AfterNumber = 0, limit: Limit = limits.PAGE
+    call: Caller, owner: Owner, name: Name, after: AfterNumber = 0, limit: Limit = limits.PAGE
 ) -> api.Page[api.AuditEntry]:
     with call.database.reading() as db:
         query = audit.select().filter_by(volume_id=call.volume(db, owner, name).id).where(audit.c.id > after)

@@ -11,7 +11,7 @@ from rwmeta.service.graph import readers
 from rwmeta.service.tables import builds, followed, inputs, outputs, stale_builds, tasks, versions, volumes
 
 _BETWEEN = 5  # The most dataset tasks between a model and its report.
-_DEFINING = ("command", "args", "env", "params", "search", "inputs", "evaluates")
+_DEFINING = ("command", "args", "env", "params", "search", "foreach", "inputs", "evaluates")
 _LATEST = versions.alias("latest")
 _BUILDS = sa.select(
     *(column for column in builds.c if column.name != "packages"),

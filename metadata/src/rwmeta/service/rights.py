@@ -4,18 +4,18 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
 from rwmeta.errors import Forbidden
 from rwmeta.fields import Right
 from rwmeta.service import records
-from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, history
+from rwmeta.service.calls import AfterNumber, Caller, Limit, history
 from rwmeta.service.database import Database
+from rwmeta.service.routes import Router
 from rwmeta.service.stores import Store
 from rwmeta.service.tables import rights
 
-router = APIRouter(tags=["promotion"])
+router = Router("promotion")
 
 
 class _Entry(records.Record, api.RightChange):
@@ -49,7 +49,7 @@ def lacks(db: sa.Connection, call: Caller, right: Right) -> str | None:
 
 
 @router.post("/rights")
-def change_right(call: Call, wanted: api.RightChange) -> None:
+def change_right(call: Caller, wanted: api.RightChange) -> None:
     with call.database.reading() as db:
         if refusal := lacks(db, call, "grant"):
             raise Forbidden(refusal)
@@ -57,6 +57,6 @@ def change_right(call: Call, wanted: api.RightChange) -> None:
 
 
 @router.get("/rights")
-def list_rights(call: Call, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.RightEntry]:
+def list_rights(call: Caller, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.RightEntry]:
     """Every grant and revocation, oldest first."""
     return history(call, rights, api.RightEntry, after, limit)

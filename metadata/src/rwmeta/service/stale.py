@@ -4,13 +4,13 @@ from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
-from rwmeta.service.calls import AfterNumber, Call, Caller, Limit, Row
-from rwmeta.service.tables import followed, outputs, stale_builds, tasks, versions, volumes
+from rwmeta.service.calls import AfterNumber, Caller, Limit, Row
+from rwmeta.service.routes import Router
+from rwmeta.service.tables import followed, followed_production, outputs, stale_builds, tasks, versions, volumes
 
-router = APIRouter(tags=["lineage"])
+router = Router("lineage")
 TaskId = tuple[str, str]  # The workflow and the task.
 _READ, _LATEST = versions.alias("read"), versions.alias("latest")
 _IS_LATEST = (_LATEST.c.volume_id == volumes.c.id) & (_LATEST.c.number == volumes.c.latest)
@@ -38,10 +38,22 @@ def _after_erasure(call: Caller) -> sa.Select[str, str]:
     return query.where(tasks.c.build_id.in_(sa.select(stale_builds.c.build_id)))
 
 
+def _after_promotion(call: Caller) -> sa.Select[str, str]:
+    """The tasks that ask for a model's production version, and have read other bytes than it has now."""
+    now = versions.alias("now")
+    return (
+        sa.select(followed_production.c.workflow, followed_production.c.task)
+        .join_from(followed_production, _READ)
+        .join(volumes, volumes.c.id == _READ.c.volume_id)
+        .outerjoin(now, (now.c.volume_id == volumes.c.id) & (now.c.number == volumes.c.production))
+        .where(followed_production.c.team == call.team, call.may_read, _READ.c.digest.is_distinct_from(now.c.digest))
+    )
+
+
 def _stale_inputs(call: Caller) -> sa.Executable:
     """Each input of each stale task, with the task whose current build made its latest version."""
     changed = _inputs(call).where(followed.c.number != volumes.c.latest, _CHANGED)
-    first = sa.union(changed, _after_erasure(call)).subquery()
+    first = sa.union(changed, _after_erasure(call), _after_promotion(call)).subquery()
     stale = sa.select(first.c.workflow, first.c.task).cte("stale", recursive=True)
     stale = stale.union(
         sa.select(followed.c.workflow, followed.c.task)
@@ -74,6 +86,14 @@ def find_stale(db: sa.Connection, call: Caller) -> list[api.Stale]:
     for workflow, name in db.execute(_after_erasure(call)):
         reasons[workflow, name].append("it was derived from a file that has been erased")
 
+    blocks: dict[TaskId, str] = {}
+    moved = _after_promotion(call).add_columns(volumes.c.team, volumes.c.name, volumes.c.production, _READ.c.number)
+    for row in db.execute(moved.order_by(followed_production.c.position)):
+        task, volume = (row.workflow, row.task), row.name if row.team == call.team else f"{row.team}/{row.name}"
+        reasons[task].append(f"{volume} in production changed from version {row.number} to {row.production or 'none'}")
+        if row.production is None:
+            blocks[task] = f"promote a version of {volume} to production"
+
     before: dict[TaskId, set[TaskId]] = defaultdict(set)
     queue = list(reasons)
     for maker in queue:
@@ -89,10 +109,12 @@ def find_stale(db: sa.Connection, call: Caller) -> list[api.Stale]:
         before[task] |= {(task[0], gate) for gate in _gates(current[task]) if (task[0], gate) in reasons}
     order, cycles = _order({task: before[task] for task in reasons})
     for task, cycle in cycles.items():
-        reasons[task].append(f"these tasks feed each other: {cycle}. Give one of their inputs a fixed version")
+        blocks[task] = f"these tasks feed each other: {cycle}. Give one of their inputs a fixed version"
+    for task, block in blocks.items():
+        reasons[task].append(block)
     return [
         api.Stale(
-            workflow=task[0], task=task[1], build=current[task].build_id, reasons=reasons[task], blocked=task in cycles
+            workflow=task[0], task=task[1], build=current[task].build_id, reasons=reasons[task], blocked=task in blocks
         )
         for task in order
         if task in current
@@ -117,7 +139,7 @@ def _gates(task: Row) -> list[str]:
 
 
 @router.get("/stale")
-def list_stale(call: Call, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.Stale]:
+def list_stale(call: Caller, after: AfterNumber = 0, limit: Limit = limits.PAGE) -> api.Page[api.Stale]:
     """The team's stale tasks, in an order in which they can be rebuilt."""
     with call.database.reading() as db:
         stale = find_stale(db, call)

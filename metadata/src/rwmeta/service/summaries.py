@@ -38,6 +38,8 @@ def as_json(db: sa.Connection, ids: Collection[int]) -> bytes:
 
     The rows were validated when they were written. To do so again would double the time of a wide answer.
     """
+    if not ids:
+        return b"[]"
     names, found = [str(column.name) for column in _FIELDS], {}
     for row in db.execute(_BUILDS.where(among(db, builds.c.id, ids))).all():
         build: dict[str, Any] = dict(zip(names, row, strict=True), inputs=[], outputs=[])

@@ -57,6 +57,7 @@ volumes = sa.Table(
     sa.Column("keep", sa.Integer),
     _required("last_number", sa.Integer),
     sa.Column("latest", sa.Integer),  # A version's number. Null until one is the team's.
+    sa.Column("production", sa.Integer),  # Of the versions in that stage, the one that was promoted last.
     sa.UniqueConstraint("team", "name"),
 )
 versions = sa.Table(
@@ -166,6 +167,17 @@ followed = sa.Table(
         ["team", "workflow", "task"], ["tasks.team", "tasks.workflow", "tasks.task"], ondelete="CASCADE"
     ),
 )
+# The inputs of each task's current build that ask for `version: production`.
+followed_production = sa.Table(
+    "followed_production",
+    schema,
+    *(_required(name, primary_key=True) for name in ("team", "workflow", "task")),
+    _required("position", sa.Integer, primary_key=True),
+    _required("version_id", sa.ForeignKey("versions.id")),
+    sa.ForeignKeyConstraint(
+        ["team", "workflow", "task"], ["tasks.team", "tasks.workflow", "tasks.task"], ondelete="CASCADE"
+    ),
+)
 audit = sa.Table(
     "audit",
     schema,
@@ -234,4 +246,51 @@ former_files = sa.Table(
     _required("team"),
     sa.ForeignKeyConstraint(["team", "digest"], ["blobs.team", "blobs.digest"], ondelete="CASCADE"),
     sa.Index(None, "digest", "team"),
+)
+runs = sa.Table(
+    "runs",
+    schema,
+    _id(),
+    _required("uid", sa.Uuid),
+    *(_required(name) for name in ("team", "name", "created_by", "state")),
+    _required("created", Moment),
+    _required("seen", Moment),  # When its process last wrote.
+    _required("cancelling", sa.Boolean, default=False),
+    sa.Column("finished", Moment),
+    sa.Column("job", TEXT),
+    sa.Column("message", TEXT),
+    sa.Column("mlflow", sa.JSON),
+    sa.UniqueConstraint("team", "uid"),
+    sa.Index(None, "team", "id"),
+)
+
+
+def _of_run(name: str, *columns: Any) -> sa.Table:
+    run = _required("run_id", sa.ForeignKey("runs.id"), primary_key=True)
+    return sa.Table(name, schema, run, _required("number", sa.Integer, primary_key=True), *columns)
+
+
+def _step() -> list[sa.Column[Any]]:
+    times = (sa.Column(name, Moment) for name in ("started", "finished"))
+    return [_required("state"), sa.Column("build", sa.Integer), sa.Column("message", TEXT), *times]
+
+
+run_tasks = _of_run("run_tasks", _required("workflow"), _required("task"), _required("needs", sa.JSON), *_step())
+attempts = _of_run(
+    "attempts",
+    _required("task", sa.Integer),
+    _required("part"),
+    _required("key", index=True),
+    _required("nodes", sa.JSON),
+    _required("progress", sa.JSON),
+    sa.Column("curves", sa.Integer),
+    sa.Column("live_curves", TEXT),
+    *_step(),
+)
+logs = _of_run(
+    "logs",
+    _required("attempt", sa.Integer),
+    _required("start", sa.BigInteger),
+    _required("text"),
+    sa.Index(None, "run_id", "attempt", "start"),
 )

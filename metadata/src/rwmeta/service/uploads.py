@@ -8,23 +8,23 @@ from itertools import compress
 from typing import TYPE_CHECKING, cast
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api
 from rwmeta.errors import Conflict, Invalid, NotFound
 from rwmeta.fields import Digest, Kind, Name, Number
 from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
-from rwmeta.service.calls import VERSIONS, Call, Caller, Row
+from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
 from rwmeta.service.database import among, insert_rows, upsert
+from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
 
 if TYPE_CHECKING:
     from rwmeta.service.s3 import S3Store
 
-router = APIRouter(tags=["uploads"])
+router = Router("uploads")
 UPLOAD = "/uploads/{name}/{number}"
 
 
@@ -60,7 +60,7 @@ def _refuse_erased(db: sa.Connection, call: Caller, listed: list[api.File]) -> N
 
 
 @router.post("/uploads/{name}")
-def start_upload(call: Call, name: Name, start: api.UploadStart) -> api.Upload:
+def start_upload(call: Caller, name: Name, start: api.UploadStart) -> api.Upload:
     now = datetime.now(UTC)
     with call.database.writing() as db:
         if start.resume_version:
@@ -80,7 +80,7 @@ def start_upload(call: Call, name: Name, start: api.UploadStart) -> api.Upload:
 
 
 @router.post(UPLOAD + "/files")
-def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.Wanted:
+def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api.Wanted:
     """List files of a draft, and learn which of their blobs to send."""
     sizes = {file.digest: file.size for file in batch.files}
     if len({file.path for file in batch.files}) < len(batch.files):
@@ -114,7 +114,7 @@ def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.W
 
 
 @router.post(UPLOAD + "/stored")
-def confirm_blobs(call: Call, name: Name, number: Number, sent: api.Digests) -> None:
+def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -> None:
     """Say that blobs have been sent. The service looks for each in the store."""
     with call.database.writing() as db:
         _draft(db, call, name, number)
@@ -137,7 +137,7 @@ def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":
 
 
 @router.post(UPLOAD + "/blobs/{digest}/parts")
-def next_part(call: Call, name: Name, number: Number, digest: Digest, part: api.PartRequest) -> api.Part:
+def next_part(call: Caller, name: Name, number: Number, digest: Digest, part: api.PartRequest) -> api.Part:
     """Where to put one part of a large blob. The first request has no handle."""
     store, blob = _in_parts(call, name, number, digest), blob_name(call.team, digest)
     handle = part.handle or store.start_parts(blob)
@@ -145,7 +145,7 @@ def next_part(call: Call, name: Name, number: Number, digest: Digest, part: api.
 
 
 @router.post(UPLOAD + "/blobs/{digest}/join")
-def join_parts(call: Call, name: Name, number: Number, digest: Digest, parts: api.Parts) -> None:
+def join_parts(call: Caller, name: Name, number: Number, digest: Digest, parts: api.Parts) -> None:
     _in_parts(call, name, number, digest).join_parts(blob_name(call.team, digest), parts.handle, parts.etags)
 
 
@@ -170,7 +170,7 @@ def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
 
 
 @router.post("/seal")
-def seal_upload(call: Call, draft: api.Draft, experiment: bool = False) -> api.Version:
+def seal_upload(call: Caller, draft: api.Draft, experiment: bool = False) -> api.Version:
     """Make a draft visible, as its volume's latest version. An experiment's is that for the caller only."""
     with call.database.writing() as db:
         row = _locked(db, call, draft.name, draft.version)

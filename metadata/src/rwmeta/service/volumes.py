@@ -3,26 +3,26 @@
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api, limits
 from rwmeta.fields import Digest, Name, Number
 from rwmeta.places import blob_name
-from rwmeta.service.calls import VERSIONS, AfterNumber, AfterText, Call, Limit, Owner, Which, page
+from rwmeta.service.calls import VERSIONS, AfterNumber, AfterText, Caller, Limit, Owner, Which, page
+from rwmeta.service.routes import Router
 from rwmeta.service.tables import blobs, files, versions, volumes
 
-router = APIRouter(tags=["volumes"])
+router = Router("volumes")
 VOLUME = "/volumes/{owner}/{name}"
 VERSION = VOLUME + "/versions/{which}"
 
 
 @router.get("/me")
-def identity(call: Call) -> api.Identity:
+def identity(call: Caller) -> api.Identity:
     return api.Identity(team=call.team, name=call.name)
 
 
 @router.get("/volumes")
-def list_volumes(call: Call, after: AfterText = "", limit: Limit = limits.PAGE) -> api.Page[api.Volume]:
+def list_volumes(call: Caller, after: AfterText = "", limit: Limit = limits.PAGE) -> api.Page[api.Volume]:
     """The team's volumes, and those that other teams share."""
     order = (volumes.c.team, volumes.c.name)
     team, _, name = after.partition("/")
@@ -34,18 +34,20 @@ def list_volumes(call: Call, after: AfterText = "", limit: Limit = limits.PAGE) 
 
 
 @router.patch(VOLUME)
-def change_volume(call: Call, owner: Owner, name: Name, change: api.VolumeChange) -> api.Volume:
+def change_volume(call: Caller, owner: Owner, name: Name, change: api.VolumeChange) -> api.Volume:
     with call.database.writing() as db:
         volume = call.volume(db, owner, name, to_change=True)
         shared = volume.shared if change.shared is None else change.shared
         keep = volume.keep if change.keep is None else change.keep or None
         db.execute(volumes.update().filter_by(id=volume.id).values(shared=shared, keep=keep))
-    return api.Volume(team=volume.team, name=name, latest=volume.own, shared=shared, keep=keep)
+    return api.Volume(
+        team=volume.team, name=name, latest=volume.own, shared=shared, keep=keep, production=volume.production
+    )
 
 
 @router.get(VOLUME + "/versions")
 def list_versions(
-    call: Call,
+    call: Caller,
     owner: Owner,
     name: Name,
     after: AfterNumber = 0,
@@ -63,13 +65,13 @@ def list_versions(
 
 
 @router.get(VERSION)
-def get_version(call: Call, owner: Owner, name: Name, which: Which) -> api.Version:
+def get_version(call: Caller, owner: Owner, name: Name, which: Which) -> api.Version:
     with call.database.reading() as db:
         return api.Version(**call.version(db, owner, name, which)._mapping)
 
 
 @router.post(VERSION + "/hold")
-def hold_version(call: Call, owner: Owner, name: Name, which: Which) -> api.Version:
+def hold_version(call: Caller, owner: Owner, name: Name, which: Which) -> api.Version:
     """Keep a version from retention while a task reads it."""
     with call.database.writing() as db:
         version = call.readable(db, owner, name, which)
@@ -79,20 +81,24 @@ def hold_version(call: Call, owner: Owner, name: Name, which: Which) -> api.Vers
 
 @router.get(VERSION + "/files")
 def list_files(
-    call: Call,
+    call: Caller,
     owner: Owner,
     name: Name,
     which: Number,
     after: AfterText = "",
     limit: Limit = limits.PAGE,
     locations: bool = False,
+    under: AfterText = "",
 ) -> api.Page[api.StoredFile]:
-    """The manifest, in the order of its paths."""
+    """The manifest, in the order of its paths. `under` names one file or folder of it."""
     stored = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
     with call.database.reading() as db:
         version = call.readable(db, owner, name, which)
         query = sa.select(files, stored.scalar_subquery().label("stored"))
         query = query.where(files.c.version_id == version.id, files.c.path > after)
+        if under:  # "0" is the character after "/". The outer bounds are for the index.
+            within = (files.c.path == under) | (files.c.path > f"{under}/")
+            query = query.where(files.c.path >= under, files.c.path < f"{under}0", within)
         rows = db.execute(query.order_by(files.c.path).limit(limit)).mappings().all()
     found = [api.StoredFile(**row, damaged=not row["stored"]) for row in rows]
     if locations:
@@ -103,7 +109,7 @@ def list_files(
 
 
 @router.get(VERSION + "/soundness")
-def check_version(call: Call, owner: Owner, name: Name, which: Number) -> api.Soundness:
+def check_version(call: Caller, owner: Owner, name: Name, which: Number) -> api.Soundness:
     """Look for each blob of a version in the store, without reading it."""
     last = ""
     while True:
@@ -117,7 +123,7 @@ def check_version(call: Call, owner: Owner, name: Name, which: Number) -> api.So
 
 
 @router.post("/blobs/findings")
-def report_findings(call: Call, findings: api.Findings) -> None:
+def report_findings(call: Caller, findings: api.Findings) -> None:
     """Mark the team's blobs as damaged, so that the next upload replaces them, or as sound again."""
     with call.database.writing(alone=True) as db:
         used = sa.exists().where(files.c.team == blobs.c.team, files.c.digest == blobs.c.digest)

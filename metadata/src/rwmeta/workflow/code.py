@@ -35,6 +35,7 @@ class Project:
         self._read = read
         self.checkout = repository(self._folder)
         self._codes: dict[object, TaskCode] = {}
+        self._stored: dict[int, Code | None] = {}
 
     def _definition(self) -> list[Path]:
         """The files that describe the workflow. One in Python may come from any file of the repository."""
@@ -119,7 +120,13 @@ class Project:
         uncommitted = self.uncommitted_workflow or self._uncommitted(list(paths)) or self._removed(places, hidden)
         return TaskCode(files, str(self._folder.relative_to(top)), uncommitted)
 
-    def store(self, workflow: str, code: TaskCode) -> Code | None:
+    def store(self, workflow: str, code: TaskCode, dry: bool) -> Code | None:
+        """In a dry run, code that is not stored gets the version 0."""
+        if id(code) not in self._stored:
+            self._stored[id(code)] = self._store(workflow, code, dry)
+        return self._stored[id(code)]
+
+    def _store(self, workflow: str, code: TaskCode, dry: bool) -> Code | None:
         if not (files := code.files):
             return None
         client, volume = self._client, f"{workflow}.code"
@@ -127,5 +134,7 @@ class Project:
         version = None
         with suppress(NotFound):
             version = next(filter(client._is_sound, client.versions(volume, digest)), None)
+        if dry and not version:
+            return Code(volume=volume, version=0, digest=digest)
         version = version or client._seal(client._upload(volume, files), bool(self.checkout and code.uncommitted))
         return Code(volume=volume, version=version.version, digest=version.digest)

@@ -1,24 +1,43 @@
 """Runs workflows, rebuilds what is stale, and reproduces builds."""
 
 import os
-import uuid
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from rwmeta import api
+from rwmeta import api, limits
 from rwmeta.client.core import Client
-from rwmeta.errors import Conflict, NotFound, RwmetaError, TaskFailed, needs_extra
+from rwmeta.errors import Cancelled, Conflict, Invalid, NotFound, RwmetaError, TaskFailed, needs_extra
 from rwmeta.fields import same_measure
+from rwmeta.workflow import choose
+from rwmeta.workflow.builder import Builder, WouldRun
 from rwmeta.workflow.code import Project
 from rwmeta.workflow.history import current
 from rwmeta.workflow.local import LocalRunner
 from rwmeta.workflow.model import Task, Workflow
 from rwmeta.workflow.recipe import Recipe
+from rwmeta.workflow.record import Record, add_run, as_text
 from rwmeta.workflow.run import Outcome, Run
+from rwmeta.workflow.runner import Runner
+from rwmeta.workflow.schedule import Slots, in_order
 from rwmeta.workflow.sources import repository
 from rwmeta.workflow.tracking import copy_to_mlflow
+
+Source = Workflow | Path | str
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What a run would do with a task. One that needs a task which would run may turn out to be reused."""
+
+    workflow: str
+    task: str
+    action: Literal["reuse", "run", "maybe"]
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -49,21 +68,106 @@ def _reports_on(task: Task, tasks: Sequence[Task]) -> list[str]:
     return found
 
 
+def _raise_failures(recipes: Sequence[Recipe], errors: Mapping[int, BaseException], problems: Sequence[str]) -> None:
+    for error in errors.values():
+        if isinstance(error, Cancelled) or not isinstance(error, RwmetaError | OSError):
+            raise error
+    lines = [f"{recipes[place].workflow}/{recipes[place].name}: {errors[place]}" for place in sorted(errors)]
+    if problems or (errors and recipes[0].rebuilding):
+        raise not_rebuilt([*problems, *lines])
+    if failed := [error for error in errors.values() if not isinstance(error, _Skipped)]:
+        raise failed[0] if len(failed) == 1 else TaskFailed("\n".join(["these tasks did not succeed:", *lines]))
+
+
+class _Skipped(TaskFailed):
+    """A task did not start, because one that it needs did not succeed."""
+
+
 class Engine:
-    """Tasks run one after another. ``say`` gets a line for each."""
+    """Runs independent tasks side by side. ``say`` gets a line for each, from several threads.
 
-    def __init__(self, client: Client, say: Callable[[str], object] = lambda _: None) -> None:
-        self._client, self._say = client, say
+    ``runner`` is local, kubernetes or slurm. ``parallel`` is how many attempts may run or be queued at once.
+    """
 
-    def _start(self) -> Run:
+    def __init__(
+        self,
+        client: Client,
+        say: Callable[[str], object] = lambda _: None,
+        *,
+        parallel: int | None = None,
+        runner: str | None = None,
+    ) -> None:
+        if parallel is not None and not 1 <= parallel <= limits.PARALLEL:
+            raise Invalid(f"parallel must be between 1 and {limits.PARALLEL}")
+        self._client, self._say, self._parallel, self._runner_name = client, say, parallel, runner
+
+    def _runner(self) -> Runner:
         """Each run has a runner of its own, since an image's tag may have moved since the last."""
-        client = self._client
-        if not (team_folder := os.environ.get("RWMETA_TEAM_FOLDER")):
-            return Run(client, LocalRunner(client.home, client._cache.folder), self._say)
+        client, team_folder = self._client, os.environ.get("RWMETA_TEAM_FOLDER")
+        name = self._runner_name or os.environ.get("RWMETA_RUNNER") or ("kubernetes" if team_folder else "local")
+        if name == "local":
+            return LocalRunner(client.home, client._cache.folder)
+        if name == "slurm":
+            from rwmeta.workflow.slurm import SlurmRunner
+
+            return SlurmRunner(client.home, client._cache.folder)
+        if name != "kubernetes":
+            raise Invalid(f"the runner is local, kubernetes or slurm, and not {name!r}")
+        if not team_folder:
+            raise Invalid("the runner kubernetes needs RWMETA_TEAM_FOLDER. From a laptop, use `rwmeta submit`")
         with needs_extra("cluster", "running tasks on Kubernetes"):
             from rwmeta.jobs.cluster import Cluster
             from rwmeta.workflow.kubernetes import KubernetesRunner
-        return Run(client, KubernetesRunner(client.home, Path(team_folder), Cluster()), self._say)
+        return KubernetesRunner(client.home, Path(team_folder), Cluster())
+
+    def _builder(self, record: Record, dry: bool = False) -> Builder:
+        runner, say = self._runner(), (lambda _: None) if dry else self._say
+        return Builder(self._client, runner, record, Slots(self._parallel or runner.parallel), say, dry)
+
+    @contextmanager
+    def _recorded(self, record: Record) -> Iterator[api.Ending]:
+        ending = api.Ending(state="succeeded")
+        record.start()
+        self._say(f"This is run {record.run}.")
+        try:
+            yield ending
+        except BaseException as error:
+            ending.state = "cancelled" if isinstance(error, Cancelled | KeyboardInterrupt) else "failed"
+            ending.message = as_text(error) if ending.state == "failed" else None
+            raise
+        finally:
+            record.finish(ending, self._say)
+
+    def _run_tasks(self, builder: Builder, work: Callable[[int], Outcome]) -> dict[int, Outcome | BaseException]:
+        """Return what became of each task, by its place."""
+        record, outcomes = builder.record, dict[int, Outcome | BaseException]()
+
+        def recorded(place: int) -> None:
+            record.check()
+            record.update(task := record.tasks[place], state="running", started=datetime.now(UTC))
+            try:
+                outcomes[place] = outcome = work(place)
+            except BaseException as error:
+                state = "cancelled" if isinstance(error, Cancelled) else "failed"
+                record.update(task, error, state=state, finished=datetime.now(UTC))
+                raise
+            state = "reused" if outcome.reused else "succeeded"
+            record.update(task, outcome.reason, state=state, build=outcome.build.id, finished=datetime.now(UTC))
+
+        def interrupted() -> None:
+            record.cancelled.set()
+            builder.say("Cancelling: waiting for the tasks to end.")
+
+        needs = [[number - 1 for number in task.needs] for task in record.tasks]
+        outcomes |= in_order(needs, recorded, builder.slots.count, interrupted)
+        for place, task in enumerate(record.tasks):
+            if place not in outcomes and not record.cancelled.is_set():
+                first = next(
+                    record.tasks[need].task for need in needs[place] if not isinstance(outcomes[need], Outcome)
+                )
+                outcomes[place] = _Skipped(f"it needs a task that failed: {first}")
+                record.update(task, outcomes[place], state="skipped")
+        return outcomes
 
     def check(self, workflow: Workflow | Path | str, folder: Path | str = ".") -> list[str]:
         """Refuse what ``run`` would refuse, and return the tasks' names in order."""
@@ -73,34 +177,76 @@ class Engine:
             project.code(task)
         return [task.name for task in tasks]
 
-    def run(self, workflow: Workflow | Path | str, folder: Path | str = ".") -> list[Outcome]:
-        """Run a workflow's file, or a Workflow whose code is in ``folder``. A task that fails stops the rest."""
-        return self.run_prepared(self.prepare(workflow, folder))
+    def run(
+        self,
+        workflow: Source,
+        folder: Path | str = ".",
+        *,
+        params: Mapping[str, object] | None = None,
+        tasks: Collection[str] = (),
+        force: bool = False,
+    ) -> list[Outcome]:
+        """Run a workflow's file, or a Workflow whose code is in ``folder``. A failure stops only what needs it.
 
-    def prepare(self, workflow: Workflow | Path | str, folder: Path | str = ".") -> list[Recipe]:
-        """Store the code, so that any machine can run the tasks."""
+        ``params`` replace the workflow's, by NAME or TASK.NAME. With ``tasks``, only those and what they need run.
+        ``force`` runs those, or all, even if they could be reused.
+        """
+        return self.run_prepared(self.prepare(workflow, folder, params=params, tasks=tasks, force=force))
+
+    def prepare(
+        self,
+        workflow: Source,
+        folder: Path | str = ".",
+        *,
+        params: Mapping[str, object] | None = None,
+        tasks: Collection[str] = (),
+        force: bool = False,
+        dry: bool = False,
+    ) -> list[Recipe]:
+        """Store the code, so that any machine can run the tasks. With ``dry``, store nothing: that is for ``plan``."""
         described, project = self._open(workflow, folder)
-        tasks, checkout = described.ordered(), project.checkout
-        codes = [project.code(task) for task in tasks]
+        every, checkout = described.ordered(), project.checkout
+        wanted, changed = choose.with_needs(every, tasks), choose.with_params(every, params or {})
+        codes = [project.code(task) for task in every]
+        has_reports = any(task.kind == "report" for task in every)
         file = None if isinstance(workflow, Workflow) or Path(workflow).suffix == ".py" else Path(workflow).name
-        recipes = [
-            Recipe(
+        recipes = []
+        for original, task, code in zip(every, changed, codes, strict=True):
+            experiment = [code.uncommitted if checkout else None]
+            experiment += [f"{name} is set for this run" for name in choose.differences(original, task)]
+            recipe = Recipe(
                 **dict(task),
                 workflow=described.name,
                 workflow_file=file,
                 commit=checkout.head if checkout and not code.uncommitted else None,
-                experiment=code.uncommitted if checkout else None,
-                stored_code=project.store(described.name, code),
+                experiment=next(filter(None, experiment), None),
+                stored_code=project.store(described.name, code, dry),
                 workdir=code.workdir,
-                reports=_reports_on(task, tasks),
+                reports=_reports_on(task, every) if has_reports else [],
+                forced=force and (task.name in tasks or not tasks),
             )
-            for task, code in zip(tasks, codes, strict=True)
-        ]
-        if not (checkout and project.uncommitted_workflow):
-            teams = {recipe.name: recipe.stored() for recipe in recipes if not recipe.experiment}
-            kept = api.Definitions(tasks=[task.name for task in tasks], recipes=teams)
+            recipes.append(recipe)
+        if not (dry or (checkout and project.uncommitted_workflow)):
+            teams = {recipe.name: recipe.kept() for recipe in recipes if not recipe.experiment}
+            kept = api.Definitions(tasks=[task.name for task in every], recipes=teams)
             self._client._connection.send("PUT", f"/workflows/{described.name}", kept)
-        return recipes
+        return [recipe for recipe in recipes if recipe.name in wanted]
+
+    def plan(self, recipes: Sequence[Recipe]) -> list[Planned]:
+        """Say what ``run_prepared`` would do, and do none of it."""
+        builder = self._builder(Record(self._client, recipes), dry=True)
+        run, planned = Run(builder), list[Planned]()
+        for task, recipe in zip(builder.record.tasks, recipes, strict=True):
+            action: Literal["reuse", "run", "maybe"]
+            try:
+                if first := [planned[need - 1].task for need in task.needs if planned[need - 1].action != "reuse"]:
+                    action, reason = ("run", "it is forced") if recipe.forced else ("maybe", f"it needs {first[0]}")
+                else:
+                    action, reason = "reuse", f"build {run.task(task.number, recipe).build.id}"
+            except WouldRun as cause:
+                action, reason = "run", str(cause)
+            planned.append(Planned(recipe.workflow, recipe.name, action, reason))
+        return planned
 
     def rebuild(self, workflow: str | None = None) -> list[Outcome]:
         """Run the stale tasks, as the team last ran them, on its latest inputs. A failure stops only what needs it."""
@@ -121,25 +267,24 @@ class Engine:
                 problems.append(str(error))
         return recipes, problems
 
-    def run_prepared(self, recipes: Sequence[Recipe], problems: Sequence[str] = ()) -> list[Outcome]:
-        run, outcomes, problems = self._start(), [], list(problems)
-        failed: set[object] = set()  # Tasks, and their outputs.
-        for recipe in recipes:
-            needs = {run.volume(given.name) for given in recipe.inputs if not isinstance(given.version, int)}
-            try:
-                if failed & {*needs, *((recipe.workflow, task) for task in recipe.after)}:
-                    raise TaskFailed("it needs a task that failed")
-                outcomes.append(run.task(recipe))
-            except (RwmetaError, OSError) as error:
-                if not recipe.rebuilding:
-                    raise
-                problems.append(f"{recipe.workflow}/{recipe.name}: {error}")
-                failed |= {(recipe.workflow, recipe.name), *(run.volume(output.name) for output in recipe.outputs)}
-        if run.measured and (uri := os.environ.get("MLFLOW_TRACKING_URI")):
-            copy_to_mlflow(uri, self._client.team, run.measured.values(), self._client.home)
-        if problems:
-            raise not_rebuilt(problems)
-        return outcomes
+    def run_prepared(
+        self, recipes: Sequence[Recipe], problems: Sequence[str] = (), run: int | None = None
+    ) -> list[Outcome]:
+        """``run`` is the id of a record that was added for these recipes, as a submitted run's is."""
+        if not recipes:
+            _raise_failures(recipes, {}, problems)
+            return []
+        record = Record(self._client, recipes, run or add_run(self._client, recipes))
+        with self._recorded(record) as ending:
+            running = Run(builder := self._builder(record))
+            ended = self._run_tasks(builder, lambda place: running.task(place + 1, recipes[place]))
+            if running.measured and (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+                builds = [running.measured[build] for build in sorted(running.measured)]
+                ending.mlflow = copy_to_mlflow(uri, self._client.team, builds, self._client.home)
+            if len(ended) < len(recipes):
+                record.check()
+            _raise_failures(recipes, {p: e for p, e in ended.items() if isinstance(e, BaseException)}, problems)
+        return [outcome for _, outcome in sorted(ended.items()) if isinstance(outcome, Outcome)]
 
     def reproduce(self, build: int) -> Reproduction:
         """Run a build again from its pins. The new outputs do not become their volumes' latest versions."""
@@ -147,14 +292,15 @@ class Engine:
         recipe = Recipe.read(old.recipe, f"build {build}")
         if old.stale and any(link.erased_files for link in old.inputs):
             raise Conflict(f"build {build} cannot be reproduced: a file that it read has been erased")
-        inputs = [self._client.version(link.volume, link.version) for link in old.inputs[: len(recipe.inputs)]]
         if old.image and not old.image.startswith("local@"):  # Its tag may name another image by now.
             recipe = recipe.model_copy(update={"image": old.image})
-        run, key = self._start(), uuid.uuid4().hex
-        code = run.code(recipe)
-        environment = run.runner.environment(recipe, old.params, code)
-        with run.runner.claim(key):
-            new = run.execute(recipe, old.params, inputs, environment, code, key, reproduces=build)
+        record = Record(self._client, [recipe], add_run(self._client, [recipe], f"reproduce {build}"))
+        with self._recorded(record):
+            run = Run(builder := self._builder(record))
+            ended = self._run_tasks(builder, lambda _: Outcome(run.reproduce(recipe, old), reused=False))[0]
+            if isinstance(ended, BaseException):
+                raise ended
+        new = ended.build
         differences = [
             f"{now.volume} version {now.version} differs from version {then.version}"
             for then, now in zip(old.outputs, new.outputs, strict=True)
@@ -165,7 +311,7 @@ class Engine:
             for name in sorted(old.metrics | new.metrics)
             if not same_measure(old.metrics.get(name), new.metrics.get(name))
         ]
-        then, now = set(old.packages), set(environment.packages)
+        then, now = set(old.packages), set(self._client.build(new.id).packages)
         changes = [f"{'no longer' if package in then else 'now'} has {package}" for package in sorted(then ^ now)]
         return Reproduction(new, differences, changes)
 
@@ -183,7 +329,9 @@ class Engine:
         for task in workflow.ordered():
             for given in (given for given in task.inputs if not given.from_):
                 try:
-                    self._client.version(str(given.name), given.version if isinstance(given.version, int) else None)
+                    self._client.version(
+                        str(given.name), None if given.version in ("latest", "previous") else given.version
+                    )
                 except NotFound as error:
                     where = f"{file or workflow.name}: task {task.name}, input at {given.mount_path}"
                     raise NotFound(f"{where}: {error}") from None

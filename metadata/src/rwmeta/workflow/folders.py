@@ -5,10 +5,11 @@ import math
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,29 +17,77 @@ from rwmeta import limits
 from rwmeta.client.cache import files_under, locked, remove_tree
 from rwmeta.errors import TaskFailed
 from rwmeta.fields import Metrics, Params, explain, same_measure
+from rwmeta.workflow.early import StoppedEarly, read_progress
 from rwmeta.workflow.model import PLACEHOLDER
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.runner import Job, Result
 
 
+@dataclass(frozen=True)
+class Kept:
+    """What a job keeps from one attempt to the next, and from one run to the next, until it succeeds."""
+
+    folder: Path
+
+    @property
+    def curves(self) -> Path:
+        return self.folder / "curves"
+
+    @property
+    def progress(self) -> Path:
+        return self.folder / "progress"
+
+    def has_checkpoint(self) -> bool:
+        return _has_a_file(self.folder / "checkpoints")
+
+    def make(self) -> None:
+        for name in ("checkpoints", "curves"):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+
+    def add_nodes(self, nodes: Iterable[str]) -> None:
+        with (self.folder / "nodes").open("a") as file:
+            file.writelines(f"{node}\n" for node in nodes)
+
+    def nodes(self) -> list[str]:
+        return (self.folder / "nodes").read_text().splitlines() if (self.folder / "nodes").exists() else []
+
+
 class FolderRunner(ABC):
+    parallel = 256  # The scheduler holds them to the team's quota.
+
     def __init__(self, home: Path) -> None:
         self._jobs = home / "jobs"
         self._locks: dict[str, int] = {}
 
+    def slots(self, recipe: Recipe) -> tuple[int, bool]:
+        return 1, False
+
+    def kept(self, key: str) -> Kept:
+        return Kept(self._jobs / f"{key}.kept")
+
     @contextmanager
-    def claim(self, key: str) -> Iterator[None]:
-        with locked(self._jobs / f"{key}.lock") as self._locks[key]:
-            yield
-            # Renamed first, so that a kill leaves no job that is marked as done and lacks files.
-            remove_tree(discarded := self._jobs / f"{key}.old")
-            if (self._jobs / key).exists():
-                remove_tree((self._jobs / key).rename(discarded))
+    def claim(self, key: str, waiting: Callable[[], object]) -> Iterator[None]:
+        waiting()
+        with locked(self._jobs / f"{key}.lock", waiting) as self._locks[key]:
+            try:
+                yield
+            except StoppedEarly:
+                self._discard(key)
+                raise
+            self._discard(key)
+
+    def _discard(self, key: str) -> None:
+        # Renamed first, so that a kill leaves no job that is marked as done and lacks files.
+        remove_tree(discarded := self._jobs / f"{key}.old")
+        if (self._jobs / key).exists():
+            remove_tree((self._jobs / key).rename(discarded))
+        remove_tree(self.kept(key).folder)
 
     def run(self, job: Job) -> Result:
-        folder, recipe = self._jobs / job.key, job.recipe
+        folder, recipe, kept = self._jobs / job.key, job.recipe, self.kept(job.key)
         marks = [folder / f"done-{index}" for index in range(recipe.completions)]
         if not all(mark.exists() for mark in marks):
+            kept.make()
             self._execute(job, folder, marks)
         outputs = {output.name: mounted(folder, recipe, output.mount_path) for output in recipe.outputs}
         for output in recipe.outputs:
@@ -48,11 +97,17 @@ class FolderRunner(ABC):
                     f"task {recipe.name} wrote no file to its output {output.name} at {output.mount_path}. "
                     f"Its files are in {folder}"
                 )
+        try:
+            progress = read_progress(kept.progress, finished=True) if recipe.search else []
+        except TaskFailed:
+            marks[0].unlink()
+            raise
         return Result(
+            progress=progress,
             outputs=outputs,
             folder=folder,
             metrics=_metrics(recipe, marks),
-            nodes=(folder / "node").read_text().splitlines(),
+            nodes=sorted({*(folder / "node").read_text().splitlines(), *kept.nodes()}),
             started=datetime.fromtimestamp((folder / "node").stat().st_mtime, UTC),
             finished=datetime.fromtimestamp(max(mark.stat().st_mtime for mark in marks), UTC),
         )
@@ -85,8 +140,36 @@ def prepare(job: Job, folder: Path) -> None:
         place.mkdir(parents=True)
 
 
-def variables(job: Job) -> dict[str, str]:
-    return {"RWMETA_PARAMS": json.dumps(job.params), "RWMETA_COMPLETIONS": str(job.recipe.completions)}
+def date(file: Path, text: str, timestamp: float | None) -> None:
+    file.write_text(text)
+    if timestamp:
+        os.utime(file, (timestamp, timestamp))
+
+
+def timed_out(recipe: Recipe, folder: Path) -> TaskFailed:
+    return TaskFailed(f"task {recipe.name} ran past its timeout of {recipe.timeout:g} s. Its files are in {folder}")
+
+
+def variables(job: Job, kept: PurePath) -> dict[str, str]:
+    """``kept`` is where the task sees the folder of its Kept."""
+    return {
+        "RWMETA_PARAMS": json.dumps(job.params),
+        "RWMETA_COMPLETIONS": str(job.recipe.completions),
+        "RWMETA_CHECKPOINTS": str(kept / "checkpoints"),
+        "RWMETA_TENSORBOARD": str(kept / "curves"),
+        "RWMETA_PROGRESS": str(kept / "progress"),
+    }
+
+
+def command_of(recipe: Recipe, params: Params, first: Callable[[str], str] = str) -> list[str]:
+    """Put in the parameters, after ``first`` has had each word. A word that is just a list becomes its values."""
+    words = []
+    for word in (*recipe.command, *recipe.args):
+        if (alone := PLACEHOLDER.fullmatch(word)) and isinstance(values := params[alone[1]], list):
+            words += [recipe.word(alone[1], value) for value in values]
+        else:
+            words.append(with_params(first(word), recipe, params))
+    return words
 
 
 def with_params(word: str, recipe: Recipe, params: Params) -> str:

@@ -1,5 +1,6 @@
 """What a task has built before: which build can be reused, why none can, and its `previous` version."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,12 +35,15 @@ class History:
         """The caller's experiment, if that was their last run."""
         return self._last(experiment=True)
 
-    def reusable(self, key: str, committed: bool, stale_inputs: bool) -> tuple[api.Build | None, str | None]:
-        """Return a build with this key, or why those that have it will not do."""
-        same = self.client._connection.each(api.Build, "/builds", key=key)
+    def reusable(
+        self, key: str, committed: bool, stale_inputs: bool, among: Container[int] | None
+    ) -> tuple[api.Build | None, str | None]:
+        """Return a build with this key, or why those that have it will not do. A forced one replaces the earlier."""
+        listed = self.client._connection.each(api.Build, "/builds", key=key)
+        same = [build for build in listed if among is None or build.id in among]
         cause = None
         teams = self._teams and self._teams.id
-        for build in sorted(same, key=lambda build: (not build.commit, build.id != teams, build.id)):
+        for build in sorted(same, key=lambda build: (not build.commit, build.id != teams, -build.id)):
             if committed and not build.commit:  # It could never be promoted.
                 cause = cause or f"build {build.id} was made before its code was committed"
             elif not stale_inputs and self.client.build(build.id).stale:

@@ -7,9 +7,11 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from rwmeta.client.cache import files_under
@@ -33,9 +35,10 @@ _OURS = Path(__file__).resolve().parents[1]
 def inherited(recipe: Recipe) -> dict[str, str]:
     """The variables that a task gets from ours. Every other is withheld, since it would be in no key."""
     wanted = (name for name in os.environ if _INHERITED.fullmatch(name) or name in recipe.pass_env)
-    return {name: os.environ[name] for name in wanted if name not in recipe.env}
+    return {name: os.environ[name] for name in wanted if name not in recipe.env and name not in recipe.secrets}
 
 
+@cache
 def _variable_pin(name: str, value: str) -> str:
     """One in pass_env may be a secret, and the team can read its digest."""
     if _INHERITED.fullmatch(name):
@@ -49,10 +52,10 @@ class _Pythons:
     installed: set[Path] = field(default_factory=set)  # Folders of packages.
     helpers: set[Path] = field(default_factory=set)  # The other folders on sys.path.
     mapped: set[Path] = field(default_factory=set)  # Editable packages that are not on it.
+    digest: str = ""  # Of the installed files.
+    stamp: str = ""  # It changes when a package is installed or removed.
 
     def add(self, python: str, env: dict[str, str]) -> None:
-        absolute = filter(os.path.isabs, env.get("PYTHONPATH", "").split(os.pathsep))  # The others are in the code.
-        env = env | {"PYTHONPATH": os.pathsep.join(absolute)}
         command = [python, "-B", "-c", probe.LIST_PACKAGES + probe.LIST_PLACES]
         done = subprocess.run(command, env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode or not done.stdout.endswith(b"}\n"):
@@ -110,6 +113,34 @@ def _installed_files(folder: Path) -> Iterator[Path]:
 class Host:
     def __init__(self, home: Path) -> None:
         self._sources = Sources(home)
+        self._probed: dict[object, _Pythons] = {}
+        self._probing = threading.Lock()
+
+    def _pythons(self, programs: Iterable[str], env: dict[str, str]) -> _Pythons:
+        """Ask some Pythons what they have, once in a run and again after an installation.
+
+        An installed file that is edited in place counts from the next run on.
+        """
+        absolute = list(
+            filter(os.path.isabs, env.get("PYTHONPATH", "").split(os.pathsep))
+        )  # The others are in the code.
+        env, programs = env | {"PYTHONPATH": os.pathsep.join(absolute)}, list(programs)
+        key = (*programs, *sorted(env.items()))
+
+        def stamp(found: _Pythons) -> str:
+            return outside.by_status([*found.installed, *found.helpers, *map(Path, (*programs, *absolute))])
+
+        with self._probing:
+            if (found := self._probed.get(key)) is None or found.stamp != stamp(found):
+                found = _Pythons()
+                for python in programs:
+                    found.add(python, env)
+                found.stamp = stamp(found)
+                found.digest = outside.by_status(
+                    file for folder in found.installed for file in _installed_files(folder)
+                )
+                self._probed[key] = found
+        return found
 
     def environment(self, recipe: Recipe, params: Params, code: Path | None) -> Environment:
         given = inherited(recipe)
@@ -125,15 +156,12 @@ class Host:
         named += [module for path in named if path.suffix == ".py" and path.is_file() for module in _beside(path)]
         prefixes = (path.parent if path.name == "activate" else path for path in named)
         usual |= set(filter(None, (shutil.which("python3", path=f"{path}:{path}/bin") for path in prefixes)))
-        pythons = _Pythons()
         distinct = {
             (Path(p).parent, Path(p).resolve()): p for p in sorted(programs | usual) if _PYTHON.fullmatch(Path(p).name)
         }
-        for python in distinct.values():
-            pythons.add(python, env)
+        pythons = self._pythons(distinct.values(), env)
         packages = [f"{platform.system()}-{platform.machine()}", *sorted(pythons.packages)]
-        installed = outside.by_status(file for folder in pythons.installed for file in _installed_files(folder))
-        pins["the packages of its Python"] = digest_of([packages, installed])
+        pins["the packages of its Python"] = digest_of([packages, pythons.digest])
         pins |= {f"the program {program}": outside.by_status([Path(program)]) for program in programs}
         if any(Path(program).name == "rwmeta" for program in programs):
             pins["rwmeta"] = _content(_OURS, sorted(_OURS.glob("steps/*.py")))

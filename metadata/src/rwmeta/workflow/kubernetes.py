@@ -1,20 +1,20 @@
 """Runs tasks as Kubernetes Jobs, which Kueue admits. Their mounts are folders of the team's claim."""
 
+import math
 import os
-import sys
+import threading
 import uuid
 from dataclasses import replace
-from datetime import datetime
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from rwmeta.errors import Invalid, TaskFailed
+from rwmeta.errors import Cancelled, Invalid, Preempted, TaskFailed
 from rwmeta.fields import Params
 from rwmeta.jobs import manifests
 from rwmeta.jobs.manifests import Fields, literal
 from rwmeta.workflow import outside
-from rwmeta.workflow.folders import FolderRunner, mounted, prepare, variables, with_params
+from rwmeta.workflow.early import StoppedEarly
+from rwmeta.workflow.folders import FolderRunner, command_of, date, mounted, prepare, timed_out, variables, with_params
 from rwmeta.workflow.probe import LIST_PACKAGES
 from rwmeta.workflow.recipe import Recipe
 from rwmeta.workflow.runner import Environment, Job
@@ -24,15 +24,11 @@ if TYPE_CHECKING:
 
 _OWN = PurePosixPath("/rwmeta")
 """Where a pod has its job's folder."""
+_SECRET = "rwmeta"
+"""The Secret of the namespace that holds the tasks' secrets."""
 _TASKS = "rwmeta-tasks"
 """The site's Service by which the pods of a task find each other."""
 _INDEX = {"fieldRef": {"fieldPath": "metadata.annotations['batch.kubernetes.io/job-completion-index']"}}
-
-
-def _dated(file: Path, text: str, moment: datetime | None) -> None:
-    file.write_text(text)
-    if moment:
-        os.utime(file, (moment.timestamp(), moment.timestamp()))
 
 
 class KubernetesRunner(FolderRunner):
@@ -42,6 +38,7 @@ class KubernetesRunner(FolderRunner):
         super().__init__(home)
         self._team_folder, self._cluster = team_folder.resolve(), cluster
         self._environments: dict[str, Environment] = {}
+        self._pulling = threading.Lock()
         self._unseen = uuid.uuid4().hex
         if not team_folder.is_dir():
             raise Invalid(f"RWMETA_TEAM_FOLDER names {team_folder}, which is no folder")
@@ -68,7 +65,8 @@ class KubernetesRunner(FolderRunner):
 
     def environment(self, recipe: Recipe, params: Params, code: Path | None) -> Environment:
         """The image, and the files of the shared file system that the command names."""
-        image = self._image(recipe)
+        with self._pulling:
+            image = self._image(recipe)
         pins = {"its image": image.image}
         shared = {"/team": self._team_folder, "/datasets": Path(manifests.PLACES["datasets"])}
         for path in outside.named_paths(recipe, outside.tokens(recipe, params, {})):
@@ -110,6 +108,7 @@ class KubernetesRunner(FolderRunner):
 
         mounts = [mount(folder, _OWN), *(mount(source, path, read_only=True) for path, source in job.inputs.items())]
         mounts += [mount(mounted(folder, recipe, output.mount_path), output.mount_path) for output in recipe.outputs]
+        mounts.append(mount(self.kept(job.key).folder, _OWN / "kept"))
         tops = {PurePosixPath(entry["mountPath"]).parts[1] for entry in mounts}
         mounts += manifests.mounts("memory", "site-ca", *(name for name in ("team", "datasets") if name not in tops))
         values = {"HOME": "/tmp", "MASTER_ADDR": f"{name}-0.{_TASKS}", "MASTER_PORT": "29500"}
@@ -119,12 +118,13 @@ class KubernetesRunner(FolderRunner):
         values |= {"PYTHONUNBUFFERED": "1"} | {
             key: with_params(value, recipe, job.params) for key, value in recipe.env.items()
         }
-        env = manifests.variables(values | variables(job))
+        env = manifests.variables(values | variables(job, _OWN / "kept"))
+        env += [{"name": key, "valueFrom": {"secretKeyRef": {"name": _SECRET, "key": key}}} for key in recipe.secrets]
         env += [{"name": key, "valueFrom": _INDEX} for key in ("JOB_COMPLETION_INDEX", "PET_NODE_RANK")]
         env.append({"name": "RWMETA_METRICS", "value": f"{_OWN}/done-$(JOB_COMPLETION_INDEX).json"})
         container: Fields = {
             "image": self._image(recipe).image,
-            "command": [literal(with_params(word, recipe, job.params)) for word in (*recipe.command, *recipe.args)],
+            "command": list(map(literal, command_of(recipe, job.params))),
             "workingDir": str(_OWN / "work" / recipe.workdir),
             "env": env,
             "envFrom": [*manifests.SITE, manifests.TOKENS],
@@ -133,7 +133,14 @@ class KubernetesRunner(FolderRunner):
         container = manifests.with_gpus(recipe.gpus, container)
         if recipe.gpus and (rdma := os.environ.get("RWMETA_RDMA")):
             container["resources"]["limits"][rdma] = "1"
+        if recipe.cpus:
+            container.setdefault("resources", {})["requests"] = {"cpu": f"{math.ceil(recipe.cpus * 1000)}m"}
+        for bound in ("requests", "limits") if recipe.memory else ():
+            container.setdefault("resources", {}).setdefault(bound, {})["memory"] = str(recipe.memory)
         manifest = self._manifest(name, recipe, container, recipe.completions, subdomain=_TASKS)
+        manifest["spec"]["podFailurePolicy"] = manifests.on_disruption("FailJob")
+        if recipe.timeout:  # Kubernetes does not count the time for which Kueue holds a Job back.
+            manifest["spec"]["activeDeadlineSeconds"] = math.ceil(recipe.timeout)
         near = {"kueue.x-k8s.io/podset-preferred-topology": label} if (label := os.environ.get("RWMETA_NEAR")) else {}
         manifest["spec"]["template"]["metadata"] = {"labels": {"app.kubernetes.io/name": _TASKS}, "annotations": near}
         return manifest
@@ -141,17 +148,31 @@ class KubernetesRunner(FolderRunner):
     def _execute(self, job: Job, folder: Path, marks: list[Path]) -> None:
         """The Job's name follows from its folder, so the next client finds the one that a killed client left."""
         name = f"rwmeta-{uuid.uuid5(uuid.NAMESPACE_URL, self._in_claim(folder)).hex}"
+        secrets = self._cluster.secret(_SECRET) if job.recipe.secrets else {}
+        if missing := [key for key in job.recipe.secrets if not secrets.get(key)]:
+            how = f"kubectl create secret generic {_SECRET} --from-env-file=FILE"
+            raise Invalid(f"task {job.recipe.name} needs {missing[0]} in the Secret {_SECRET} of your namespace: {how}")
+        job.watch.hide(secrets[key] for key in job.recipe.secrets)
         if not (folder.exists() and self._cluster.has(name)):
             self._cluster.delete(name)
             prepare(job, folder)
+            (folder / "kept").mkdir()  # The container runtime would make this mount point as root.
             self._cluster.create(self._task(name, job, folder))
-        ended = self._cluster.wait(name, partial(print, file=sys.stderr, flush=True))
+        try:
+            ended = self._cluster.wait(name, job.watch.output, job.watch)
+        except (Cancelled, StoppedEarly, TaskFailed):  # After any other error, the next run takes the Job up.
+            self._cluster.delete(name)
+            raise
         if not ended.failure:
             _relink(job, folder)
-            _dated(folder / "node", "\n".join(ended.nodes), ended.started)
+            date(folder / "node", "\n".join(ended.nodes), ended.started.timestamp() if ended.started else None)
             for mark in marks:
-                _dated(mark, "", ended.finished)
+                date(mark, "", ended.finished.timestamp() if ended.finished else None)
         self._cluster.delete(name)
+        if ended.reason == "PodFailurePolicy":
+            raise Preempted(f"a pod of task {job.recipe.name} was evicted")
+        if ended.reason == "DeadlineExceeded":
+            raise timed_out(job.recipe, folder)
         if ended.failure:
             raise TaskFailed(f"task {job.recipe.name} failed: {ended.failure}. Its files are in {folder}")
 

@@ -1,5 +1,7 @@
 """Runs tasks as processes of this machine."""
 
+import fcntl
+import math
 import os
 import platform
 import re
@@ -8,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor, as_completed
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -16,17 +18,19 @@ from pathlib import Path, PurePosixPath
 from rwmeta.client.cache import link_or_copy
 from rwmeta.errors import Invalid, TaskFailed
 from rwmeta.fields import Params
-from rwmeta.workflow.folders import FolderRunner, mounted, prepare, variables, with_params
+from rwmeta.workflow.folders import FolderRunner, command_of, mounted, prepare, timed_out, variables, with_params
 from rwmeta.workflow.host import Host, inherited
+from rwmeta.workflow.output import Tail
 from rwmeta.workflow.recipe import Recipe, digest_of
-from rwmeta.workflow.runner import Environment, Job
+from rwmeta.workflow.runner import Environment, Job, Result
 
+GRACE_SECONDS = 10.0  # Between SIGTERM and SIGKILL.
 # The shell outlives a killed client, and leaves the mark from which the next one learns that the work is done.
 _MARKING = 'mark=$1; shift; "$@" && : > "$mark"'
 
 
-class LocalRunner(FolderRunner):
-    """It uses no image and reserves no GPU. The packages of the task's Python stand in the image's place."""
+class HostRunner(FolderRunner):
+    """Runs this machine's programs, with no image. The packages of the task's Python stand in the image's place."""
 
     def __init__(self, home: Path, cache: Path) -> None:
         super().__init__(home)
@@ -38,10 +42,17 @@ class LocalRunner(FolderRunner):
             return replace(found, pins=found.pins | {"the place of the cache": str(self._cache)})
         return found
 
+    def run(self, job: Job) -> Result:
+        if missing := [name for name in job.recipe.secrets if not os.environ.get(name)]:
+            raise Invalid(f"task {job.recipe.name} needs the secret {missing[0]}: set that variable")
+        job.watch.hide(os.environ[name] for name in job.recipe.secrets)
+        return super().run(job)
+
     def input_name(self, mount_path: str) -> str:
         return PurePosixPath(mount_path).name if mount_path[0] == "/" else ""
 
-    def _execute(self, job: Job, folder: Path, marks: list[Path]) -> None:
+    def _lay_out(self, job: Job, folder: Path) -> tuple[list[str], dict[str, str]]:
+        """Fill the job's folder, and return its command and its variables."""
         recipe = job.recipe
         prepare(job, folder)
         places = {out.mount_path: _plain(mounted(folder, recipe, out.mount_path), self._jobs) for out in recipe.outputs}
@@ -54,37 +65,86 @@ class LocalRunner(FolderRunner):
                 place.symlink_to(source)
             else:  # A real folder, because find and cp do not enter a symbolic link as they would a mount.
                 shutil.copytree(source, place, copy_function=link_or_copy, dirs_exist_ok=True)
+        env = {"PYTHONUNBUFFERED": "1"} | inherited(recipe) | {name: os.environ[name] for name in recipe.secrets}
+        env |= {name: with_params(_placed(value, places), recipe, job.params) for name, value in recipe.env.items()}
+        env |= variables(job, self.kept(job.key).folder)
+        return command_of(recipe, job.params, lambda word: _placed(word, places)), env
+
+
+class LocalRunner(HostRunner):
+    """It reserves no GPU, so tasks that need some take turns."""
+
+    parallel = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+    def slots(self, recipe: Recipe) -> tuple[int, bool]:
+        return math.ceil((recipe.cpus or 1) * recipe.completions), bool(recipe.gpus)
+
+    def _execute(self, job: Job, folder: Path, marks: list[Path]) -> None:
+        command, env = self._lay_out(job, folder)
         (folder / "node").write_text(platform.node())
         started_ns = (folder / "node").stat().st_mtime_ns
-        command = [_expand(word, job, places) for word in (*recipe.command, *recipe.args)]
-        env = inherited(recipe) | {name: _expand(value, job, places) for name, value in recipe.env.items()}
-        env |= variables(job)
+        job.watch.running([platform.node()])
         running: list[subprocess.Popen[bytes]] = []
-        with ThreadPoolExecutor(len(marks)) as pool:
+        # A pipe would end the task when the client is killed. The file has no name, since it may hold a secret.
+        with tempfile.TemporaryFile(dir=folder) as output:
+            fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)
+            tail = Tail(output.fileno(), job.watch.output)
             try:
                 for index, mark in enumerate(marks):
                     process = subprocess.Popen(
-                        ["/bin/sh", "-c", _MARKING, recipe.name, mark, *command],
-                        cwd=folder / "work" / recipe.workdir,
+                        ["/bin/sh", "-c", _MARKING, job.recipe.name, mark, *command],
+                        cwd=folder / "work" / job.recipe.workdir,
                         env=env | {"JOB_COMPLETION_INDEX": str(index), "RWMETA_METRICS": f"{mark}.json"},
                         stdin=subprocess.DEVNULL,
-                        stdout=2,  # Standard output is for rwmeta's own report.
+                        stdout=output,
+                        stderr=output,
                         pass_fds=[self._locks[job.key]],
-                        process_group=0 if len(marks) > 1 else None,
+                        process_group=0,
                     )
                     running.append(process)
-                waits = {pool.submit(process.wait): index for index, process in enumerate(running)}
-                for wait in as_completed(waits):
-                    if status := wait.result():
-                        part = f" (completion {waits[wait]})" if len(marks) > 1 else ""
-                        raise TaskFailed(
-                            f"task {recipe.name}{part} ended with status {status}. Its files are in {folder}"
-                        )
-            finally:  # The other completions may be waiting for the one that failed.
-                for process in (process for process in running if process.returncode is None):
-                    with suppress(ProcessLookupError):
-                        (os.killpg if len(marks) > 1 else os.kill)(process.pid, signal.SIGKILL)
+                _wait(job, folder, running, tail)
+            except BaseException:  # The other completions may be waiting for one that failed.
+                _end(running)
+                marks[0].unlink(missing_ok=True)
+                raise
+            finally:
+                tail.read(to_the_end=True)
                 job.check_inputs(started_ns)
+
+
+def _wait(job: Job, folder: Path, running: list[subprocess.Popen[bytes]], tail: Tail) -> None:
+    deadline = time.monotonic() + (job.recipe.timeout or math.inf)
+    while True:
+        statuses = [process.poll() for process in running]
+        for index, status in ((index, status) for index, status in enumerate(statuses) if status):
+            part = f" (completion {index})" if len(running) > 1 else ""
+            raise TaskFailed(f"task {job.recipe.name}{part} ended with status {status}. Its files are in {folder}")
+        if None not in statuses:
+            return
+        tail.read()
+        job.watch.check()
+        if time.monotonic() > deadline:
+            raise timed_out(job.recipe, folder)
+        with suppress(subprocess.TimeoutExpired):
+            running[statuses.index(None)].wait(0.2)
+
+
+def _end(running: list[subprocess.Popen[bytes]]) -> None:
+    """End the processes and all that they started. They get some time to write a checkpoint."""
+
+    def send(process: subprocess.Popen[bytes], number: int) -> bool:
+        process.poll()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, number)
+            return True
+        return False
+
+    deadline, left = time.monotonic() + GRACE_SECONDS, [one for one in running if send(one, signal.SIGTERM)]
+    while (left := [process for process in left if send(process, 0)]) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for process in left:
+        send(process, signal.SIGKILL)
+        process.wait()
 
 
 def _plain(path: Path, root: Path) -> Path:
@@ -100,8 +160,8 @@ def _plain(path: Path, root: Path) -> Path:
     return links / digest_of(str(root))[:16] / path.relative_to(root)
 
 
-def _expand(word: str, job: Job, places: dict[str, Path]) -> str:
-    """Put in the parameters, and the real places of absolute mount paths: mounting at them would need root."""
+def _placed(word: str, places: dict[str, Path]) -> str:
+    """Put in the real places of absolute mount paths: mounting at them would need root."""
     if absolute := "|".join(re.escape(path) for path in places if path[0] == "/"):
         word = re.sub(rf"(?<![\w./}})*~-])(?:{absolute})(?![\w.-])", lambda match: str(places[match[0]]), word)
-    return with_params(word, job.recipe, job.params)
+    return word

@@ -11,7 +11,7 @@ from blake3 import blake3
 
 from rwmeta.client.digests import digest_and_size
 from rwmeta.fields import Params
-from rwmeta.workflow.folders import with_params
+from rwmeta.workflow.folders import command_of, with_params
 from rwmeta.workflow.recipe import Recipe
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "HOME", "TMPDIR")
@@ -29,11 +29,12 @@ _HASHED_BYTES = 64 << 20
 def tokens(recipe: Recipe, params: Params, inherited: dict[str, str]) -> set[str]:
     """Every part of the command, the parameters and `env` that could be a path. What a shell writes to is left out."""
     env = {name: with_params(value, recipe, params) for name, value in recipe.env.items()}
-    words = [with_params(word, recipe, params) for word in (*recipe.command, *recipe.args)]
+    words = command_of(recipe, params)
     used = {name for word in words for name in _VARIABLE.findall(word)}
     words += [value for name, value in env.items() if name not in used and name not in _SEARCH_PATHS]
     placed = {name for word in (*recipe.command, *recipe.args) for name in params if f"params.{name}" in word}
-    words += [value for name, value in params.items() if isinstance(value, str) and name not in placed]
+    unplaced = (value if isinstance(value, list) else [value] for name, value in params.items() if name not in placed)
+    words += [value for values in unplaced for value in values if isinstance(value, str)]
     found = set()
     for word in words:
         read = _WRITTEN.sub(lambda match: match["text"] or " ", word)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from rwmeta import api
 from rwmeta.errors import Conflict
-from rwmeta.fields import Params, spelled
+from rwmeta.fields import Measure, Params
 from rwmeta.workflow.model import Task
 
 
@@ -31,6 +31,10 @@ class Recipe(Task):
     reports: list[str] = Field(default_factory=list)  # The workflow's tasks that report on its outputs.
     workflow_file: str | None = None  # Its name, if it is YAML.
     rebuilding: bool = False
+    forced: bool = False
+    is_piece: bool = False
+    pieces: dict[str, int] = Field(default_factory=dict)  # The builds that a foreach's build gathers, by folder.
+    progress: list[tuple[int, Measure]] = Field(default_factory=list)  # What a trial wrote to RWMETA_PROGRESS.
     pinned: dict[str, str] = Field(default_factory=dict)  # What `pins` gave for the build that has this recipe.
 
     @classmethod
@@ -44,6 +48,10 @@ class Recipe(Task):
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
+
+    def kept(self) -> dict[str, Any]:
+        """As the service keeps it: without what holds for one run only."""
+        return self.stored() | {"rebuilding": False, "forced": False}
 
     def pins(self, params: Params, inputs: Sequence[api.Version], environment: Mapping[str, str]) -> dict[str, str]:
         """All that can change a task's result, as digests under the words that say why a task ran.
@@ -65,10 +73,6 @@ class Recipe(Task):
             **environment,
         }
         return {name: digest_of(value)[:32] for name, value in pinned.items()}
-
-    def word(self, name: str, value: object) -> str:
-        """A parameter's value as it was typed."""
-        return self.spellings.get(name, {}).get(spelled(value), spelled(value))
 
 
 def digest_of(value: object) -> str:

@@ -1,21 +1,21 @@
 """One run of some tasks: finds their inputs, reuses or builds each, and says whose the result is."""
 
-import uuid
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rwmeta import api
-from rwmeta.client.cache import expose_edits
-from rwmeta.client.core import Client
-from rwmeta.client.scan import scan
-from rwmeta.errors import Conflict, NotFound, RwmetaError, needs_extra
+from rwmeta.errors import Conflict, NotFound, needs_extra
 from rwmeta.fields import Params
+from rwmeta.workflow import pieces
+from rwmeta.workflow.attempts import Unit
+from rwmeta.workflow.builder import Builder, Built, WouldRun
+from rwmeta.workflow.early import MedianRule, Progress
 from rwmeta.workflow.history import History
 from rwmeta.workflow.model import Input
-from rwmeta.workflow.recipe import Recipe, digest_of
-from rwmeta.workflow.runner import Environment, Job, Runner
+from rwmeta.workflow.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,19 @@ class Outcome:
     reused: bool
     reason: str | None = None  # Why it ran.
     experiment: str | None = None  # Why its outputs are the latest for its author only.
+    run: int = 0  # The id of the run's record.
 
 
 class Run:
-    def __init__(self, client: Client, runner: Runner, say: Callable[[str], object]) -> None:
-        self._client, self.runner, self._say = client, runner, say
+    """Each task has a thread, which starts when the tasks that it needs have ended."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._client, self._builder = builder.client, builder
+        self._lock = threading.Lock()
         self.measured: dict[int, api.Build] = {}
         # Each volume is looked up once, so that all tasks see one version even if another arrives meanwhile.
         self._latest: dict[str, api.Version] = {}
+        self._production: dict[str, api.Version] = {}
         self._experiments: set[str] = set()  # Volumes as TEAM/NAME, and tasks as WORKFLOW:TASK.
 
     def volume(self, name: str | None) -> str:
@@ -59,7 +64,11 @@ class Run:
     def _resolve(self, history: History, given: Input, accepted: bool = False) -> api.Version:
         if isinstance(given.version, int):
             return self._client.version(self.volume(given.name), given.version)
-        latest = self._look_up(self.volume(given.name), history.recipe.rebuilding)
+        with self._lock:
+            if given.version == "production":
+                volume = self.volume(given.name)
+                return self._production.setdefault(volume, self._client.version(volume, "production"))
+            latest = self._look_up(self.volume(given.name), history.recipe.rebuilding)
         if given.version == "latest" or (accepted and history.has_accepted(latest)):
             return latest
         return history.previous(latest)
@@ -74,130 +83,96 @@ class Run:
     def code(self, recipe: Recipe) -> Path | None:
         if not (code := recipe.stored_code):
             return None
+        if not code.version:
+            raise WouldRun("no build has its code")
         version = self._client.version(code.volume, code.version)
         if version.digest != code.digest:
             raise Conflict(f"a file was erased from the code of {recipe.workflow}/{recipe.name}: run its workflow")
         return self._client._mount_for_task(version)
 
-    def task(self, recipe: Recipe) -> Outcome:
+    def _unit(
+        self, task: int, recipe: Recipe, code: Path | None, chosen: Params, inputs: Sequence[api.Version]
+    ) -> Unit:
+        environment = self._builder.runner.environment(recipe, params := recipe.params | chosen, code)
+        if environment.uncommitted and recipe.rebuilding:
+            raise Conflict(f"{environment.uncommitted}: check that commit out, or run the workflow")
+        part = " ".join(f"{name}={value}" for name, value in chosen.items())
+        return Unit(task, recipe, params, inputs, environment, code, part)
+
+    def _pieces(
+        self, task: int, recipe: Recipe, code: Path | None, inputs: Sequence[api.Version]
+    ) -> tuple[Unit, dict[str, Unit]]:
+        """Return a foreach task as a whole, and its pieces by their folders."""
+        each = pieces.as_piece(recipe)
+        split = pieces.split(self._client, recipe, inputs)
+        parts = {folder: self._unit(task, each, code, *piece) for folder, piece in split.items()}
+        environments = [part.environment for part in parts.values()]
+        # What the pieces name is in their own keys.
+        shared = {name: pin for name, pin in environments[0].pins.items() if not name.startswith("the file ")}
+        uncommitted = next((environment.uncommitted for environment in environments if environment.uncommitted), None)
+        environment = replace(environments[0], pins=shared, uncommitted=uncommitted)
+        return Unit(task, recipe, recipe.params, inputs, environment, code), parts
+
+    def _build(self, history: History, unit: Unit) -> Built:
+        # A check does not judge a change again that it has accepted, as it would once a raised limit is put back.
+        if unit.recipe.kind == "report" or not unit.recipe.outputs:
+            accepted = [self._resolve(history, given, accepted=True) for given in unit.recipe.inputs]
+            if accepted != unit.inputs and not self._builder.reusable(history, unit)[0]:
+                unit = replace(unit, inputs=accepted)
+        return self._builder.build(history, unit)
+
+    def task(self, number: int, recipe: Recipe) -> Outcome:
         history, code = History(self._client, recipe), self.code(recipe)
         inputs = [self._resolve(history, given) for given in recipe.inputs]
         reasons: list[str] = []
         uncommitted: list[str] = []
 
-        def build(chosen: Params) -> api.Build:
-            params = recipe.params | chosen
-            label = " ".join([f"{recipe.workflow}/{recipe.name}", *(f"{name}={chosen[name]}" for name in chosen)])
-            environment = self.runner.environment(recipe, params, code)
-            if environment.uncommitted and recipe.rebuilding:
-                raise Conflict(f"{environment.uncommitted}: check that commit out, or run the workflow")
-            uncommitted.extend(filter(None, [environment.uncommitted]))
-            done, reason = self._reuse_or_run(history, params, inputs, environment, code, label)
+        def note(unit: Unit, done: api.Build, reason: str | None) -> api.Build:
+            uncommitted.extend(filter(None, [unit.environment.uncommitted]))
             reasons.extend(filter(None, [reason]))
             if done.metrics:
                 self.measured[done.id] = done
             return done
 
+        def trial(chosen: Params, rule: MedianRule | None) -> tuple[api.Build, Progress]:
+            unit = replace(self._unit(number, recipe, code, chosen, inputs), judge=rule)
+            done = note(unit, *self._build(history, unit))
+            if not rule:
+                return done, []
+            # A trial that ended before the rule looked at it is judged like a slower one.
+            rule(progress := Recipe.read(self._client.build(done.id).recipe, f"build {done.id}").progress)
+            return done, progress
+
         if recipe.search:
             with needs_extra("experiments", "a search"):
                 from rwmeta.workflow.search import best_trial
-            best = best_trial(recipe.search, build, self._say)
+            best = best_trial(recipe.search, trial, self._builder.say)
+        elif recipe.foreach:
+            whole, parts = self._pieces(number, recipe, code, inputs)
+            best = note(whole, *self._builder.for_each(history, whole, parts))
         else:
-            best = build({})
+            best = trial({}, None)[0]
         if recipe.commit and not best.commit:
             uncommitted.append("a helper or a named file changed while it ran")
         experiment = recipe.experiment or next(iter(uncommitted), None) or self._builds_on_experiment(recipe)
-        stored = recipe.model_copy(update={"rebuilding": False}).stored()
-        current = api.Current(build=best.id, recipe=stored, experiment=bool(experiment))
-        self._client._connection.send("PUT", "/current", current)
-        self._latest |= {link.volume: self._client.version(link.volume, link.version) for link in best.outputs}
-        made = {f"{recipe.workflow}:{recipe.name}", *(link.volume for link in best.outputs)}
-        self._experiments = self._experiments | made if experiment else self._experiments - made
-        return Outcome(best, not reasons, next(iter(reasons), None), experiment)
+        if not self._builder.dry:
+            current = api.Current(build=best.id, recipe=recipe.kept(), experiment=bool(experiment))
+            self._client._connection.send("PUT", "/current", current)
+        outputs = {link.volume: self._client.version(link.volume, link.version) for link in best.outputs}
+        made = {f"{recipe.workflow}:{recipe.name}", *outputs}
+        with self._lock:
+            self._latest |= outputs
+            self._experiments = self._experiments | made if experiment else self._experiments - made
+        return Outcome(best, not reasons, next(iter(reasons), None), experiment, self._builder.record.run)
 
-    def _reuse_or_run(
-        self,
-        history: History,
-        params: Params,
-        inputs: list[api.Version],
-        environment: Environment,
-        code: Path | None,
-        label: str,
-    ) -> tuple[api.Build, str | None]:
-        """Return the build, and why it had to run."""
-        recipe = history.recipe
-        committed = bool(recipe.commit and not environment.uncommitted)
-
-        def reusable(read: list[api.Version]) -> tuple[api.Build | None, str | None]:
-            key = digest_of(recipe.pins(params, read, environment.pins))
-            return history.reusable(key, committed, any(version.stale for version in read))
-
-        # A check does not judge a change again that it has accepted, as it would once a raised limit is put back.
-        if recipe.kind == "report" or not recipe.outputs:
-            accepted = [self._resolve(history, given, accepted=True) for given in recipe.inputs]
-            if accepted != inputs and not reusable(inputs)[0]:
-                inputs = accepted
-        pins = recipe.pins(params, inputs, environment.pins)
-        with self.runner.claim(key := digest_of(pins)):
-            done, cause = reusable(inputs)
-            if done:
-                self._say(f"{label}: reusing build {done.id}")
-                return done, None
-            reason = cause or history.changes(pins)
-            self._say(f"{label}: running, because {reason}")
-            pinned = recipe.model_copy(update={"pinned": pins, "rebuilding": False})
-            return self.execute(pinned, params, inputs, environment, code, key), reason
-
-    def execute(
-        self,
-        recipe: Recipe,
-        params: Params,
-        inputs: Sequence[api.Version],
-        environment: Environment,
-        code: Path | None,
-        key: str,
-        reproduces: int | None = None,
-    ) -> api.Build:
-        client, runner = self._client, self.runner
-        pairs = list(zip(recipe.inputs, inputs, strict=True))
-        folders = {
-            g.mount_path: client._mount_for_task(version, runner.input_name(g.mount_path)) for g, version in pairs
-        }
-
-        def check_inputs(since_ns: int) -> None:
-            for given, version in pairs:
-                with suppress(RwmetaError):  # The task's own outcome matters more.
-                    expose_edits(folders[given.mount_path], client.files(version.volume, version.version), since_ns)
-
-        result = runner.run(Job(key, recipe, params, code, folders, check_inputs))
-        # What changed meanwhile may have been read either way, so such a build stands for no key.
-        after = runner.environment(recipe, params, code)
-        uses = [
-            api.Use(volume=v.volume, version=v.version, digest=v.digest, follows=given.version == "latest")
-            for given, v in pairs
-        ]
-        if stored := recipe.stored_code:
-            uses.append(api.Use(volume=stored.volume, version=stored.version, digest=stored.digest, follows=False))
-        roots, advice = [result.folder, *folders.values()], ": remove it or replace it with a copy, and run again"
-        return client.record(
-            api.NewBuild(
-                uid=uuid.uuid4(),
-                workflow=recipe.workflow,
-                task=recipe.name,
-                kind=recipe.kind,
-                key=None if reproduces or after.pins != environment.pins else key,
-                commit=None if environment.uncommitted or after.uncommitted else recipe.commit,
-                image=environment.image,
-                packages=environment.packages,
-                params=params,
-                metrics=result.metrics,
-                nodes=result.nodes,
-                started=result.started,
-                finished=result.finished,
-                reproduces=reproduces,
-                inputs=uses,
-                outputs=[client._upload(name, scan(out, roots, advice=advice)) for name, out in result.outputs.items()],
-                recipe=recipe.stored(),
-                current=False,
-            )
-        )
+    def reproduce(self, recipe: Recipe, old: api.Build) -> api.Build:
+        """Run a build again with its parameters and its inputs, and reuse nothing."""
+        inputs = [self._client.version(link.volume, link.version) for link in old.inputs[: len(recipe.inputs)]]
+        code, builder = self.code(recipe), self._builder
+        if recipe.foreach and not recipe.is_piece:
+            whole, parts = self._pieces(1, recipe, code, inputs)
+            earlier = {id(part): recipe.pieces[folder] for folder, part in parts.items()}
+            return builder.gather(whole, parts, lambda part: builder.reproduce(part, earlier[id(part)]), old.id)
+        if recipe.foreach and recipe.foreach.input:
+            inputs = pieces.split(self._client, recipe, inputs)[str(old.params[recipe.foreach.param])][1]
+        return builder.reproduce(replace(self._unit(1, recipe, code, old.params, inputs), part=""), old.id)

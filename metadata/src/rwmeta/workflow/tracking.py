@@ -10,8 +10,12 @@ from rwmeta.client.cache import locked
 from rwmeta.errors import RwmetaError, needs_extra
 
 
-def copy_to_mlflow(uri: str, team: str, builds: Iterable[Build], home: Path) -> None:
-    """A build that is there already is skipped, so a copy that failed is made up for by the next."""
+def copy_to_mlflow(uri: str, team: str, builds: Iterable[Build], home: Path) -> dict[str, str]:
+    """Return the id of each workflow's experiment.
+
+    A build that is there already is skipped, so a copy that failed is made up for by the next.
+    """
+    experiments = {}
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     with needs_extra("experiments", "MLFLOW_TRACKING_URI"):
         from mlflow import MlflowClient, MlflowException
@@ -26,6 +30,7 @@ def copy_to_mlflow(uri: str, team: str, builds: Iterable[Build], home: Path) -> 
                 # A local store would otherwise put its artifacts in the current folder.
                 artifacts = str(home / "mlflow-artifacts") if uri.startswith("sqlite:") else None
                 experiment = known.experiment_id if known else mlflow.create_experiment(name, artifacts)
+                experiments[build.workflow] = str(experiment)
                 runs = mlflow.search_runs([experiment], f"tags.`rwmeta.uid` = '{build.uid}'")
                 if runs and runs[0].info.status == "FINISHED":
                     continue
@@ -41,3 +46,4 @@ def copy_to_mlflow(uri: str, team: str, builds: Iterable[Build], home: Path) -> 
                 mlflow.set_terminated(run.info.run_id, end_time=finished)
     except MlflowException as error:
         raise RwmetaError(f"the builds are recorded, but MLflow failed. Run again to copy them: {error}") from error
+    return experiments

@@ -1,0 +1,1 @@
+"""Read-only pages under /ui/. They have no script, and all their links are relative."""
