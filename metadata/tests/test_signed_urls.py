@@ -8,7 +8,7 @@ import pytest
 
 from helpers import fetched, folder, put
 from rwmeta import Denied, api
-from rwmeta.client.connection import Connection
+from rwmeta.client.http import Http
 from rwmeta.service import s3, tokens
 
 FILES = {f"{number}.bin": bytes([number]) * 10 for number in range(5)}
@@ -16,7 +16,7 @@ FILES = {f"{number}.bin": bytes([number]) * 10 for number in range(5)}
 
 def expired(monkeypatch, reply, then=lambda: None):
     """A reply of this type that lists several files arrives after its URLs have expired. Returns S3's refusals."""
-    call, request, refusals = Connection.call, Connection.request, []
+    call, request, refusals = Http.call, Http.request, []
 
     def late(self, kind, method, path, body=None, **query):
         if kind is not reply or query.get("limit") == 1 or (body and len(body.files) == 1):
@@ -33,8 +33,8 @@ def expired(monkeypatch, reply, then=lambda: None):
         refusals.extend([answer] * (answer.status == 403))
         return answer
 
-    monkeypatch.setattr(Connection, "call", late)
-    monkeypatch.setattr(Connection, "request", counting)
+    monkeypatch.setattr(Http, "call", late)
+    monkeypatch.setattr(Http, "request", counting)
     return refusals
 
 
@@ -52,8 +52,8 @@ def test_an_upload_renews_its_urls(cluster, monkeypatch):
 
 def test_a_download_renews_its_urls_on_every_page(cluster, monkeypatch):
     cluster.red.create("drives", folder(FILES))
-    pages = Connection.pages
-    monkeypatch.setattr(Connection, "pages", lambda *given, **query: pages(*given, **{"limit": 3} | query))
+    pages = Http.pages
+    monkeypatch.setattr(Http, "pages", lambda *given, **query: pages(*given, **{"limit": 3} | query))
     refusals = expired(monkeypatch, api.Page[api.StoredFile])
     assert (fetched(cluster.red, "drives"), len(refusals)) == (FILES, len(FILES))
 

@@ -17,7 +17,7 @@ _MOST_BYTES = 1 << 20
 Url = Annotated[str, Field(pattern=r"^https://")]
 
 
-class Urls(BaseModel):
+class Urls(BaseModel, defer_build=True):
     metadata: Url
     mlflow: Url
     objects: Url
@@ -25,19 +25,19 @@ class Urls(BaseModel):
     inference: Url
 
 
-class S3Key(BaseModel):
+class S3Key(BaseModel, defer_build=True):
     access_key: str
     secret_key: str
 
 
-class Membership(BaseModel):
+class Membership(BaseModel, defer_build=True):
     gid: int
     token: str
     context: str
     """Of the kubeconfig."""
 
 
-class Credentials(BaseModel):
+class Credentials(BaseModel, defer_build=True):
     format: Literal[1]
     site: str
     name: str

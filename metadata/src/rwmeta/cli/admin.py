@@ -49,7 +49,6 @@ def serve(run: Run) -> None:
     tls = {"ssl_certfile": run.tls_certificate, "ssl_keyfile": run.tls_key}
     app = create_app(backend, identify)
     gc.freeze()  # Or every few large answers would wait while Python looks through all that was imported.
-    gc.set_threshold(50_000)  # More than the objects of one wide answer.
     uvicorn.run(app, host=run.host, port=run.port, log_level="warning", ws="none", **tls)
 
 

@@ -1,6 +1,8 @@
 """Parses the command line. Exit 0: all is well. 1: a fault was found. 2: bad input or usage."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -42,6 +44,11 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if (
+        arguments is None
+    ):  # The process is ours. Looking for garbage among the libraries takes a tenth of a short command.
+        gc.set_threshold(50_000)  # More than the objects of one wide answer, too.
+        atexit.register(gc.freeze)
     run = parser().parse_args(arguments, Run())
     try:
         return run.function(run) or 0

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import urllib3
 from blake3 import blake3
 
 from rwmeta.api import File, StoredFile
@@ -97,6 +96,8 @@ def _stream(connection: Connection, file: StoredFile) -> Iterator[bytes]:
             raise missing
         yield from chunks(path)
         return
+    import urllib3  # It takes as long to load as a short command on a laptop takes to run.
+
     with connection.request("GET", str(file.location), preload_content=False, decode_content=False) as reply:
         if reply.status != 200:
             raise missing if reply.status == 404 else failure(reply.status, f"for {file.path!r}")

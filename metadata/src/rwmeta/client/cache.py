@@ -44,6 +44,9 @@ def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[
 def remove_tree(folder: Path) -> None:
     """Remove a folder, read-only or not, if it is there."""
     if folder.exists():
+        with suppress(PermissionError):
+            shutil.rmtree(folder)
+            return
         for parent, _, _ in os.walk(folder):
             with suppress(PermissionError):
                 Path(parent).chmod(0o700)

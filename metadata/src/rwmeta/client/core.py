@@ -76,8 +76,11 @@ class Client:
                 str(person.ca_file),
             )
         self._is_laptop = not url
+        self._connection: Connection
         if url:
-            self._connection = Connection(url, (token or os.environ.get("RWMETA_TOKEN", "")).strip(), retries, ca_file)
+            from rwmeta.client.http import Http
+
+            self._connection = Http(url, (token or os.environ.get("RWMETA_TOKEN", "")).strip(), retries, ca_file)
         else:
             with needs_extra("local", "working with no RWMETA_URL"):
                 from rwmeta.service.direct import Direct

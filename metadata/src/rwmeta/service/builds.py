@@ -9,7 +9,7 @@ from rwmeta.errors import Conflict, Invalid
 from rwmeta.fields import Digest, Name, Number, Text, VolumeName
 from rwmeta.service.calls import AfterNumber, Caller, Limit, owner_and_name, page
 from rwmeta.service.current import make_current, own_build
-from rwmeta.service.database import upsert
+from rwmeta.service.database import inserting
 from rwmeta.service.erasing import mark_stale
 from rwmeta.service.routes import Router
 from rwmeta.service.summaries import load
@@ -28,8 +28,8 @@ def record_build(call: Caller, new: api.NewBuild) -> api.Build:
     with call.database.writing() as db:
         if new.reproduces:
             own_build(db, call, new.reproduces)
-        insert = upsert(db, builds).values(**facts, team=call.team, created_by=call.name)
-        build = db.execute(insert.on_conflict_do_nothing().returning(builds)).first()
+        insert = inserting(db, builds, replace=False).returning(builds.c.id, builds.c.workflow, builds.c.task)
+        build = db.execute(insert, facts | {"team": call.team, "created_by": call.name}).first()
         if build is None:  # The same request again.
             return load(db, db.scalars(sa.select(builds.c.id).filter_by(team=call.team, uid=new.uid)).all())[0]
         stale = False
@@ -43,7 +43,7 @@ def record_build(call: Caller, new: api.NewBuild) -> api.Build:
             )
         for position, draft in enumerate(new.outputs):
             made = seal(db, call, draft, new.kind)
-            db.execute(outputs.insert().values(build_id=build.id, position=position, version_id=made))
+            db.execute(outputs.insert(), {"build_id": build.id, "position": position, "version_id": made})
         if stale:
             mark_stale(db, [build.id])
         if new.current:

@@ -11,7 +11,7 @@ from rwmeta.errors import Invalid
 from rwmeta.places import blob_name
 from rwmeta.service import erasing
 from rwmeta.service.backend import Backend
-from rwmeta.service.database import Database, upsert
+from rwmeta.service.database import Database, inserting
 from rwmeta.service.tables import blobs, files, former_files, inputs, logs, outputs, runs, versions, volumes
 
 BATCH = 200  # Writers wait while one batch of blobs is deleted.
@@ -85,10 +85,10 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
         with database.writing(alone=True) as db:
             if db.scalar(_expired(before).where(versions.c.id == version)):
                 named = sa.select(versions.c.volume_id, files.c.path, files.c.digest, files.c.team).join(files)
-                former = upsert(db, former_files).from_select(
+                former = inserting(db, former_files, replace=False).from_select(
                     former_files.c.keys(), named.where(versions.c.id == version)
                 )
-                db.execute(former.on_conflict_do_nothing())
+                db.execute(former)
                 db.execute(files.delete().filter_by(version_id=version))
                 db.execute(versions.delete().filter_by(id=version))
                 taken.versions += 1

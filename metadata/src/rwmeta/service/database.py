@@ -4,6 +4,8 @@ import json
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +104,7 @@ def upgrade(connection: sa.Connection, revision: str) -> None:
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # Database.writing begins transactions itself.
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA journal_mode = TRUNCATE")  # As safe as the default, on NFS too, and makes no new files.
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
@@ -110,18 +113,25 @@ def _prepare_postgresql(connection: Any, _: object) -> None:
     connection.commit()
 
 
-def upsert(connection: sa.Connection, table: sa.Table) -> Any:
+def matching(table: sa.Table, *columns: str) -> sa.ColumnElement[bool]:
+    """Compare each column with the parameter `its_COLUMN`, for a statement that is built once.
+
+    Building one takes several times as long as SQLite needs to run it, and each task of a workflow runs dozens.
+    """
+    return sa.and_(*(table.c[name] == sa.bindparam(f"its_{name}") for name in columns))
+
+
+def its(**values: object) -> dict[str, object]:
+    """The parameters of ``matching``."""
+    return {f"its_{name}": value for name, value in values.items()}
+
+
+def upsert(dialect: str, table: sa.Table) -> Any:
     """An INSERT that has ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(table)
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
-# The two below hand PostgreSQL a thousand values as one parameter. As a thousand, they cost more than the query.
+# `among` and `insert_rows` hand PostgreSQL a thousand values as one parameter: a thousand cost more than the query.
 
 
 def among(
@@ -129,6 +139,8 @@ def among(
 ) -> sa.ColumnElement[bool]:
     """The values are digests or numbers, so none has a comma."""
     if connection.dialect.name == "sqlite":
+        if len(values) <= 100:
+            return column.in_(list(values))
         # As one parameter too, since SQLite takes only so many.
         listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(sa.select(listed.c.value))
@@ -140,14 +152,23 @@ def among(
     return column == sa.any_(numbers.cast(sa.ARRAY(sa.Integer)))
 
 
+@cache
+def _inserting(dialect: str, table: sa.Table, replace: bool) -> Any:
+    insert = upsert(dialect, table)
+    if not replace:
+        return insert.on_conflict_do_nothing()
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=others)
+
+
+def inserting(connection: sa.Connection, table: sa.Table, replace: bool) -> Any:
+    """An INSERT of whole rows. One whose key is taken replaces the old row, or is dropped."""
+    return _inserting(connection.dialect.name, table, replace)
+
+
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], replace: bool) -> None:
-    """Insert whole rows, in order. One whose key is taken replaces the old row, or is dropped."""
-    insert = upsert(connection, table)
-    if replace:
-        others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=others)
-    else:
-        insert = insert.on_conflict_do_nothing()
+    """Insert many rows in order, as ``inserting`` does."""
+    insert = inserting(connection, table, replace)
     if rows and connection.dialect.name == "sqlite":
         connection.execute(insert, rows)
     elif rows:

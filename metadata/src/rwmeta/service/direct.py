@@ -1,7 +1,9 @@
 """Calls the service's routes in this process, so that a laptop runs a cluster's code with nothing to start."""
 
 import inspect
+import math
 import os
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -57,19 +59,26 @@ class Direct(Connection):
     """Its one caller owns the files, and so holds every right."""
 
     def __init__(self, home: Path) -> None:
-        super().__init__("http://localhost", "", 0)
+        super().__init__()
         backend, name = laptop_backend(home), os.environ.get("USER") or f"uid-{os.getuid()}"
         self._call = Caller(backend.database, backend.store, "local", name, owns_all=True)
+        self._looked = -math.inf
 
     def close(self) -> None:
         self._call.database.engine.dispose()
+
+    def _look_for_erasures(self) -> None:
+        """Another process may have erased something. One look a second is enough, since it only tidies the cache."""
+        if time.monotonic() > self._looked + 1:
+            self._looked = time.monotonic()
+            self._note_erasure(last_erasure(self._call.database))
 
     def exchange(self, method: str, path: str, query: dict[str, str], body: bytes | None = None) -> bytes:
         steps = path.split("/")
         for route in routes_under(PAGES if path.startswith(PAGES) else API):
             if route.method == method and (named := _match(route, steps)) is not None:
                 try:
-                    self._note_erasure(last_erasure(self._call.database))
+                    self._look_for_erasures()
                     answer = route.function(self._call, **_arguments(route, query | named, body))
                 except sa.exc.OperationalError as error:
                     raise RwmetaError(f"the database failed: {error.orig}") from None

@@ -9,7 +9,7 @@ from rwmeta import api, limits
 from rwmeta.errors import Conflict, Forbidden, Invalid, NotFound
 from rwmeta.fields import Digest, Name, Number, Text
 from rwmeta.service.calls import AfterNumber, Caller, Limit, Row, page
-from rwmeta.service.database import upsert
+from rwmeta.service.database import inserting
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import attempts, logs, run_tasks, runs
 
@@ -50,7 +50,7 @@ def add_run(call: Caller, new: api.NewRun) -> api.Run:
     now = datetime.now(UTC)
     facts = {"team": call.team, "created_by": call.name, "created": now, "seen": now, "state": "waiting"}
     with call.database.writing() as db:
-        insert = upsert(db, runs).values(**facts, **new.model_dump(exclude={"tasks"})).on_conflict_do_nothing()
+        insert = inserting(db, runs, replace=False).values(**facts, **new.model_dump(exclude={"tasks"}))
         if run := db.scalar(insert.returning(runs.c.id)):
             db.execute(run_tasks.insert(), [{**dict(task), "run_id": run} for task in new.tasks])
         return _shown(db.execute(runs.select().filter_by(team=call.team, uid=new.uid)).one())
@@ -86,9 +86,7 @@ def add_news(call: Caller, run: Number, news: api.News) -> api.Run:
                 {**dict(row), **row.model_dump(mode="json", include={"progress"}), "run_id": run} for row in changed
             ]
             if rows:
-                replace = upsert(db, table)
-                others = {column.name: replace.excluded[column.name] for column in table.c if not column.primary_key}
-                db.execute(replace.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows)
+                db.execute(inserting(db, table, replace=True), rows)
         for attempt, start in {log.attempt: log.start for log in news.logs if log.start > limits.LOG_KEPT}.items():
             db.execute(
                 logs.delete().filter_by(run_id=run, attempt=attempt).where(logs.c.start < start - limits.LOG_KEPT)

@@ -3,9 +3,10 @@
 A draft's files are rows like a sealed version's, so the collector spares their blobs from the moment they are listed.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import compress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
 
@@ -16,7 +17,7 @@ from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
-from rwmeta.service.database import among, insert_rows, upsert
+from rwmeta.service.database import among, insert_rows, its, matching, upsert
 from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
@@ -26,11 +27,19 @@ if TYPE_CHECKING:
 
 router = Router("uploads")
 UPLOAD = "/uploads/{name}/{number}"
+_LOCKED = VERSIONS.where(matching(volumes, "team", "name"), matching(versions, "number"))
+_LOCKED = _LOCKED.with_for_update(of=versions, key_share=True)
+_CHANGE = versions.update().where(matching(versions, "id"))
+_DROP_OTHERS = files.delete().where(matching(files, "version_id"), files.c.attempt != sa.bindparam("its_attempt"))
+_STORED = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
+_LISTED = sa.select(files, _STORED.scalar_subquery().label("stored")).where(matching(files, "version_id"))
+_LISTED = _LISTED.order_by(files.c.path).execution_options(yield_per=5000)
+_ERASED = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
+_ERASED = _ERASED.where(matching(erasures, "team"), erasures.c.path.is_not(None)).limit(1)
 
 
 def _locked(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
-    query = VERSIONS.where(volumes.c.team == call.team, volumes.c.name == name, versions.c.number == number)
-    row = db.execute(query.with_for_update(of=versions, key_share=True)).first()
+    row = db.execute(_LOCKED, its(team=call.team, name=name, number=number)).first()
     if row is None:
         raise NotFound(f"{name} has no upload of version {number}: it was never started, or it has expired")
     return row
@@ -40,7 +49,9 @@ def _draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
     row = _locked(db, call, name, number)
     if row.digest:
         raise Conflict(f"version {number} of {name} is sealed, and cannot change")
-    db.execute(versions.update().filter_by(id=row.id).values(held=datetime.now(UTC)))
+    now = datetime.now(UTC)
+    if row.held is None or row.held < now - timedelta(minutes=1):  # A hold lasts for days.
+        db.execute(_CHANGE, its(id=row.id) | {"held": now})
     return row
 
 
@@ -51,12 +62,18 @@ def _blobs(db: sa.Connection, call: Caller, digests: list[str]) -> sa.ColumnElem
 def _refuse_erased(db: sa.Connection, call: Caller, listed: list[api.File]) -> None:
     """The source folder still has an erased file, and its next upload must not bring it back."""
     paths = {file.digest: file.path for file in listed}
-    query = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
-    query = query.where(erasures.c.team == call.team, erasures.c.path.is_not(None))
-    if row := db.execute(query.where(among(db, erased_files.c.digest, paths)).limit(1)).first():
+    if row := db.execute(_ERASED.where(among(db, erased_files.c.digest, paths)), its(team=call.team)).first():
         raise Conflict(
             f"{paths[row.digest]!r} cannot be stored: {row.by} erased those bytes on {row.time:%Y-%m-%d}. Remove it"
         )
+
+
+@cache
+def _counting(dialect: str) -> Any:
+    """Add a volume, or count its last number up."""
+    counted = {"last_number": volumes.c.last_number + 1}
+    insert = upsert(dialect, volumes).on_conflict_do_update(index_elements=["team", "name"], set_=counted)
+    return insert.returning(volumes.c.id, volumes.c.last_number)
 
 
 @router.post("/uploads/{name}")
@@ -68,14 +85,10 @@ def start_upload(call: Caller, name: Name, start: api.UploadStart) -> api.Upload
             if not row.digest:
                 db.execute(versions.update().filter_by(id=row.id).values(attempt=row.attempt + 1, held=now))
             return api.Upload(version=row.number, attempt=row.attempt + 1, sealed_digest=row.digest)
-        counted = upsert(db, volumes).values(team=call.team, name=name, last_number=1)
-        counted = counted.on_conflict_do_update(
-            index_elements=["team", "name"], set_={"last_number": volumes.c.last_number + 1}
-        )
-        volume, number = db.execute(counted.returning(volumes.c.id, volumes.c.last_number)).one()
-        db.execute(
-            versions.insert().values(volume_id=volume, number=number, created=now, created_by=call.name, held=now)
-        )
+        first = {"team": call.team, "name": name, "last_number": 1}
+        volume, number = db.execute(_counting(db.dialect.name), first).one()
+        draft = {"volume_id": volume, "number": number, "created": now, "created_by": call.name, "held": now}
+        db.execute(versions.insert(), draft)
     return api.Upload(version=number, attempt=1)
 
 
@@ -152,12 +165,10 @@ def join_parts(call: Caller, name: Name, number: Number, digest: Digest, parts: 
 def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
     """Make a draft whole, if it is exactly what the client meant and every blob is stored. Return its row's id."""
     row = _draft(db, call, draft.name, draft.version)
-    db.execute(files.delete().where(files.c.version_id == row.id, files.c.attempt != row.attempt))
-    stored = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
-    listed = sa.select(files, stored.scalar_subquery().label("stored")).filter_by(version_id=row.id)
+    db.execute(_DROP_OTHERS, its(version_id=row.id, attempt=row.attempt))
     manifest = Manifest()
     file: Row
-    with db.execute(listed.order_by(files.c.path).execution_options(yield_per=5000)) as found:
+    with db.execute(_LISTED, its(version_id=row.id)) as found:
         for file in found:
             if not file.stored:
                 raise Conflict(f"version {draft.version} of {draft.name} still lacks the bytes of {file.path!r}")
@@ -165,7 +176,7 @@ def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
     if manifest.digest != draft.digest:
         raise Conflict(f"the files listed for version {draft.version} of {draft.name} do not have the digest given")
     whole = {"digest": manifest.digest, "files": manifest.files, "size_bytes": manifest.size, "kind": kind}
-    db.execute(versions.update().filter_by(id=row.id).values(**whole, created=datetime.now(UTC), held=None))
+    db.execute(_CHANGE, its(id=row.id) | whole | {"created": datetime.now(UTC), "held": None})
     return int(row.id)
 
 

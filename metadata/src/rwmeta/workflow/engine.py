@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -324,7 +324,7 @@ class Engine:
             # A link from outside Git must not make uncommitted code the team's.
             if file.is_symlink() and not repository(file.parent.resolve()) and repository(file.resolve().parent):
                 file = file.resolve()
-            with files_read() as read:
+            with files_read() if file.suffix == ".py" else nullcontext(read) as read:
                 workflow, folder = load(file), file.parent
         for task in workflow.ordered():
             for given in (given for given in task.inputs if not given.from_):

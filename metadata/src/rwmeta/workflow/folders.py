@@ -41,8 +41,8 @@ class Kept:
         return _has_a_file(self.folder / "checkpoints")
 
     def make(self) -> None:
-        for name in ("checkpoints", "curves"):
-            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        for folder in (self.folder, self.folder / "checkpoints", self.curves):
+            folder.mkdir(exist_ok=True)
 
     def add_nodes(self, nodes: Iterable[str]) -> None:
         with (self.folder / "nodes").open("a") as file:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, events
+from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
@@ -66,8 +67,8 @@ def _from_python(file: Path) -> Workflow:
 def _from_yaml(file: Path) -> Workflow:
     data = file.read_bytes()
     try:
-        _check_size(file, data)
         yaml = YAML(typ="safe", pure=True)
+        yaml.Composer = _CountingComposer
         root = yaml.compose(data)
         if not isinstance(root, MappingNode):
             raise Invalid(f"{file}: a workflow is a mapping with a name and tasks")
@@ -85,23 +86,29 @@ def _from_yaml(file: Path) -> Workflow:
         raise Invalid("\n".join(lines)) from None
 
 
-def _check_size(file: Path, data: bytes) -> None:
-    """Count the values that the file has once its aliases are expanded, without expanding them."""
-    count, anchors = 0, {}
-    opened: list[tuple[str | None, int]] = []
-    for event in YAML(typ="safe", pure=True).parse(data):
-        if isinstance(event, events.CollectionStartEvent):
-            opened.append((event.anchor, count))
-            anchors[event.anchor] = limits.WORKFLOW_VALUES  # An alias inside its own anchor has no end.
-        elif isinstance(event, events.CollectionEndEvent):
-            anchor, start = opened.pop()
-            anchors[anchor] = count - start
-        count += anchors.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
-        if count > limits.WORKFLOW_VALUES or len(opened) > limits.WORKFLOW_DEPTH:
-            raise Invalid(
-                f"{file}:{event.start_mark.line + 1}: a workflow may have {limits.WORKFLOW_VALUES} values, "
-                f"nested {limits.WORKFLOW_DEPTH} deep"
-            )
+class _CountingComposer(Composer):
+    """Counts the values that a file has once its aliases are expanded, without expanding them."""
+
+    def __init__(self, loader: Any = None) -> None:
+        super().__init__(loader)
+        self._count = self._depth = 0
+        self._sizes: dict[str | None, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.parser.peek_event(), self._count
+        opens = isinstance(event, events.CollectionStartEvent)
+        self._count += self._sizes.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1 + opens
+        self._depth += opens
+        if self._count > limits.WORKFLOW_VALUES or self._depth > limits.WORKFLOW_DEPTH:
+            problem = f"a workflow may have {limits.WORKFLOW_VALUES} values, nested {limits.WORKFLOW_DEPTH} deep"
+            raise ComposerError(problem=problem, problem_mark=event.start_mark)
+        if not opens:
+            return super().compose_node(parent, index)
+        self._sizes[event.anchor] = limits.WORKFLOW_VALUES  # An alias inside its own anchor has no end.
+        node = super().compose_node(parent, index)
+        self._sizes[event.anchor] = self._count - before
+        self._depth -= 1
+        return node
 
 
 def _line(node: Any, place: Sequence[str | int]) -> int:

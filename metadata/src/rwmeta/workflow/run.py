@@ -37,7 +37,7 @@ class Run:
         self._lock = threading.Lock()
         self.measured: dict[int, api.Build] = {}
         # Each volume is looked up once, so that all tasks see one version even if another arrives meanwhile.
-        self._latest: dict[str, api.Version] = {}
+        self._latest: dict[str, api.Version | api.Link] = {}
         self._production: dict[str, api.Version] = {}
         self._experiments: set[str] = set()  # Volumes as TEAM/NAME, and tasks as WORKFLOW:TASK.
 
@@ -50,7 +50,9 @@ class Run:
             self._latest[volume] = own or self._client._teams_latest(volume)
             if own and not self._has_teams_bytes(own):
                 self._experiments.add(volume)
-        return self._latest[volume]
+        if isinstance(found := self._latest[volume], api.Link):  # A task of this run has made it.
+            found = self._latest[volume] = self._client.version(found.volume, found.version)
+        return found
 
     def _has_teams_bytes(self, version: api.Version) -> bool:
         with suppress(NotFound):
@@ -158,7 +160,7 @@ class Run:
         if not self._builder.dry:
             current = api.Current(build=best.id, recipe=recipe.kept(), experiment=bool(experiment))
             self._client._connection.send("PUT", "/current", current)
-        outputs = {link.volume: self._client.version(link.volume, link.version) for link in best.outputs}
+        outputs = {link.volume: link for link in best.outputs}
         made = {f"{recipe.workflow}:{recipe.name}", *outputs}
         with self._lock:
             self._latest |= outputs
