@@ -12,6 +12,12 @@ model:
   files: {}
   # That model's name in requests.
   name: model
+  # Or a model of the metadata service, as NAME or TEAM/NAME. Its production version is served under that NAME,
+  # and is replaced when another is promoted or it is demoted.
+  production: ""
+
+# For model.production: an image with rwmeta. Empty: the site's.
+rwmetaImage: ""
 
 # For a model whose config.pbtxt leaves it to Triton: the largest batch. Triton then batches dynamically.
 maxBatchSize: 32

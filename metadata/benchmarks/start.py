@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.workflows import timed
+from benchmarks.workflows import Took, timed
 from tooling.environments import METADATA, packages
 
 BEFORE, ROUNDS = "cdcda4d", 15
@@ -20,7 +20,7 @@ def run() -> bool:
         (scratch / "file").write_text("1")
         sources = {"before": scratch / "metadata/src", "now": METADATA / "src"}
 
-        def rwmeta(which: str, *arguments: str) -> float:
+        def rwmeta(which: str, *arguments: str) -> Took:
             env = {"PATH": os.defpath, "PYTHONPATH": str(sources[which]), "RWMETA_HOME": str(scratch / which)}
             env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
             seconds, output = timed(
@@ -33,9 +33,9 @@ def run() -> bool:
         for which in sources:
             rwmeta(which, "create", "--name=data", "--path=file")
         rounds = [[rwmeta(which, "list") for which in sources] for _ in range(ROUNDS)]
-    before, now = map(statistics.median, zip(*rounds, strict=True))
+    before, now = (Took(*map(statistics.median, zip(*times, strict=True))) for times in zip(*rounds, strict=True))
     print(
-        f"volumes list, the median of {ROUNDS}: {now:.2f} s, and {before:.2f} s at commit {BEFORE}. "
-        f"The ratio is {now / before:.2f}, and the target is at most 0.5"
+        f"volumes list, the median of {ROUNDS}: {now}, and {before} at commit {BEFORE}. "
+        f"{now.over(before)}, and the target is at most 0.5"
     )
-    return now <= before / 2
+    return now.wall <= before.wall / 2

@@ -2,28 +2,47 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import time
 import venv
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tooling.environments import commands, packages
 
 SLEEPERS, SLEEP_SECONDS, CORES = 16, 2, os.cpu_count() or 1
 
 
-def timed(command: list[str | Path], folder: Path, env: dict[str, str]) -> tuple[float, str]:
-    """Return the seconds that a command takes from start to end, and its output."""
-    started = time.perf_counter()
+class Took(NamedTuple):
+    """Seconds. On a busy machine only the second figure, which counts all of a command's processes, is steady."""
+
+    wall: float
+    cpu: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.cpu:.2f} s of CPU)"
+
+    def over(self, other: "Took") -> str:
+        return f"The ratio is {self.wall / other.wall:.2f} ({self.cpu / other.cpu:.2f} in CPU)"
+
+
+def _now() -> Took:
+    return Took(time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+
+
+def timed(command: list[str | Path], folder: Path, env: dict[str, str]) -> tuple[Took, str]:
+    """Return what a command takes from start to end, and its output."""
+    started = _now()
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr[-2000:]}")
-    return time.perf_counter() - started, done.stdout
+    ended = _now()
+    return Took(ended.wall - started.wall, ended.cpu - started.cpu), done.stdout
 
 
-def _rwmeta(folder: Path, env: dict[str, str], tasks: list[dict[str, Any]], parallel: int) -> float:
+def _rwmeta(folder: Path, env: dict[str, str], tasks: list[dict[str, Any]], parallel: int) -> Took:
     folder.mkdir()
     (folder / "w.yml").write_text(json.dumps({"name": "bench", "defaults": {"code": []}, "tasks": tasks}))
     rwmeta, env = commands("dev") / "rwmeta", env | {"RWMETA_HOME": str(folder / "home")}
@@ -35,7 +54,7 @@ def _rwmeta(folder: Path, env: dict[str, str], tasks: list[dict[str, Any]], para
     return seconds
 
 
-def _snakemake(folder: Path, env: dict[str, str], count: int) -> float:
+def _snakemake(folder: Path, env: dict[str, str], count: int) -> Took:
     """Each task is a rule, as each is an entry of the workflow's file."""
     folder.mkdir()
     rules = [f"rule all:\n    input: expand('out/{{n}}', n=range({count}))\n"]
@@ -58,8 +77,8 @@ def run(count: int) -> bool:
         sleepers = [{"name": f"t{n}", "command": ["sleep", str(SLEEP_SECONDS)]} for n in range(SLEEPERS)]
         serial, together = (_rwmeta(scratch / f"sleep-{n}", env, sleepers, n) for n in (1, SLEEPERS))
         print(
-            f"{SLEEPERS} tasks that sleep {SLEEP_SECONDS} s: {serial:.1f} s in turn, {together:.1f} s side by side. "
-            f"The ratio is {together / serial:.2f}, and the target is under 0.2",
+            f"{SLEEPERS} tasks that sleep {SLEEP_SECONDS} s: {serial} in turn, {together} side by side. "
+            f"{together.over(serial)}, and the target is under 0.2",
             flush=True,
         )
         trivial = [
@@ -72,7 +91,7 @@ def run(count: int) -> bool:
         ]
         ours, theirs = _rwmeta(scratch / "ours", env, trivial, CORES), _snakemake(scratch / "theirs", env, count)
         print(
-            f"{count:,} tasks that write one line, {CORES} at once: {ours:.1f} s, and {theirs:.1f} s under Snakemake. "
-            f"The ratio is {ours / theirs:.2f}, and the target is at most 1"
+            f"{count:,} tasks that write one line, {CORES} at once: {ours}, and {theirs} under Snakemake. "
+            f"{ours.over(theirs)}, and the target is at most 1"
         )
-    return together < serial / 5 and ours <= theirs
+    return together.wall < serial.wall / 5 and ours.wall <= theirs.wall

@@ -1,5 +1,6 @@
 """The read-only pages. The slow test opens them in Chromium."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -137,7 +138,9 @@ def chromium(url, *options):
     assert program, "this test needs Chromium"
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     profile = f"--user-data-dir={Path('profile').absolute()}"
-    command = [program, "--headless", "--no-sandbox", "--disable-gpu", profile, *offline, *options, url]
+    offline += ["--disable-quic", "--no-first-run", "--disable-component-update", "--disable-sync"]
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    command = [program, "--headless", *as_root, "--disable-gpu", profile, *offline, *options, url]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=600).stdout
 
 

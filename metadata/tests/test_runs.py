@@ -132,17 +132,31 @@ def test_a_detached_run_goes_on_by_itself(bench, rwmeta):
     assert bench.output() == "started\nwent on\n"
 
 
-def test_ctrl_c_ends_the_tasks_and_the_record_says_so():
+def started(bench, script):
+    """Start `rwmeta workflows run` with the signals that a terminal gives it, and wait until its task runs."""
+    (bench.code / "w.yml").write_text(json.dumps({"name": "w", "tasks": [bench.scripted("t", script)]}))
+    start = "import os, signal as s; del os.environ['PYTHONPATH']; s.signal(s.SIGINT, s.default_int_handler); "
+    start += "s.signal(s.SIGHUP, s.SIG_DFL); import rwmeta.__main__"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    python = [sys.executable, f"-Xpycache_prefix={sys.pycache_prefix}", "-c", start]
+    process = subprocess.Popen([*python, "workflows", "run", bench.code / "w.yml"], env=env)
+    until(Path("started").exists)
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_ctrl_c_a_kill_or_a_closed_terminal_ends_the_tasks_and_the_record_says_so(number):
     with Client() as client:
-        bench = Bench(client)
-        script = f"""trap 'echo saved; exit' TERM; {WAITS}"""
-        (bench.code / "w.yml").write_text(json.dumps({"name": "w", "tasks": [bench.scripted("t", script)]}))
-        start = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); import rwmeta.__main__"
-        env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        start = f"import os; del os.environ['PYTHONPATH']; {start}"
-        python = [sys.executable, f"-Xpycache_prefix={sys.pycache_prefix}", "-c", start]
-        with subprocess.Popen([*python, "workflows", "run", bench.code / "w.yml"], env=env) as process:
-            until(Path("started").exists)
-            process.send_signal(signal.SIGINT)
+        with started(bench := Bench(client), f"trap 'echo saved; exit' TERM; {WAITS}") as process:
+            process.send_signal(number)
         assert (process.returncode, bench.record().state, bench.states()) == (130, "cancelled", ["cancelled"])
         assert bench.output().endswith("saved\n")
+
+
+def test_what_a_task_printed_while_its_client_was_dead_is_in_the_next_runs_log():
+    with Client() as client:
+        with started(bench := Bench(client), WAITS) as process:
+            process.kill()
+        Path("go").touch()
+        bench.engine.run(bench.code / "w.yml")
+        assert (bench.ran(), bench.output()) == (["t"], "started\nwent on\n")

@@ -1,7 +1,9 @@
 """The rules of workflows under Slurm. Its four commands are stand-ins, which run our batch script on this machine."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -92,6 +94,23 @@ def test_the_job_of_a_killed_client_is_taken_up(bench, monkeypatch):
     monkeypatch.setattr(slurm.SlurmRunner, "_follow", lambda *given: Path("go").touch() or follow(*given))
     bench.run(task)
     assert (bench.ran(), Path("slurm/2").exists()) == (["t"], False)
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_files_that_the_shared_file_system_shows_late_are_waited_for(bench, monkeypatch, arrives):
+    wait = slurm._await_files
+
+    def late(job, files):
+        hidden = files[-1].rename("hidden")
+        if arrives:
+            threading.Timer(0.2, hidden.rename, [files[-1]]).start()
+        wait(job, files)
+
+    monkeypatch.setattr(slurm, "_await_files", late)
+    monkeypatch.setattr(slurm, "LATENCY_SECONDS", 600 * arrives)
+    with nullcontext() if arrives else pytest.raises(TaskFailed, match="must share that folder"):
+        bench.run(bench.task("t", "true"))
+    assert len(list(bench.client.builds())) == arrives
 
 
 def test_a_home_that_a_node_could_not_be_given_is_refused(bench, laptop):

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import commit, contents, fetched, folder, put, until
 from rwmeta import Invalid, Task, TaskFailed
-from rwmeta.workflow import local
+from rwmeta.workflow import processes
 from rwmeta.workflow.output import Tail, hiding
 from rwmeta.workflow.values import typed
 
@@ -38,14 +38,37 @@ def is_alive(pid):
     return status.exists() and "zombie" not in status.read_text()
 
 
-def test_a_timeout_ends_all_that_the_task_started_even_if_it_ignores_the_signal(bench, monkeypatch):
-    monkeypatch.setattr(local, "GRACE_SECONDS", 0.1)
+@pytest.mark.parametrize("start", ["", "setsid"])
+def test_a_timeout_ends_all_that_the_task_started_even_if_it_ignores_the_signal(bench, monkeypatch, start):
+    monkeypatch.setattr(processes, "GRACE_SECONDS", 0.1)
     ready = Tail.read
     monkeypatch.setattr(Tail, "read", lambda *args, **more: (until(Path("pid").exists), ready(*args, **more)))
-    script = """trap "" TERM; sleep 600 & echo $! > "$HERE/p"; mv "$HERE/p" "$HERE/pid"; wait"""
+    script = f"""trap "" TERM; {start} sh -c 'echo $$ > p; mv p "$0/pid"; exec sleep 600' "$HERE" & wait"""
     with pytest.raises(TaskFailed, match=r"past its timeout of 0\.1 s"):
         bench.run(bench.scripted("t", script, timeout="0.1s"))
     until(lambda: not is_alive(Path("pid").read_text().strip()))
+
+
+def test_a_task_that_succeeds_leaves_only_its_daemons_and_they_hold_up_no_later_run(bench, monkeypatch):
+    monkeypatch.setattr(processes, "GRACE_SECONDS", 0.1)
+    script = """
+        sleep 600 & echo $! > "$HERE/child"
+        setsid sh -c 'echo $$ > p; mv p "$0/daemon"; exec sleep 600' "$HERE" &
+        await daemon
+    """
+    bench.run(task := bench.scripted("t", script))
+    child, daemon = (int(Path(name).read_text()) for name in ("child", "daemon"))
+    try:
+        until(lambda: not is_alive(child))
+        assert (bench.run(task)[0].reused, is_alive(daemon)) == (True, True)
+    finally:
+        os.kill(daemon, 9)
+
+
+def test_what_a_tasks_last_child_writes_is_in_its_output(bench, monkeypatch):
+    monkeypatch.setattr(processes, "GRACE_SECONDS", 600)
+    bench.run(bench.scripted("t", "echo 1 > out/f; (sleep 0.5; echo 2 >> out/f; echo late) &"))
+    assert (fetched(bench.client, "t"), bench.output()) == ({"f": b"1\n2\n"}, "late\n")
 
 
 def test_a_secret_reaches_the_task_and_nothing_else(bench, laptop, monkeypatch, capfd):

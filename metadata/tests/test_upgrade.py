@@ -58,14 +58,17 @@ def test_it_opens_whole_and_work_goes_on(old, site):
         ("train", {"rate": 0.5}, {}),
         ("score", {}, {"recall": 0.95}),
     ]
-    assert [entry.action for entry in old.audit("model")] == ["thresholds", "promoted"]
-    old.set_thresholds("model", "production", api.Thresholds(at_least={"recall": 0.9}))
+    assert [entry.action for entry in old.audit("model")] == ["thresholds", "promoted"] * 2
+    assert (fetched(old, "model", "production"), list(old.runs())) == ({"weights": b"first\ncommon\n"}, [])
+    old.demote("model", 1, "validated")
+    assert [volume.production for volume in old.volumes()] == [None] * 3
     assert old.promote("model", 1, "production").stage == "production"
 
     assert [stale.task for stale in old.stale()] == ["train", "score"]
     assert Engine(old).reproduce(1).differences == []
     assert "earlier release" in Engine(old).rebuild()[0].reason
     assert (old.stale(), fetched(old, "model")) == ([], {"weights": b"second\ncommon\n"})
+    assert [(run.name, run.state) for run in old.runs()] == [("rebuild", "succeeded"), ("reproduce 1", "succeeded")]
     assert old.promote("model", old.version("model").version, "validated").stage == "validated"
     erasure = old.erase("data", path="a", version=1, reason="asked", dry_run=False)
     assert [version.version for version in erasure.derived.versions] == [1, 2]

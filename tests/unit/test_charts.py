@@ -97,6 +97,27 @@ def test_models_come_from_the_teams_bucket():
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "1"
 
 
+def test_a_production_model_comes_through_a_second_container_which_alone_has_the_token():
+    """metadata/tests/test_serving.py runs both containers' commands."""
+    _, pod, triton = render("inference", model={"production": "speech/asr"}, rwmetaImage="a.test/b:1", gpus=1)
+    sync = pod["containers"][1]
+    assert (sync["image"], "--name=speech/asr" in sync["command"]) == ("a.test/b:1", True)
+    assert ({"secretRef": {"name": "tokens"}} in sync["envFrom"], "envFrom" in triton) == (True, False)
+    assert (variables(sync)["NVIDIA_VISIBLE_DEVICES"], "limits" in sync["resources"]) == ("void", False)
+    assert triton["readinessProbe"]["httpGet"]["path"] == "/v2/models/asr/ready"
+    mounted = {mount["name"] for container in pod["containers"] for mount in container["volumeMounts"]}
+    assert mounted == {volume["name"] for volume in pod["volumes"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [({"production": "m", "files": {"config.pbtxt": ""}}, "not both"), ({"production": "m"}, "or else rwmetaImage")],
+)
+def test_a_production_model_is_refused_beside_files_or_with_no_image(model, words):
+    done = template("inference", {"model": model})
+    assert (done.returncode, words in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("chart", "key", "value"),
     [
@@ -111,6 +132,7 @@ def test_models_come_from_the_teams_bucket():
         ("training", "checkpointDir", "/tmp/lost"),
         ("inference", "replicas", -1),
         ("inference", "model", {"repository": "s3://bucket/models"}),
+        ("inference", "model", {"production": "../$(HOME)"}),
         ("inference", "model", {"files": {"../model.py": ""}}),
     ],
 )

@@ -27,3 +27,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- lookup "v1" "ConfigMap" .Release.Namespace "site" | dig "data" "TRITON_IMAGE" "nvcr.io/nvidia/tritonserver:24.10-py3" }}
 {{- end }}
 {{- end }}
+
+{{/* The values' image with rwmeta, or else the site's. */}}
+{{- define "inference.rwmetaImage" -}}
+{{- if .Values.rwmetaImage }}
+{{- .Values.rwmetaImage }}
+{{- else }}
+{{- lookup "v1" "ConfigMap" .Release.Namespace "site" | dig "data" "RWMETA_RUNNER_IMAGE" "" | required "model.production needs the namespace of a team or a user, or else rwmetaImage" }}
+{{- end }}
+{{- end }}

@@ -1,4 +1,8 @@
 {{- $model := .Values.model -}}
+{{- if and $model.files $model.production }}
+{{- fail "give model.files or model.production, not both" }}
+{{- end }}
+{{- $fromS3 := not (or $model.files $model.production) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -43,13 +47,20 @@ spec:
           # Not `command`: the entry point of NVIDIA's image sets up CUDA, and then runs these.
           args:
             - tritonserver
-            {{- if $model.files }}
-            - --model-repository=/models
-            {{- else }}
+            {{- if $fromS3 }}
             - --model-repository=s3://$(AWS_ENDPOINT_URL)/{{ $model.bucket | default "$(S3_BUCKET)" }}/{{ $model.repository }}
+            {{- else }}
+            - --model-repository=/models
             {{- end }}
             # In `explicit` mode, whoever reaches the port could load code of their own.
+            {{- if $model.production }}
+            - --model-control-mode=poll
+            - --repository-poll-secs=2
+            # A rollback must not wait for a container that keeps restarting.
+            - --exit-on-error=false
+            {{- else }}
             - --model-control-mode=none
+            {{- end }}
             - --backend-config=default-max-batch-size={{ int .Values.maxBatchSize }}
             - --backend-config=python,shm-default-byte-size={{ int64 .Values.pythonSharedMemoryBytes }}
             {{- if not .Values.gpus }}
@@ -58,7 +69,7 @@ spec:
             {{- range .Values.args }}
             - {{ include "inference.literal" . }}
             {{- end }}
-          {{- if not $model.files }}
+          {{- if $fromS3 }}
           envFrom:
             - configMapRef: {name: site}
             - secretRef: {name: s3}
@@ -76,12 +87,14 @@ spec:
             - {name: http, containerPort: 8000}
             - {name: grpc, containerPort: 8001}
             - {name: metrics, containerPort: 8002}
+          {{- /* The server as a whole is not ready while a new version loads, although the old one answers. */}}
+          {{- $ready := empty $model.production | ternary "/v2/health/ready" (printf "/v2/models/%s/ready" (base $model.production)) }}
           startupProbe:
-            httpGet: {path: /v2/health/ready, port: http}
+            httpGet: {path: {{ empty $model.production | ternary $ready "/v2/health/live" }}, port: http}
             periodSeconds: 1
             failureThreshold: 1800
           readinessProbe:
-            httpGet: {path: /v2/health/ready, port: http}
+            httpGet: {path: {{ $ready }}, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
@@ -105,16 +118,43 @@ spec:
             {{- range $path, $_ := $model.files }}
             {{- /* File by file: Triton would take a ConfigMap's hidden folders for versions of the model. */}}
             - {name: model, mountPath: "/models/{{ $model.name }}/{{ $path }}", subPath: {{ sha1sum $path | quote }}}
-            {{- else }}
+            {{- end }}
+            {{- if $model.production }}
+            # Triton would take a file that a model writes there, even its bytecode, for a new version.
+            - {name: models, mountPath: /models, subPath: repository, readOnly: true}
+            {{- else if $fromS3 }}
             # Triton's S3 client ignores AWS_CA_BUNDLE, and reads only the system's bundle.
             - {name: site-ca, mountPath: /etc/ssl/certs/ca-certificates.crt, subPath: ca.crt}
             - {name: site-ca, mountPath: /etc/site}
             {{- end }}
+        {{- if $model.production }}
+        - name: sync
+          image: {{ include "inference.rwmetaImage" . | quote }}
+          command: [rwmeta, sync-triton, "--name={{ $model.production }}", --to=/models, --every=5]
+          envFrom:
+            - configMapRef: {name: site}
+            - secretRef: {name: tokens}
+          env:
+            - {name: RWMETA_HOME, value: /models/home}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+          resources:
+            requests: {cpu: 10m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: models, mountPath: /models}
+            - {name: site-ca, mountPath: /etc/site}
+        {{- end }}
       volumes:
         - name: shm
           emptyDir: {medium: Memory, sizeLimit: {{ quote .Values.sharedMemory }}}
         - name: tmp
           emptyDir: {}
+        {{- if $model.production }}
+        - name: models
+          emptyDir: {}
+        {{- end }}
         {{- if $model.files }}
         - name: model
           configMap: {name: {{ .Release.Name }}-model}

@@ -3,9 +3,9 @@ name: line
 tasks:
   - name: fit
     kind: model
-    command: [python3, fit.py, /model, "{{ params.rate }}", "{{ params.epoch_seconds }}"]
-    code: [fit.py]
-    params: {epoch_seconds: 0.1}
+    command: [python3, fit.py, /model]
+    code: [fit.py, serve.py, config.pbtxt]
+    params: {slope: 3, epoch_seconds: 0.1}
     timeout: 10m
     search:
       metric: loss

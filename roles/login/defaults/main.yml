@@ -1,4 +1,5 @@
 ---
+login_packages: [git, python3-venv]
 login_cpu_cores: 4
 login_memory_percent: 20
 login_tasks: 4096

@@ -6,6 +6,10 @@
       - {path: /etc/systemd/system/user-.slice.d/50-rackwright.conf, content: "{{ lookup('rackwright.cluster.template', 'login/limits.conf.j2') }}"}
     command: [systemctl, daemon-reload]
 
+- name: Install packages for users
+  rackwright.cluster.packages:
+    present: "{{ login_packages }}"
+
 - name: Install kubectl
   ansible.builtin.copy:
     src: >-

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ Option = tuple[str, dict[str, Any]]
 class Run(argparse.Namespace):
     """The parsed options, with a client that connects when it is first used."""
 
+    owns_process: bool = False
+
     @cached_property
     def client(self) -> Client:
         return Client(progress=True)
@@ -30,7 +33,12 @@ class Run(argparse.Namespace):
     def engine(self) -> "Engine":
         from rwmeta.workflow.engine import Engine
 
-        return Engine(self.client, say, parallel=vars(self).get("parallel"), runner=vars(self).get("runner"))
+        engine = Engine(self.client, say, parallel=vars(self).get("parallel"), runner=vars(self).get("runner"))
+        # Local tasks have process groups of their own, which a closed terminal or a CI's kill does not reach.
+        for number in (signal.SIGTERM, signal.SIGHUP) if self.owns_process and engine.runner == "local" else ():
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+        return engine
 
     def show(self, value: object, *lines: str) -> None:
         print(json.dumps(to_jsonable_python(value)) if self.json else "\n".join(map(printable, lines)))

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from rwmeta.cli import admin, erase, jobs, lineage, login, rights, runs, steps, volumes, workflows
+from rwmeta.cli import admin, erase, jobs, lineage, login, rights, runs, serving, steps, volumes, workflows
 from rwmeta.cli.common import Run, say
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
 
 GROUPS = (
     *(login.top, volumes.group, jobs.top, workflows.group, workflows.top, runs.group, runs.top),
-    *(lineage.top, rights.group, steps.group, admin.top, admin.group),
+    *(lineage.top, serving.top, rights.group, steps.group, admin.top, admin.group),
 )
 
 
@@ -44,12 +44,11 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if (
-        arguments is None
-    ):  # The process is ours. Looking for garbage among the libraries takes a tenth of a short command.
+    if arguments is None:
+        # The process is ours. Looking for garbage among the libraries takes a tenth of a short command.
         gc.set_threshold(50_000)  # More than the objects of one wide answer, too.
         atexit.register(gc.freeze)
-    run = parser().parse_args(arguments, Run())
+    run = parser().parse_args(arguments, Run(owns_process=arguments is None))
     try:
         return run.function(run) or 0
     except RwmetaError as error:

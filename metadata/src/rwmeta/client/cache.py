@@ -25,7 +25,7 @@ _NO_LINK = (errno.EXDEV, errno.EPERM, errno.EMLINK)
 
 @contextmanager
 def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[int]:
-    """Hold a lock for as long as this process, or a child that inherits the descriptor, lives.
+    """Hold a lock until the block ends. If this process is killed, a child with the descriptor keeps the lock.
 
     ``waiting`` is called again and again while another holds it, and may raise.
     """
@@ -38,7 +38,10 @@ def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[
             if waiting:
                 waiting()
             time.sleep(0.1)
-        yield handle.fileno()
+        try:
+            yield handle.fileno()
+        finally:
+            fcntl.flock(handle, fcntl.LOCK_UN)  # A daemon that a task has started must not keep it.
 
 
 def remove_tree(folder: Path) -> None:

@@ -101,10 +101,14 @@ class Engine:
             raise Invalid(f"parallel must be between 1 and {limits.PARALLEL}")
         self._client, self._say, self._parallel, self._runner_name = client, say, parallel, runner
 
+    @property
+    def runner(self) -> str:
+        usual = "kubernetes" if os.environ.get("RWMETA_TEAM_FOLDER") else "local"
+        return self._runner_name or os.environ.get("RWMETA_RUNNER") or usual
+
     def _runner(self) -> Runner:
         """Each run has a runner of its own, since an image's tag may have moved since the last."""
-        client, team_folder = self._client, os.environ.get("RWMETA_TEAM_FOLDER")
-        name = self._runner_name or os.environ.get("RWMETA_RUNNER") or ("kubernetes" if team_folder else "local")
+        client, name, team_folder = self._client, self.runner, os.environ.get("RWMETA_TEAM_FOLDER")
         if name == "local":
             return LocalRunner(client.home, client._cache.folder)
         if name == "slurm":

@@ -83,10 +83,16 @@ class FolderRunner(ABC):
             remove_tree((self._jobs / key).rename(discarded))
         remove_tree(self.kept(key).folder)
 
+    def _marks(self, job: Job) -> list[Path]:
+        return [self._jobs / job.key / f"done-{index}" for index in range(job.recipe.completions)]
+
+    def _is_done(self, job: Job) -> bool:
+        return all(mark.exists() for mark in self._marks(job))
+
     def run(self, job: Job) -> Result:
         folder, recipe, kept = self._jobs / job.key, job.recipe, self.kept(job.key)
-        marks = [folder / f"done-{index}" for index in range(recipe.completions)]
-        if not all(mark.exists() for mark in marks):
+        marks = self._marks(job)
+        if not self._is_done(job):
             kept.make()
             self._execute(job, folder, marks)
         outputs = {output.name: mounted(folder, recipe, output.mount_path) for output in recipe.outputs}

@@ -1,13 +1,11 @@
 """Runs tasks as processes of this machine."""
 
-import fcntl
 import math
 import os
 import platform
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -18,15 +16,20 @@ from pathlib import Path, PurePosixPath
 from rwmeta.client.cache import link_or_copy
 from rwmeta.errors import Invalid, TaskFailed
 from rwmeta.fields import Params
+from rwmeta.workflow import processes
 from rwmeta.workflow.folders import FolderRunner, command_of, mounted, prepare, timed_out, variables, with_params
 from rwmeta.workflow.host import Host, inherited
 from rwmeta.workflow.output import Tail
 from rwmeta.workflow.recipe import Recipe, digest_of
 from rwmeta.workflow.runner import Environment, Job, Result
 
-GRACE_SECONDS = 10.0  # Between SIGTERM and SIGKILL.
+OUTPUT = "output"  # The file in a job's folder with what it has printed.
 # The shell outlives a killed client, and leaves the mark from which the next one learns that the work is done.
 _MARKING = 'mark=$1; shift; "$@" && : > "$mark"'
+
+
+def may_print_a_secret(recipe: Recipe) -> bool:
+    return bool(recipe.secrets or recipe.pass_env)
 
 
 class HostRunner(FolderRunner):
@@ -46,6 +49,9 @@ class HostRunner(FolderRunner):
         if missing := [name for name in job.recipe.secrets if not os.environ.get(name)]:
             raise Invalid(f"task {job.recipe.name} needs the secret {missing[0]}: set that variable")
         job.watch.hide(os.environ[name] for name in job.recipe.secrets)
+        if self._is_done(job) and (log := self._jobs / job.key / OUTPUT).exists():  # Its client was killed.
+            with log.open("rb") as output:
+                Tail(output.fileno(), job.watch.output).read(to_the_end=True)
         return super().run(job)
 
     def input_name(self, mount_path: str) -> str:
@@ -85,9 +91,10 @@ class LocalRunner(HostRunner):
         started_ns = (folder / "node").stat().st_mtime_ns
         job.watch.running([platform.node()])
         running: list[subprocess.Popen[bytes]] = []
-        # A pipe would end the task when the client is killed. The file has no name, since it may hold a secret.
-        with tempfile.TemporaryFile(dir=folder) as output:
-            fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)
+        (folder / OUTPUT).touch(0o600)
+        with (folder / OUTPUT).open("a+b") as output:  # A pipe would end the task when the client is killed.
+            if may_print_a_secret(job.recipe):
+                (folder / OUTPUT).unlink()
             tail = Tail(output.fileno(), job.watch.output)
             try:
                 for index, mark in enumerate(marks):
@@ -103,8 +110,9 @@ class LocalRunner(HostRunner):
                     )
                     running.append(process)
                 _wait(job, folder, running, tail)
+                processes.end_leftovers(running)
             except BaseException:  # The other completions may be waiting for one that failed.
-                _end(running)
+                processes.end(running, f"RWMETA_CHECKPOINTS={env['RWMETA_CHECKPOINTS']}")
                 marks[0].unlink(missing_ok=True)
                 raise
             finally:
@@ -127,24 +135,6 @@ def _wait(job: Job, folder: Path, running: list[subprocess.Popen[bytes]], tail: 
             raise timed_out(job.recipe, folder)
         with suppress(subprocess.TimeoutExpired):
             running[statuses.index(None)].wait(0.2)
-
-
-def _end(running: list[subprocess.Popen[bytes]]) -> None:
-    """End the processes and all that they started. They get some time to write a checkpoint."""
-
-    def send(process: subprocess.Popen[bytes], number: int) -> bool:
-        process.poll()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, number)
-            return True
-        return False
-
-    deadline, left = time.monotonic() + GRACE_SECONDS, [one for one in running if send(one, signal.SIGTERM)]
-    while (left := [process for process in left if send(process, 0)]) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    for process in left:
-        send(process, signal.SIGKILL)
-        process.wait()
 
 
 def _plain(path: Path, root: Path) -> Path:

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from rwmeta.errors import Invalid, Preempted, RwmetaError, TaskFailed
 from rwmeta.workflow.folders import date, timed_out
-from rwmeta.workflow.local import HostRunner
+from rwmeta.workflow.local import OUTPUT, HostRunner, may_print_a_secret
 from rwmeta.workflow.output import Tail
 from rwmeta.workflow.recipe import Recipe, digest_of
 from rwmeta.workflow.runner import Job
 
 POLL_SECONDS = 2.0
 _SILENCE_SECONDS = 600  # How long squeue may fail, as it does while a standby controller takes over.
+LATENCY_SECONDS = 90.0  # How long the files of a job that has ended may take to show here. NFS caches for 60.
 _INTERRUPTED = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
 _ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE", *_INTERRUPTED)
 
@@ -71,6 +72,14 @@ def _resources(recipe: Recipe) -> list[str]:
     return [f"--{name}={value}" for name, value in wanted.items() if value]
 
 
+def _await_files(job: Job, files: list[Path]) -> None:
+    deadline = time.monotonic() + LATENCY_SECONDS
+    # Listing a folder makes NFS look again for a file that it had found missing.
+    while not set(files) <= set(files[0].parent.iterdir()) and time.monotonic() < deadline:
+        job.watch.check()
+        time.sleep(POLL_SECONDS)
+
+
 class _Queue:
     """The user's jobs. All threads share one call of squeue, since each call takes a lock in the controller."""
 
@@ -113,7 +122,7 @@ class SlurmRunner(HostRunner):
         env.pop("CUDA_VISIBLE_DEVICES", None)  # Slurm sets it.
         env |= {"PET_NNODES": str(recipe.completions), "PET_NPROC_PER_NODE": str(recipe.gpus or 1)}
         own = {key: value for key, value in os.environ.items() if key.startswith("SBATCH_") or key == "SLURM_CONF"}
-        (folder / "output").touch(0o600)
+        (folder / OUTPUT).touch(0o600)
         srun = [_program("srun"), "--kill-on-bad-exit=1", *["--label"] * (recipe.completions > 1)]
         srun += [option for option in _resources(recipe) if option.startswith("--cpus-per-task")]
         parts = {"folder": [str(folder)], "srun": srun, "rank": [_RANK], "command": command}
@@ -131,13 +140,15 @@ class SlurmRunner(HostRunner):
         """None once Slurm has forgotten the job, some minutes after its end."""
         return self._queue.jobs(since, job).get(number, (None, ""))[0]
 
-    def _follow(self, job: Job, folder: Path, number: str) -> tuple[str | None, list[str]]:
+    def _follow(self, job: Job, folder: Path, number: str, marks: list[Path]) -> tuple[str | None, list[str]]:
         """Wait for the job's end. Return its state, and the nodes of its last start."""
         known, last = time.monotonic(), 0
-        with (folder / "output").open("rb") as output:
+        with (folder / OUTPUT).open("rb") as output:
             tail = Tail(output.fileno(), job.watch.output)
             while True:
                 state = self._state(job, number, max(known, time.monotonic() - POLL_SECONDS))
+                if state == "COMPLETED":
+                    _await_files(job, [folder / "node", folder / "starts", *marks])
                 nodes: list[str] = []
                 for start in sorted(int(path.name) for path in folder.glob("starts/*") if int(path.name) >= last):
                     if start > last:
@@ -161,20 +172,20 @@ class SlurmRunner(HostRunner):
         """The job's name follows from its folder, so the next client finds the one that a killed client left."""
         recipe, started_ns = job.recipe, time.time_ns()
         name = f"{recipe.workflow[:30]}.{recipe.name[:30]}.{digest_of(str(folder))[:16]}"
-        listed = self._queue.jobs(time.monotonic(), job) if (folder / "output").exists() else {}
+        listed = self._queue.jobs(time.monotonic(), job) if (folder / OUTPUT).exists() else {}
         left = [number for number, (state, its) in listed.items() if its == name and state not in _ENDED]
         number = left[0] if left else self._submit(job, folder, name)
         try:
-            state, nodes = self._follow(job, folder, number)
+            state, nodes = self._follow(job, folder, number, marks)
         except BaseException:
             self._cancel(number)
             raise
         finally:
             job.check_inputs(started_ns)
-            if recipe.secrets:
-                (folder / "output").unlink(missing_ok=True)
-        if state == "COMPLETED" or (state is None and all(mark.exists() for mark in marks)):
-            if not nodes:
+            if may_print_a_secret(recipe):
+                (folder / OUTPUT).unlink(missing_ok=True)
+        if state == "COMPLETED" or (state is None and self._is_done(job)):
+            if not (nodes and self._is_done(job)):
                 raise TaskFailed(f"Slurm's job {number} left nothing in {folder}: its nodes must share that folder")
             date(folder / "node", "\n".join(nodes), (folder / "node").stat().st_mtime)
             return
