@@ -112,7 +112,7 @@ def test_a_broken_workflow_holds_up_only_what_needs_it_and_can_be_retired(bench)
     bench.ran()
     with pytest.raises(TaskFailed, match=r"a/bad: task bad ended.*\nb/needs: it needs a task that failed"):
         bench.engine.rebuild()
-    assert (bench.ran(), seen(bench.client, "good")) == (["bad", "good"], "two")
+    assert (sorted(bench.ran()), seen(bench.client, "good")) == (["bad", "good"], "two")
     assert bench.client.retire("a") == ["bad"]
     assert bench.engine.rebuild("c") == []
     bench.engine.rebuild()

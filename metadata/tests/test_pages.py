@@ -102,7 +102,7 @@ def test_every_link_leads_to_a_page_in_which_text_stays_text_for_the_team_alone(
     monkeypatch.setenv("RWMETA_MLFLOW_URL", "https://mlflow.example.com/")
     pages = crawl(start := f"{either.service.url}/ui/", getter(either.tokens["red"]))
     check(pages, "red")
-    assert "https://mlflow.example.com/#/experiments?workspace=red" in pages["build?id=2"].links
+    assert "https://mlflow.example.com/#/experiments?workspace=team-red" in pages["build?id=2"].links
     for url in pages:
         reply = urllib3.request("GET", start + url)
         assert (reply.status, reply.headers["WWW-Authenticate"][:5]) == (401, "Basic")

@@ -89,6 +89,15 @@ def test_a_secret_reaches_the_task_and_nothing_else(bench, laptop, monkeypatch, 
     assert bench.run(task)[0].reused
 
 
+def test_a_secret_is_hidden_when_it_is_escaped_and_in_a_failures_message(bench, monkeypatch):
+    assert hiding(['a"\\/é'])(r""""a\"\\/\u00e9" 'a"\\/é' ?a%22%5C%2F%C3%A9""") == """"***" '***' ?***"""
+    monkeypatch.setenv("KEY", "hunter2")
+    script = """echo "{\\"$KEY\\": \\"x\\"}" > "$RWMETA_METRICS" """
+    with pytest.raises(TaskFailed, match=r"numbers: \*\*\*"):
+        bench.run(bench.scripted("t", script, secrets=["KEY"]))
+    assert "hunter2" not in bench.record().model_dump_json()
+
+
 def test_output_comes_in_whole_lines_so_that_a_secret_is_never_cut():
     given = []
     with tempfile.TemporaryFile(buffering=0) as file:

@@ -115,6 +115,8 @@ class Attempts:
             return None
 
     def _fail(self, state: str, error: BaseException) -> None:
+        if isinstance(error, RwmetaError):  # It may quote what the task wrote, and goes into the task's record too.
+            error.args = (self._hide(str(error)),)
         self._end(state, error, curves=self._store_curves())
         # With no checkpoint, the next attempt owes nothing to this one, or to its nodes.
         if isinstance(error, TaskFailed | Cancelled) and not self._kept.has_checkpoint():

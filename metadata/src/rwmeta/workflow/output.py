@@ -1,9 +1,11 @@
 """Reads a task's output from the file that it writes, and keeps its secrets out of what is shown or stored."""
 
+import json
 import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from urllib.parse import quote
 
 _LONGEST = 1 << 20
 _BAR_SECONDS = 10
@@ -12,6 +14,8 @@ _BAR_SECONDS = 10
 def hiding(secrets: Iterable[str]) -> Callable[[str], str]:
     """Return a function that replaces the secrets in a text. One of several lines is hidden line by line."""
     lines = {line.strip() for secret in secrets for line in secret.splitlines()} - {""}
+    for line in list(lines):  # As a printed dictionary, JSON or a URL has it.
+        lines |= {repr(line)[1:-1], json.dumps(line)[1:-1], quote(os.fsencode(line), safe="")}
     pattern = re.compile("|".join(map(re.escape, sorted(lines, key=len, reverse=True))))
     return lambda text: pattern.sub("***", text) if lines else text
 

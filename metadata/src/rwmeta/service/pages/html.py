@@ -55,7 +55,8 @@ def mlflow_link(text: str, team: str, experiment: str | None = None) -> Html | N
     """Return a link to MLflow's pages, if RWMETA_MLFLOW_URL says where browsers find them."""
     url = os.environ.get("RWMETA_MLFLOW_URL", "").rstrip("/")
     place = f"experiments/{quote(experiment, safe='')}" if experiment else "experiments"
-    return tag("a", text, href=f"{url}/#/{place}?{urlencode({'workspace': team})}") if url.startswith("http") else None
+    query = "" if team == "local" else f"?{urlencode({'workspace': f'team-{team}'})}"  # As a site's MLflow names it.
+    return tag("a", text, href=f"{url}/#/{place}{query}") if url.startswith("http") else None
 
 
 def state(word: str) -> Html:
