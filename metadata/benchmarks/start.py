@@ -1,12 +1,11 @@
 """The time of `rwmeta volumes list` on a laptop, beside that of the last commit whose laptop started a web server."""
 
 import os
-import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.workflows import Took, timed
+from benchmarks.workflows import Took, medians, timed
 from tooling.environments import METADATA, packages
 
 BEFORE, ROUNDS = "cdcda4d", 15
@@ -33,7 +32,7 @@ def run() -> bool:
         for which in sources:
             rwmeta(which, "create", "--name=data", "--path=file")
         rounds = [[rwmeta(which, "list") for which in sources] for _ in range(ROUNDS)]
-    before, now = (Took(*map(statistics.median, zip(*times, strict=True))) for times in zip(*rounds, strict=True))
+    before, now = medians(rounds)
     print(
         f"volumes list, the median of {ROUNDS}: {now}, and {before} at commit {BEFORE}. "
         f"{now.over(before)}, and the target is at most 0.5"

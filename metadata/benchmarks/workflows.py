@@ -3,16 +3,18 @@
 import json
 import os
 import resource
+import statistics
 import subprocess
 import tempfile
 import time
 import venv
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tooling.environments import commands, packages
 
-SLEEPERS, SLEEP_SECONDS, CORES = 16, 2, os.cpu_count() or 1
+SLEEPERS, SLEEP_SECONDS, ROUNDS, CORES = 16, 2, 3, os.cpu_count() or 1
 
 
 class Took(NamedTuple):
@@ -26,6 +28,11 @@ class Took(NamedTuple):
 
     def over(self, other: "Took") -> str:
         return f"The ratio is {self.wall / other.wall:.2f} ({self.cpu / other.cpu:.2f} in CPU)"
+
+
+def medians(rounds: Iterable[Iterable[Took]]) -> list[Took]:
+    """Each round has timed the same commands in turn."""
+    return [Took(*map(statistics.median, zip(*times, strict=True))) for times in zip(*rounds, strict=True)]
 
 
 def _now() -> Took:
@@ -89,9 +96,13 @@ def run(count: int) -> bool:
             }
             for n in range(count)
         ]
-        ours, theirs = _rwmeta(scratch / "ours", env, trivial, CORES), _snakemake(scratch / "theirs", env, count)
+        ours, theirs = medians(
+            (_rwmeta(scratch / f"ours-{n}", env, trivial, CORES), _snakemake(scratch / f"theirs-{n}", env, count))
+            for n in range(ROUNDS)
+        )
         print(
-            f"{count:,} tasks that write one line, {CORES} at once: {ours}, and {theirs} under Snakemake. "
+            f"{count:,} tasks that write one line, {CORES} at once, the median of {ROUNDS}: "
+            f"{ours}, and {theirs} under Snakemake. "
             f"{ours.over(theirs)}, and the target is at most 1"
         )
     return together.wall < serial.wall / 5 and ours.wall <= theirs.wall

@@ -1,14 +1,17 @@
 """Tasks and trials side by side. Tasks wait for each other's files, so no test depends on a time."""
 
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 from threading import Event
 from types import SimpleNamespace
 
 import pytest
 
-from helpers import fetched
-from rwmeta import Search, StopEarly, TaskFailed
+from helpers import Bench, contents, fetched
+from rwmeta import Client, Search, StopEarly, TaskFailed
+from rwmeta.service.backend import laptop_backend
+from rwmeta.service.collect import collect
 from rwmeta.workflow.early import MedianRule, StoppedEarly, read_progress
 from rwmeta.workflow.search import best_trial
 
@@ -116,3 +119,20 @@ def test_progress_is_read_in_whole_lines_and_a_bad_one_is_refused():
     file.write_text("1 0.5\n0.6\n")
     with pytest.raises(TaskFailed, match="RWMETA_PROGRESS: line 2 is not"):
         read_progress(file, finished=True)
+
+
+def test_on_a_laptop_a_build_that_is_refused_leaves_only_drafts_for_the_collector(monkeypatch):
+    """Small outputs share their last commit with the build."""
+    with Client() as client:
+        bench, backend = Bench(client), laptop_backend(client.home)
+        task = bench.scripted("t", "echo 1 | tee out/a out/b; head -c 2000000 /dev/zero > large/f")
+        task["outputs"].append({"name": "large", "mount_path": "large"})
+        with monkeypatch.context() as patch:
+            patch.setattr("rwmeta.service.builds.load", lambda _, ids: [1 / 0 for _ in ids])
+            with pytest.raises(ZeroDivisionError):
+                bench.run(task)
+        assert (list(client.builds()), [volume.name for volume in client.volumes()]) == ([], ["w.code"])
+        collect(backend, timedelta(0))
+        assert b"1\n" not in contents(backend.store.root).values()
+        assert [link.volume for link in bench.run(task)[0].build.outputs] == ["local/t", "local/large"]
+        assert (bench.ran(), fetched(client, "t")) == (["t"], {"a": b"1\n", "b": b"1\n"})

@@ -3,6 +3,7 @@
 import gc
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
@@ -43,6 +44,10 @@ class Connection(ABC):
     def request(self, method: str, url: str, **options: Any) -> "urllib3.BaseHTTPResponse":
         """Send a request to a blob's signed URL."""
         raise RwmetaError("a laptop's own store has no URLs")
+
+    def together(self) -> AbstractContextManager[None]:
+        """Let a laptop's database take this thread's calls in one commit. Other writers wait, so keep it short."""
+        return nullcontext()
 
     def send(self, method: str, path: str, /, body: BaseModel | None = None, **query: object) -> bytes:
         given = {name: str(value) for name, value in query.items() if value is not None}

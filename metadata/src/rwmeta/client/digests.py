@@ -30,6 +30,10 @@ def digest_and_size(source: str | Path) -> tuple[str, int]:
     return state.hexdigest(), size
 
 
+def file_of(found: Found, digest: str, size: int) -> File:
+    return File(path=found.path, digest=digest, size=size, executable=bool(found.status.st_mode & 0o100))
+
+
 class Digests:
     """A cache that is safe to delete."""
 
@@ -50,9 +54,9 @@ class Digests:
         unknown = (i for i, mark in enumerate(zip(keys, marks, strict=True)) if mark not in known)
         reading = {i: pool.submit(digest_and_size, batch[i].source) for i in unknown}
         files, learnt = [], []
-        for i, (path, _, status) in enumerate(batch):
+        for i, (_, _, status) in enumerate(batch):
             digest, size = reading[i].result() if i in reading else (known[keys[i], marks[i]], status.st_size)
-            files.append(File(path=path, digest=digest, size=size, executable=bool(status.st_mode & 0o100)))
+            files.append(file_of(batch[i], digest, size))
             if remember and i in reading and status.st_ctime < settled and size == status.st_size:
                 learnt.append((keys[i], marks[i], digest))
         with self._db:

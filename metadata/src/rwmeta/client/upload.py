@@ -10,7 +10,7 @@ from pathlib import Path
 from rwmeta import api, limits
 from rwmeta.client import blobs
 from rwmeta.client.connection import THREADS, Connection
-from rwmeta.client.digests import CHUNK, Digests, chunks
+from rwmeta.client.digests import CHUNK, Digests, chunks, digest_and_size, file_of
 from rwmeta.client.progress import Advance
 from rwmeta.client.scan import Found
 from rwmeta.errors import Conflict, RwmetaError
@@ -18,6 +18,7 @@ from rwmeta.manifest import Manifest
 
 BATCH_BYTES = 1 << 30  # A batch ends here too, so that a killed upload of large files keeps most of its work.
 SENDERS = 3
+SMALL_FILES = 4
 Batch = list[tuple[Found, api.File]]
 
 
@@ -29,6 +30,14 @@ def workers(count: int = THREADS) -> Iterator[ThreadPoolExecutor]:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def if_small(found: Iterator[Found]) -> Batch | None:
+    """Return the files with their digests, if they are so few and so small that threads would only cost time."""
+    first = list(islice(found, SMALL_FILES + 1))
+    if len(first) > SMALL_FILES or sum(file.status.st_size for file in first) > CHUNK:
+        return None
+    return [(file, file_of(file, *digest_and_size(file.source))) for file in first]
 
 
 def batches(found: Iterable[Found], home: Path, remember: bool) -> Iterator[Batch]:
@@ -93,7 +102,10 @@ class Uploader:
         self._advance(sum(file.size for _, file in batch) - sum(file.size for _, file in to_move.values()))
         if wanted:
             list(movers.map(lambda digest: self._move(*to_move[digest], wanted[digest]), wanted))
-            self._connection.send("POST", f"{self._path}/stored", api.Digests(digests=list(wanted)))
+            self._confirm(wanted)
+
+    def _confirm(self, digests: Iterable[str]) -> None:
+        self._connection.send("POST", f"{self._path}/stored", api.Digests(digests=list(digests)))
 
     def _move(self, found: Found, file: api.File, location: str | None) -> None:
         path = blobs.on_disk(location)
@@ -128,3 +140,22 @@ class Uploader:
         if reply.status != 200:
             raise blobs.failure(reply.status, f"{reply.reason} to the upload of {file.path!r}")
         return reply.headers.get("ETag", "")
+
+
+class SmallUpload(Uploader):
+    """One batch in three steps with no threads, so that the first and the last can share a commit with other calls."""
+
+    def __init__(self, connection: Connection, name: str, batch: Batch) -> None:
+        upload = connection.call(api.Upload, "POST", f"/uploads/{name}", api.UploadStart())
+        super().__init__(connection, name, upload, lambda _: None)
+        self._batch, self._wanted = batch, self._list([file for _, file in batch])
+
+    def move(self) -> None:
+        for found, file in {file.digest: (found, file) for found, file in self._batch}.values():
+            if file.digest in self._wanted:
+                self._move(found, file, self._wanted[file.digest])
+
+    def finish(self) -> api.Draft:
+        if self._wanted:
+            self._confirm(self._wanted)
+        return api.Draft(name=self._name, version=self._upload.version, digest=manifest_digest([self._batch]))

@@ -1,6 +1,8 @@
 """Routes that record builds and list them."""
 
 import json
+from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +11,7 @@ from rwmeta.errors import Conflict, Invalid
 from rwmeta.fields import Digest, Name, Number, Text, VolumeName
 from rwmeta.service.calls import AfterNumber, Caller, Limit, owner_and_name, page
 from rwmeta.service.current import make_current, own_build
-from rwmeta.service.database import inserting
+from rwmeta.service.database import its, matching, upsert
 from rwmeta.service.erasing import mark_stale
 from rwmeta.service.routes import Router
 from rwmeta.service.summaries import load
@@ -17,6 +19,18 @@ from rwmeta.service.tables import builds, inputs, outputs, stale_builds, version
 from rwmeta.service.uploads import seal
 
 router = Router("builds")
+_ADD_INPUT, _ADD_OUTPUT = inputs.insert(), outputs.insert()
+
+
+@cache
+def _adding(dialect: str) -> Any:
+    return upsert(dialect, builds).on_conflict_do_nothing().returning(builds.c.id, builds.c.workflow, builds.c.task)
+
+
+@cache
+def _listing(*columns: str) -> sa.Select[int]:
+    query = sa.select(builds.c.id).where(matching(builds, *columns), builds.c.id > sa.bindparam("its_after"))
+    return query.order_by(builds.c.id).limit(sa.bindparam("its_limit", type_=sa.Integer))
 
 
 @router.post("/builds")
@@ -28,8 +42,7 @@ def record_build(call: Caller, new: api.NewBuild) -> api.Build:
     with call.database.writing() as db:
         if new.reproduces:
             own_build(db, call, new.reproduces)
-        insert = inserting(db, builds, replace=False).returning(builds.c.id, builds.c.workflow, builds.c.task)
-        build = db.execute(insert, facts | {"team": call.team, "created_by": call.name}).first()
+        build = db.execute(_adding(db.dialect.name), facts | {"team": call.team, "created_by": call.name}).first()
         if build is None:  # The same request again.
             return load(db, db.scalars(sa.select(builds.c.id).filter_by(team=call.team, uid=new.uid)).all())[0]
         stale = False
@@ -38,12 +51,11 @@ def record_build(call: Caller, new: api.NewBuild) -> api.Build:
             if use.digest not in (None, used.digest):
                 raise Conflict(f"a file was erased from {use.volume} while {new.task} read it: run the task again")
             stale |= used.stale
-            db.execute(
-                inputs.insert().values(build_id=build.id, position=position, version_id=used.id, follows=use.follows)
-            )
+            link = {"build_id": build.id, "position": position, "version_id": used.id, "follows": use.follows}
+            db.execute(_ADD_INPUT, link)
         for position, draft in enumerate(new.outputs):
             made = seal(db, call, draft, new.kind)
-            db.execute(outputs.insert(), {"build_id": build.id, "position": position, "version_id": made})
+            db.execute(_ADD_OUTPUT, {"build_id": build.id, "position": position, "version_id": made})
         if stale:
             mark_stale(db, [build.id])
         if new.current:
@@ -69,13 +81,14 @@ def list_builds(
 ) -> api.Page[api.Build]:
     """The team's builds, oldest first. `model` and `dataset` each name a volume that a build read or made."""
     exact = {name: value for name, value in (("team", call.team), ("workflow", workflow), ("key", key)) if value}
-    query = sa.select(builds.c.id).filter_by(**exact).where(builds.c.id > after).order_by(builds.c.id).limit(limit)
+    query = _listing(*exact)
     if node is not None:
         query = query.where(builds.c.nodes.cast(sa.Text).icontains(json.dumps(node), autoescape=True))
     with call.database.reading() as db:
         for volume in filter(None, (model, dataset)):
             query = query.where(_touching(call.volume(db, *owner_and_name(volume)).id))
-        return page(load(db, db.scalars(query).all()), limit, lambda build: build.id)
+        found = db.scalars(query, its(**exact, after=after, limit=limit)).all()
+        return page(load(db, found), limit, lambda build: build.id)
 
 
 @router.get("/builds/{build}")

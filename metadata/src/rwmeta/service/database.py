@@ -26,6 +26,7 @@ class Database:
         self._sqlite = parsed.get_backend_name() == "sqlite"
         # SQLite's own lock is polled, with pauses that are longer than most transactions.
         self._turn = threading.Lock() if self._sqlite else nullcontext()
+        self._open = threading.local()  # The connection of this thread's `together`.
         if self._sqlite:
             self.engine = sa.create_engine(parsed, max_overflow=-1, connect_args={"timeout": 600})
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
@@ -41,16 +42,32 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self.engine.connect() as connection:
+        with nullcontext(self._open.connection) if self.is_together else self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self, alone: bool = False) -> Iterator[sa.Connection]:
         """With ``alone``, no other writer runs beside this one. On SQLite that is always so."""
+        if self.is_together:
+            yield self._open.connection
+            return
         lock = f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({_LOCK})"
         with self._turn, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
             yield connection
+
+    @property
+    def is_together(self) -> bool:
+        return hasattr(self._open, "connection")
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Make one transaction of all that this thread reads and writes. No error within it may be caught."""
+        with self.writing(alone=True) as self._open.connection:
+            try:
+                yield
+            finally:
+                del self._open.connection
 
     def migrate(self) -> None:
         """Bring the schema up to this release's, in one transaction."""
@@ -150,6 +167,24 @@ def among(
     # Behind a subquery, the planner does not weigh each number, and looks them up by the index.
     numbers = sa.select(texts.cast(sa.ARRAY(sa.Integer))).scalar_subquery()
     return column == sa.any_(numbers.cast(sa.ARRAY(sa.Integer)))
+
+
+@cache
+def _for_one(statement: Any, column: sa.ColumnElement[Any]) -> Any:
+    return statement.where(column == sa.bindparam("its_one"))
+
+
+def execute_among(
+    connection: sa.Connection,
+    statement: Any,
+    column: sa.ColumnElement[Any],
+    values: Collection[str] | Collection[int],
+    **matched: object,
+) -> Any:
+    """Run a module's constant statement for the rows ``among`` some values. For one value, it is built once."""
+    if len(values) == 1:
+        return connection.execute(_for_one(statement, column), its(one=next(iter(values)), **matched))
+    return connection.execute(statement.where(among(connection, column, values)), its(**matched))
 
 
 @cache

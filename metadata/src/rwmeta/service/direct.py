@@ -4,6 +4,8 @@ import inspect
 import math
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -55,6 +57,14 @@ def _arguments(route: Route, words: dict[str, str], body: bytes | None) -> dict[
     return arguments
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        raise RwmetaError(f"the database failed: {error.orig}") from None
+
+
 class Direct(Connection):
     """Its one caller owns the files, and so holds every right."""
 
@@ -67,9 +77,14 @@ class Direct(Connection):
     def close(self) -> None:
         self._call.database.engine.dispose()
 
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with _explained(), self._call.database.together():
+            yield
+
     def _look_for_erasures(self) -> None:
         """Another process may have erased something. One look a second is enough, since it only tidies the cache."""
-        if time.monotonic() > self._looked + 1:
+        if time.monotonic() > self._looked + 1 and not self._call.database.is_together:
             self._looked = time.monotonic()
             self._note_erasure(last_erasure(self._call.database))
 
@@ -77,10 +92,8 @@ class Direct(Connection):
         steps = path.split("/")
         for route in routes_under(PAGES if path.startswith(PAGES) else API):
             if route.method == method and (named := _match(route, steps)) is not None:
-                try:
+                with _explained():
                     self._look_for_erasures()
                     answer = route.function(self._call, **_arguments(route, query | named, body))
-                except sa.exc.OperationalError as error:
-                    raise RwmetaError(f"the database failed: {error.orig}") from None
                 return answer if isinstance(answer, bytes) else to_json(answer)
         raise NotFound(f"there is no {path}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -51,7 +52,12 @@ _MODULES = {
 }
 
 
+@cache
+def _routes_of(module: str) -> list[Route]:
+    return list(import_module(f"rwmeta.service.{module}").router.routes)
+
+
 def routes_under(prefix: str) -> Iterator[Route]:
     """Each module is loaded when its turn comes."""
     for name in _MODULES[prefix]:
-        yield from import_module(f"rwmeta.service.{name}").router.routes
+        yield from _routes_of(name)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from rwmeta import api
-from rwmeta.service.database import among
+from rwmeta.service.database import execute_among
 from rwmeta.service.tables import Moment, builds, inputs, outputs, versions, volumes
 
 _FIELDS = [column for column in builds.c if column.name in api.Build.model_fields]
@@ -20,6 +20,7 @@ _ENDS = sa.union_all(
     sa.select(inputs.c.position, inputs.c.build_id, inputs.c.version_id, inputs.c.follows),
     sa.select(outputs.c.position, outputs.c.build_id, outputs.c.version_id, sa.null()),
 ).subquery()
+_IN_ORDER = sa.select(_ENDS).order_by(_ENDS.c.position)
 _VERSIONS = sa.select(
     versions.c.id,
     volumes.c.team + "/" + volumes.c.name,
@@ -41,14 +42,14 @@ def as_json(db: sa.Connection, ids: Collection[int]) -> bytes:
     if not ids:
         return b"[]"
     names, found = [str(column.name) for column in _FIELDS], {}
-    for row in db.execute(_BUILDS.where(among(db, builds.c.id, ids))).all():
+    for row in execute_among(db, _BUILDS, builds.c.id, ids).all():
         build: dict[str, Any] = dict(zip(names, row, strict=True), inputs=[], outputs=[])
         for name in _STORED_JSON:
             build[name] = orjson.Fragment(build[name])
         found[build["id"]] = build
     # In one join, PostgreSQL would search the versions' index anew for each link.
-    ends = db.execute(sa.select(_ENDS).where(among(db, _ENDS.c.build_id, ids)).order_by(_ENDS.c.position)).all()
-    used = db.execute(_VERSIONS.where(among(db, versions.c.id, {end[2] for end in ends}))).all()
+    ends = execute_among(db, _IN_ORDER, _ENDS.c.build_id, ids).all()
+    used = execute_among(db, _VERSIONS, versions.c.id, {end[2] for end in ends}).all()
     links = {key: dict(zip(_LINK, values, strict=True), follows=False) for key, *values in used}
     for _, owner, key, follows in ends:
         side = found[owner]["outputs" if follows is None else "inputs"]

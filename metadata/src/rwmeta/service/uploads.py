@@ -17,7 +17,7 @@ from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
-from rwmeta.service.database import among, insert_rows, its, matching, upsert
+from rwmeta.service.database import execute_among, insert_rows, its, matching, upsert
 from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
@@ -36,6 +36,11 @@ _LISTED = sa.select(files, _STORED.scalar_subquery().label("stored")).where(matc
 _LISTED = _LISTED.order_by(files.c.path).execution_options(yield_per=5000)
 _ERASED = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
 _ERASED = _ERASED.where(matching(erasures, "team"), erasures.c.path.is_not(None)).limit(1)
+_BLOBS = blobs.select().where(matching(blobs, "team"))
+_AWAITED = _BLOBS.where(~blobs.c.stored).order_by(blobs.c.digest).with_for_update(key_share=True)
+_ARRIVED = blobs.update().where(matching(blobs, "team")).values(stored=True, unused_since=None)
+_LOST = blobs.update().where(matching(blobs, "team")).values(stored=False)
+_ADD = versions.insert()
 
 
 def _locked(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
@@ -55,14 +60,14 @@ def _draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
     return row
 
 
-def _blobs(db: sa.Connection, call: Caller, digests: list[str]) -> sa.ColumnElement[bool]:
-    return (blobs.c.team == call.team) & among(db, blobs.c.digest, digests)
+def _on_blobs(db: sa.Connection, call: Caller, statement: Any, digests: list[str]) -> Any:
+    return execute_among(db, statement, blobs.c.digest, digests, team=call.team)
 
 
 def _refuse_erased(db: sa.Connection, call: Caller, listed: list[api.File]) -> None:
     """The source folder still has an erased file, and its next upload must not bring it back."""
     paths = {file.digest: file.path for file in listed}
-    if row := db.execute(_ERASED.where(among(db, erased_files.c.digest, paths)), its(team=call.team)).first():
+    if row := execute_among(db, _ERASED, erased_files.c.digest, paths, team=call.team).first():
         raise Conflict(
             f"{paths[row.digest]!r} cannot be stored: {row.by} erased those bytes on {row.time:%Y-%m-%d}. Remove it"
         )
@@ -88,7 +93,7 @@ def start_upload(call: Caller, name: Name, start: api.UploadStart) -> api.Upload
         first = {"team": call.team, "name": name, "last_number": 1}
         volume, number = db.execute(_counting(db.dialect.name), first).one()
         draft = {"volume_id": volume, "number": number, "created": now, "created_by": call.name, "held": now}
-        db.execute(versions.insert(), draft)
+        db.execute(_ADD, draft)
     return api.Upload(version=number, attempt=1)
 
 
@@ -103,7 +108,7 @@ def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api
         if draft.attempt != batch.attempt:
             raise Conflict(f"another client has resumed version {number} of {name}")
         _refuse_erased(db, call, batch.files)
-        known = {row.digest: row for row in db.execute(blobs.select().where(_blobs(db, call, list(sizes))))}
+        known = {row.digest: row for row in _on_blobs(db, call, _BLOBS, list(sizes))}
         for file in batch.files:
             if file.size != (known[file.digest].size if file.digest in known else sizes[file.digest]):
                 raise Invalid(f"{file.path!r}: its digest is known with another size")
@@ -120,7 +125,7 @@ def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api
     sound = set(compress(claimed, present))
     if lost := [digest for digest in claimed if digest not in sound]:
         with call.database.writing(alone=True) as db:
-            db.execute(blobs.update().where(_blobs(db, call, lost)).values(stored=False))
+            _on_blobs(db, call, _LOST, lost)
     wanted = [digest for digest in sizes if digest not in sound]
     locations = call.store.write_locations({blob_name(call.team, digest): sizes[digest] for digest in wanted})
     return api.Wanted(locations=dict(zip(wanted, locations, strict=True)))
@@ -131,13 +136,11 @@ def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -
     """Say that blobs have been sent. The service looks for each in the store."""
     with call.database.writing() as db:
         _draft(db, call, name, number)
-        awaited = blobs.select().where(_blobs(db, call, sent.digests), ~blobs.c.stored)
-        rows = db.execute(awaited.order_by(blobs.c.digest).with_for_update(key_share=True)).all()
+        rows = _on_blobs(db, call, _AWAITED, sent.digests).all()
         for row, size in zip(rows, call.store.sizes([blob_name(call.team, row.digest) for row in rows]), strict=True):
             if size != row.size:
                 raise Conflict(f"blob {row.digest} should have {row.size} bytes, and the store has {size or 'none'}")
-        arrived = blobs.update().where(_blobs(db, call, [row.digest for row in rows]))
-        db.execute(arrived.values(stored=True, unused_since=None))
+        _on_blobs(db, call, _ARRIVED, [row.digest for row in rows])
 
 
 def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":

@@ -1,18 +1,19 @@
 """Turns a unit into a build: one that exists, or a new one."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from rwmeta import api
 from rwmeta.client.cache import expose_edits
 from rwmeta.client.core import Client
 from rwmeta.client.download import Portion
-from rwmeta.client.scan import scan
-from rwmeta.client.upload import workers
+from rwmeta.client.scan import Found, scan
+from rwmeta.client.upload import SmallUpload, if_small, workers
 from rwmeta.errors import NotFound, RwmetaError, TaskFailed
 from rwmeta.workflow import pieces
 from rwmeta.workflow.attempts import Attempts, Unit
@@ -121,20 +122,36 @@ class Builder:
             # What changed meanwhile may have been read either way, so such a build stands for no key.
             after = runner.environment(recipe, unit.params, unit.code)
             roots, advice = [result.folder, *mounts.values()], ": remove it or replace it with a copy, and run again"
-            build = self._record(
-                unit,
-                {"progress": result.progress},
-                key=None if reproduces or after.pins != unit.environment.pins else unit.key,
-                commit=None if unit.environment.uncommitted or after.uncommitted else recipe.commit,
-                metrics=result.metrics,
-                nodes=result.nodes,
-                started=result.started,
-                finished=result.finished,
-                reproduces=reproduces,
-                outputs=[client._upload(name, scan(out, roots, advice=advice)) for name, out in result.outputs.items()],
-            )
+            listings = {name: partial(scan, out, roots, advice=advice) for name, out in result.outputs.items()}
+            with self._uploaded(listings) as drafts:
+                build = self._record(
+                    unit,
+                    {"progress": result.progress},
+                    key=None if reproduces or after.pins != unit.environment.pins else unit.key,
+                    commit=None if unit.environment.uncommitted or after.uncommitted else recipe.commit,
+                    metrics=result.metrics,
+                    nodes=result.nodes,
+                    started=result.started,
+                    finished=result.finished,
+                    reproduces=reproduces,
+                    outputs=drafts,
+                )
             attempts.succeeded(build)
         return build
+
+    @contextmanager
+    def _uploaded(self, listings: Mapping[str, Callable[[], Iterator[Found]]]) -> Iterator[list[api.Draft]]:
+        """On a laptop, small outputs and their build take two commits. Four would outlast a short task."""
+        client, connection = self.client, self.client._connection
+        small = {name: batch for name, listing in listings.items() if (batch := if_small(listing()))}
+        drafts = {name: client._upload(name, listing()) for name, listing in listings.items() if name not in small}
+        with connection.together() if small else nullcontext():
+            uploads = {name: SmallUpload(connection, name, batch) for name, batch in small.items()}
+        for upload in uploads.values():
+            upload.move()
+        with connection.together():
+            drafts |= {name: upload.finish() for name, upload in uploads.items()}
+            yield [drafts[name] for name in listings]
 
     def _record(self, unit: Unit, in_recipe: dict[str, Any], **facts: Any) -> api.Build:
         recipe = unit.recipe

@@ -133,8 +133,7 @@ def _wait(job: Job, folder: Path, running: list[subprocess.Popen[bytes]], tail: 
         job.watch.check()
         if time.monotonic() > deadline:
             raise timed_out(job.recipe, folder)
-        with suppress(subprocess.TimeoutExpired):
-            running[statuses.index(None)].wait(0.2)
+        processes.pause(running[statuses.index(None)], 0.2)
 
 
 def _plain(path: Path, root: Path) -> Path:

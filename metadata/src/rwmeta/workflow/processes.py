@@ -1,6 +1,7 @@
-"""Ends a local task's processes. Each completion leads a process group."""
+"""Waits for and ends a local task's processes. Each completion leads a process group."""
 
 import os
+import select
 import signal
 import subprocess
 import time
@@ -10,6 +11,21 @@ from pathlib import Path
 
 GRACE_SECONDS = 10.0  # Between SIGTERM and SIGKILL.
 Leaders = Sequence[subprocess.Popen[bytes]]
+
+
+def pause(process: subprocess.Popen[bytes], seconds: float) -> None:
+    """Wait for a process's end, or for some time."""
+    try:
+        descriptor = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):  # Only Linux has it. This polls, and so is late by up to the process's own time.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        return
+    try:
+        (poll := select.poll()).register(descriptor)
+        poll.poll(seconds * 1000)
+    finally:
+        os.close(descriptor)
 
 
 def _members(groups: set[int], variable: str | None) -> set[int]:

@@ -14,7 +14,8 @@ body{font:15px/1.45 system-ui,sans-serif;margin:0;color:#111827}
 nav{background:#111827;color:#d1d5db;padding:.6em 1.5em}nav a{color:#fff;margin-right:1.5em}nav span{float:right}
 main{padding:0 1.5em 2em}h1{font-size:1.4em}h2{font-size:1.1em;margin-top:1.6em}a{color:#1d4ed8}
 table{border-collapse:collapse}th,td{text-align:left;vertical-align:top;padding:.25em 1.2em .25em 0}
-tr{border-bottom:1px solid #e5e7eb}td{overflow-wrap:anywhere;white-space:pre-line;max-width:48em}
+tr{border-bottom:1px solid #e5e7eb}td{white-space:pre-line;max-width:48em}
+td:last-child{overflow-wrap:anywhere}td a{white-space:nowrap}
 pre{background:#f3f4f6;padding:1em;overflow:auto}figure{margin:0;max-height:75vh;overflow:auto}
 mark{padding:.1em .5em;border-radius:.7em;white-space:nowrap;background:#f3f4f6}
 """ + "".join(f".{name}{{background:{colour}}}" for name, colour in COLOURS.items())

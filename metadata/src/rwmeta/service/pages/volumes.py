@@ -27,6 +27,10 @@ def _pairs(values: Mapping[str, object]) -> str:
     )
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _marks(version: api.Version, volume: Row) -> Html:
     return html.join(
         [
@@ -154,14 +158,14 @@ def version_page(call: Caller, name: VolumeName, version: Number) -> bytes:
             return html.address("build", id=of.id)
         return html.address("version", name=of.volume, version=of.version)
 
-    count = f"{'The nearest ' * truncated}{len(found):,} build{'s' * (len(found) != 1)}, with this version at the top."
+    count = f"{'The nearest ' * truncated}{_counted(len(found), 'build')}, with this version at the top."
     return html.document(
         call.team,
         f"{shown.volume} version {version}",
         html.facts(
             volume=link(shown.volume, "volume", name=shown.volume),
             state=_marks(shown, volume),
-            size=f"{shown.files:,} files, {shown.size_bytes:,} bytes",
+            size=f"{_counted(shown.files, 'file')}, {_counted(shown.size_bytes, 'byte')}",
             made=f"{html.moment(shown.created)}, by {shown.created_by}",
             digest=shown.digest,
             metrics=html.mlflow_link("MLflow", call.team) if sections else None,
