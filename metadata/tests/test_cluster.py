@@ -23,8 +23,9 @@ class StumblesOnce(Cluster):
     def pods(self, job):
         waiting = self.waits.pop() if self.waits else None
         container = Item(state=Item(waiting=waiting, terminated=None), image_id="")
-        status = Item(phase="Pending" if waiting else "Succeeded", container_statuses=[container])
-        return [Item(metadata=Item(uid="u", name="p", annotations={}), spec=Item(node_name="gpu01"), status=status)]
+        status = Item(phase="Pending" if waiting else "Succeeded", container_statuses=[container], conditions=[])
+        metadata = Item(uid="u", name="p", annotations={}, deletion_timestamp=None)
+        return [Item(metadata=metadata, spec=Item(node_name="gpu01"), status=status)]
 
     def log(self, pod, seconds):
         return None
@@ -45,6 +46,17 @@ def test_a_task_that_cannot_start_fails_at_once(reason, message):
     assert StumblesOnce(reason, message).wait("job", print).failure == message
 
 
+@pytest.mark.parametrize("how", ["undisturbed", "evicted", "deleted", "gone"])
+def test_a_pod_that_exits_0_when_it_is_told_to_stop_has_not_done_its_work(how):
+    cluster = StumblesOnce("", "")
+    cluster.waits.clear()
+    (pod,) = cluster.pods(None)
+    pod.status.conditions = [Item(type="DisruptionTarget", status=str(how == "evicted"), message="")]
+    pod.metadata.deletion_timestamp = how == "deleted"
+    cluster.pods = lambda _: [] if how == "gone" else [pod]
+    assert cluster.wait("job", print).cut_short == (how != "undisturbed")
+
+
 class Suspended(StumblesOnce):
     """It waits in the queue, runs, is stopped by Kueue, and then runs to its end on another node."""
 
@@ -59,7 +71,8 @@ class Suspended(StumblesOnce):
 
     def pods(self, job):
         uid, phase = ("b", "Succeeded") if self.pod == "done" else (self.pod, "Running")
-        metadata, status = Item(uid=uid, name=uid, annotations={}), Item(phase=phase, container_statuses=[])
+        metadata = Item(uid=uid, name=uid, annotations={}, deletion_timestamp=None)
+        status = Item(phase=phase, container_statuses=[], conditions=[])
         return [Item(metadata=metadata, spec=Item(node_name=f"node-{uid}"), status=status)] if uid else []
 
 

@@ -35,7 +35,8 @@ class Jobs:
             self.pod({mount["mountPath"]: Path("team", mount["subPath"]) for mount in mounts if "subPath" in mount})
             if self.endings:
                 watch.running(["gpu09"])
-                return cluster.Ended("it failed", [], "", None, None, self.endings.pop(0))
+                reason = self.endings.pop(0)
+                return cluster.Ended(reason and "it failed", [], "", None, None, reason, cut_short=not reason)
         return cluster.Ended(None, ["gpu01"], f"image@sha256:{self.digest}", None, None)
 
 
@@ -112,7 +113,8 @@ def test_a_job_gets_its_resources_and_a_reference_to_each_secret(bench, jobs):
     assert bench.output() == "it is ***\n"
 
 
-def test_an_evicted_job_starts_again_with_its_checkpoint_and_a_late_one_fails(bench, jobs):
+@pytest.mark.parametrize("reason", ["PodFailurePolicy", None])
+def test_an_evicted_job_starts_again_with_its_checkpoint_and_a_late_one_fails(bench, jobs, reason):
     found = []
 
     def pod(mounts):
@@ -120,7 +122,7 @@ def test_an_evicted_job_starts_again_with_its_checkpoint_and_a_late_one_fails(be
         found.append((step := mounts["/rwmeta/kept"] / "checkpoints/step").exists())
         step.touch()
 
-    jobs.pod, jobs.endings = pod, ["PodFailurePolicy"]
+    jobs.pod, jobs.endings = pod, [reason]
     assert bench.run(bench.task("t", "true"))[0].build.nodes == ["gpu01", "gpu09"]
     assert (found, bench.states()) == ([False, True], ["preempted", "succeeded"])
     jobs.endings = ["DeadlineExceeded"]

@@ -74,7 +74,8 @@ def test_a_job_that_fails_or_is_refused_makes_no_build(bench, script, more, mess
     assert list(bench.client.builds()) == []
 
 
-def test_a_cancelled_run_cancels_its_job(bench):
+def test_a_cancelled_run_cancels_its_job_even_if_the_controller_is_away_at_first(bench):
+    Path("slurm/busy").touch()
     with ThreadPoolExecutor() as pool:
         running = pool.submit(bench.run, bench.scripted("t", 'touch "$HERE/started"; await never'))
         until(lambda: Path("started").exists() and Path("slurm/1/pid").exists())

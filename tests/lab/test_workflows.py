@@ -72,6 +72,28 @@ def test_the_runs_page_opens_through_the_proxy_for_its_team_alone(search, vision
     assert speech.ask("metadata", page).status_code == 404
 
 
+def test_a_task_that_exits_0_when_its_pod_is_taken_away_goes_on_from_its_checkpoint(vision):
+    script = """
+        if [ -e $RWMETA_CHECKPOINTS/saved ]; then : > out/whole; exit; fi
+        trap ': > $RWMETA_CHECKPOINTS/saved; : > out/half; exit 0' TERM; echo Held; sleep 900 & wait
+    """
+    one = Search(logged_in(vision), name := f"{NAME}-stops")
+    task = {
+        "name": "t",
+        "code": [],
+        "command": ["bash", "-c", script],
+        "outputs": [{"name": name, "mount_path": "out"}],
+    }
+    (vision.folder / "stops.yml").write_text(json.dumps({"name": name, "tasks": [task]}))
+    one.run = one.json("submit stops.yml")["run"]
+    one.side_by_side(1)
+    vision.kubectl("delete", "pods", "--selector=app.kubernetes.io/name=rwmeta-tasks")
+    one.winner()
+    assert [attempt["state"] for attempt in one.record()["attempts"]] == ["preempted", "succeeded"]
+    assert [file["path"] for file in one.json(f"volumes files --name {name}")] == ["whole"]
+    one.rwmeta(f"workflows retire {name}")
+
+
 @pytest.fixture
 def served(search, vision):
     helm = ("helm", f"--kubeconfig={vision.kubeconfig}", "--namespace=user-2001-vision")

@@ -38,6 +38,8 @@ class Ended:
     finished: datetime | None
     reason: str | None = None
     """That of the Job's condition Failed."""
+    cut_short: bool = False
+    """The Job is complete, but a pod was evicted or deleted. One that exits 0 on SIGTERM counts as succeeded."""
 
 
 @contextmanager
@@ -66,6 +68,11 @@ def conditions(item: Any) -> dict[str, str]:
 def is_hopeless(waiting: Any) -> bool:
     """Whether a container waits for something that will not come by itself."""
     return bool(waiting) and waiting.reason in HOPELESS and not _SLOW_API.search(waiting.message or "")
+
+
+def _ran_to_its_end(pod: Any) -> bool:
+    disturbed = pod.metadata.deletion_timestamp or "DisruptionTarget" in conditions(pod)
+    return pod.status.phase == "Succeeded" and not disturbed
 
 
 class Cluster:
@@ -198,6 +205,7 @@ class Cluster:
                     reason=next(
                         (entry.reason for entry in job.status.conditions or () if entry.type == "Failed"), None
                     ),
+                    cut_short="Complete" in holds and sum(map(_ran_to_its_end, pods)) < job.spec.parallelism,
                 )
             if watch:
                 watch.check()

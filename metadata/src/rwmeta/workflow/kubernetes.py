@@ -163,13 +163,13 @@ class KubernetesRunner(FolderRunner):
         except (Cancelled, StoppedEarly, TaskFailed):  # After any other error, the next run takes the Job up.
             self._cluster.delete(name)
             raise
-        if not ended.failure:
+        if not (ended.failure or ended.cut_short):
             _relink(job, folder)
             date(folder / "node", "\n".join(ended.nodes), ended.started.timestamp() if ended.started else None)
             for mark in marks:
                 date(mark, "", ended.finished.timestamp() if ended.finished else None)
         self._cluster.delete(name)
-        if ended.reason == "PodFailurePolicy":
+        if ended.reason == "PodFailurePolicy" or ended.cut_short:
             raise Preempted(f"a pod of task {job.recipe.name} was evicted")
         if ended.reason == "DeadlineExceeded":
             raise timed_out(job.recipe, folder)

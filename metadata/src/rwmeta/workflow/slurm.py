@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from rwmeta.errors import Invalid, Preempted, RwmetaError, TaskFailed
@@ -20,6 +19,7 @@ from rwmeta.workflow.runner import Job
 POLL_SECONDS = 2.0
 _SILENCE_SECONDS = 600  # How long squeue may fail, as it does while a standby controller takes over.
 LATENCY_SECONDS = 90.0  # How long the files of a job that has ended may take to show here. NFS caches for 60.
+_IS_OVER = ("Invalid job id specified", "already completing or completed")
 _INTERRUPTED = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
 _ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE", *_INTERRUPTED)
 
@@ -163,9 +163,18 @@ class SlurmRunner(HostRunner):
 
     def _cancel(self, number: str) -> None:
         """Return when it has ended, so that it writes into the folder of no later attempt."""
-        with suppress(RwmetaError):  # It has ended by itself.
-            _slurm("scancel", number)
-            while _slurm("squeue", "--noheader", f"--jobs={number}", "--format=%T").strip() not in ("", *_ENDED):
+        deadline = time.monotonic() + _SILENCE_SECONDS
+        while True:
+            try:
+                _slurm("scancel", number)
+                while _slurm("squeue", "--noheader", f"--jobs={number}", "--format=%T").strip() not in ("", *_ENDED):
+                    time.sleep(POLL_SECONDS)
+                return
+            except RwmetaError as error:
+                if any(words in str(error) for words in _IS_OVER):
+                    return
+                if time.monotonic() > deadline:
+                    raise RwmetaError(f"Slurm's job {number} may still run, so use scancel: {error}") from None
                 time.sleep(POLL_SECONDS)
 
     def _execute(self, job: Job, folder: Path, marks: list[Path]) -> None:
