@@ -1,20 +1,22 @@
 """Parses the command line. Exit 0: all is well. 1: a fault was found. 2: bad input or usage."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from rwmeta.cli import admin, erase, jobs, lineage, login, rights, steps, volumes, workflows
+from rwmeta.cli import admin, erase, jobs, lineage, login, rights, runs, serving, steps, volumes, workflows
 from rwmeta.cli.common import Run, say
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
 
 GROUPS = (
-    *(login.top, volumes.group, jobs.top, workflows.group, workflows.top),
-    *(lineage.top, rights.group, steps.group, admin.top, admin.group),
+    *(login.top, volumes.group, jobs.top, workflows.group, workflows.top, runs.group, runs.top),
+    *(lineage.top, serving.top, rights.group, steps.group, admin.top, admin.group),
 )
 
 
@@ -42,7 +44,11 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    run = parser().parse_args(arguments, Run())
+    if arguments is None:
+        # The process is ours. Looking for garbage among the libraries takes a tenth of a short command.
+        gc.set_threshold(50_000)  # More than the objects of one wide answer, too.
+        atexit.register(gc.freeze)
+    run = parser().parse_args(arguments, Run(owns_process=arguments is None))
     try:
         return run.function(run) or 0
     except RwmetaError as error:

@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,17 +24,32 @@ _NO_LINK = (errno.EXDEV, errno.EPERM, errno.EMLINK)
 
 
 @contextmanager
-def locked(file: Path) -> Iterator[int]:
-    """Hold a lock for as long as this process, or a child that inherits the descriptor, lives."""
+def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[int]:
+    """Hold a lock until the block ends. If this process is killed, a child with the descriptor keeps the lock.
+
+    ``waiting`` is called again and again while another holds it, and may raise.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield handle.fileno()
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(handle, fcntl.LOCK_EX | (fcntl.LOCK_NB if waiting else 0))
+                break
+            if waiting:
+                waiting()
+            time.sleep(0.1)
+        try:
+            yield handle.fileno()
+        finally:
+            fcntl.flock(handle, fcntl.LOCK_UN)  # A daemon that a task has started must not keep it.
 
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder, read-only or not, if it is there."""
     if folder.exists():
+        with suppress(PermissionError):
+            shutil.rmtree(folder)
+            return
         for parent, _, _ in os.walk(folder):
             with suppress(PermissionError):
                 Path(parent).chmod(0o700)

@@ -1,8 +1,11 @@
 """Transactions that behave alike on PostgreSQL and SQLite."""
 
 import json
+import threading
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ import sqlalchemy as sa
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0005"
+REVISION = "0006"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 
@@ -21,6 +24,9 @@ class Database:
         except (sa.exc.ArgumentError, ValueError):
             raise Invalid("the database URL is not like postgresql://USER@HOST/NAME or sqlite:///FILE") from None
         self._sqlite = parsed.get_backend_name() == "sqlite"
+        # SQLite's own lock is polled, with pauses that are longer than most transactions.
+        self._turn = threading.Lock() if self._sqlite else nullcontext()
+        self._open = threading.local()  # The connection of this thread's `together`.
         if self._sqlite:
             self.engine = sa.create_engine(parsed, max_overflow=-1, connect_args={"timeout": 600})
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
@@ -36,16 +42,32 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self.engine.connect() as connection:
+        with nullcontext(self._open.connection) if self.is_together else self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self, alone: bool = False) -> Iterator[sa.Connection]:
         """With ``alone``, no other writer runs beside this one. On SQLite that is always so."""
+        if self.is_together:
+            yield self._open.connection
+            return
         lock = f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({_LOCK})"
-        with self.engine.begin() as connection:
+        with self._turn, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
             yield connection
+
+    @property
+    def is_together(self) -> bool:
+        return hasattr(self._open, "connection")
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Make one transaction of all that this thread reads and writes. No error within it may be caught."""
+        with self.writing(alone=True) as self._open.connection:
+            try:
+                yield
+            finally:
+                del self._open.connection
 
     def migrate(self) -> None:
         """Bring the schema up to this release's, in one transaction."""
@@ -99,6 +121,7 @@ def upgrade(connection: sa.Connection, revision: str) -> None:
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # Database.writing begins transactions itself.
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA journal_mode = TRUNCATE")  # As safe as the default, on NFS too, and makes no new files.
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
@@ -107,18 +130,25 @@ def _prepare_postgresql(connection: Any, _: object) -> None:
     connection.commit()
 
 
-def upsert(connection: sa.Connection, table: sa.Table) -> Any:
+def matching(table: sa.Table, *columns: str) -> sa.ColumnElement[bool]:
+    """Compare each column with the parameter `its_COLUMN`, for a statement that is built once.
+
+    Building one takes several times as long as SQLite needs to run it, and each task of a workflow runs dozens.
+    """
+    return sa.and_(*(table.c[name] == sa.bindparam(f"its_{name}") for name in columns))
+
+
+def its(**values: object) -> dict[str, object]:
+    """The parameters of ``matching``."""
+    return {f"its_{name}": value for name, value in values.items()}
+
+
+def upsert(dialect: str, table: sa.Table) -> Any:
     """An INSERT that has ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(table)
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
-# The two below hand PostgreSQL a thousand values as one parameter. As a thousand, they cost more than the query.
+# `among` and `insert_rows` hand PostgreSQL a thousand values as one parameter: a thousand cost more than the query.
 
 
 def among(
@@ -126,6 +156,8 @@ def among(
 ) -> sa.ColumnElement[bool]:
     """The values are digests or numbers, so none has a comma."""
     if connection.dialect.name == "sqlite":
+        if len(values) <= 100:
+            return column.in_(list(values))
         # As one parameter too, since SQLite takes only so many.
         listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(sa.select(listed.c.value))
@@ -137,14 +169,41 @@ def among(
     return column == sa.any_(numbers.cast(sa.ARRAY(sa.Integer)))
 
 
+@cache
+def _for_one(statement: Any, column: sa.ColumnElement[Any]) -> Any:
+    return statement.where(column == sa.bindparam("its_one"))
+
+
+def execute_among(
+    connection: sa.Connection,
+    statement: Any,
+    column: sa.ColumnElement[Any],
+    values: Collection[str] | Collection[int],
+    **matched: object,
+) -> Any:
+    """Run a module's constant statement for the rows ``among`` some values. For one value, it is built once."""
+    if len(values) == 1:
+        return connection.execute(_for_one(statement, column), its(one=next(iter(values)), **matched))
+    return connection.execute(statement.where(among(connection, column, values)), its(**matched))
+
+
+@cache
+def _inserting(dialect: str, table: sa.Table, replace: bool) -> Any:
+    insert = upsert(dialect, table)
+    if not replace:
+        return insert.on_conflict_do_nothing()
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=others)
+
+
+def inserting(connection: sa.Connection, table: sa.Table, replace: bool) -> Any:
+    """An INSERT of whole rows. One whose key is taken replaces the old row, or is dropped."""
+    return _inserting(connection.dialect.name, table, replace)
+
+
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], replace: bool) -> None:
-    """Insert whole rows, in order. One whose key is taken replaces the old row, or is dropped."""
-    insert = upsert(connection, table)
-    if replace:
-        others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=others)
-    else:
-        insert = insert.on_conflict_do_nothing()
+    """Insert many rows in order, as ``inserting`` does."""
+    insert = inserting(connection, table, replace)
     if rows and connection.dialect.name == "sqlite":
         connection.execute(insert, rows)
     elif rows:

@@ -3,34 +3,48 @@
 A draft's files are rows like a sealed version's, so the collector spares their blobs from the moment they are listed.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import compress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
-from fastapi import APIRouter
 
 from rwmeta import api
 from rwmeta.errors import Conflict, Invalid, NotFound
 from rwmeta.fields import Digest, Kind, Name, Number
 from rwmeta.manifest import Manifest
 from rwmeta.places import blob_name
-from rwmeta.service.calls import VERSIONS, Call, Caller, Row
+from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
-from rwmeta.service.database import among, insert_rows, upsert
+from rwmeta.service.database import execute_among, insert_rows, its, matching, upsert
+from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
 
 if TYPE_CHECKING:
     from rwmeta.service.s3 import S3Store
 
-router = APIRouter(tags=["uploads"])
+router = Router("uploads")
 UPLOAD = "/uploads/{name}/{number}"
+_LOCKED = VERSIONS.where(matching(volumes, "team", "name"), matching(versions, "number"))
+_LOCKED = _LOCKED.with_for_update(of=versions, key_share=True)
+_CHANGE = versions.update().where(matching(versions, "id"))
+_DROP_OTHERS = files.delete().where(matching(files, "version_id"), files.c.attempt != sa.bindparam("its_attempt"))
+_STORED = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
+_LISTED = sa.select(files, _STORED.scalar_subquery().label("stored")).where(matching(files, "version_id"))
+_LISTED = _LISTED.order_by(files.c.path).execution_options(yield_per=5000)
+_ERASED = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
+_ERASED = _ERASED.where(matching(erasures, "team"), erasures.c.path.is_not(None)).limit(1)
+_BLOBS = blobs.select().where(matching(blobs, "team"))
+_AWAITED = _BLOBS.where(~blobs.c.stored).order_by(blobs.c.digest).with_for_update(key_share=True)
+_ARRIVED = blobs.update().where(matching(blobs, "team")).values(stored=True, unused_since=None)
+_LOST = blobs.update().where(matching(blobs, "team")).values(stored=False)
+_ADD = versions.insert()
 
 
 def _locked(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
-    query = VERSIONS.where(volumes.c.team == call.team, volumes.c.name == name, versions.c.number == number)
-    row = db.execute(query.with_for_update(of=versions, key_share=True)).first()
+    row = db.execute(_LOCKED, its(team=call.team, name=name, number=number)).first()
     if row is None:
         raise NotFound(f"{name} has no upload of version {number}: it was never started, or it has expired")
     return row
@@ -40,27 +54,35 @@ def _draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
     row = _locked(db, call, name, number)
     if row.digest:
         raise Conflict(f"version {number} of {name} is sealed, and cannot change")
-    db.execute(versions.update().filter_by(id=row.id).values(held=datetime.now(UTC)))
+    now = datetime.now(UTC)
+    if row.held is None or row.held < now - timedelta(minutes=1):  # A hold lasts for days.
+        db.execute(_CHANGE, its(id=row.id) | {"held": now})
     return row
 
 
-def _blobs(db: sa.Connection, call: Caller, digests: list[str]) -> sa.ColumnElement[bool]:
-    return (blobs.c.team == call.team) & among(db, blobs.c.digest, digests)
+def _on_blobs(db: sa.Connection, call: Caller, statement: Any, digests: list[str]) -> Any:
+    return execute_among(db, statement, blobs.c.digest, digests, team=call.team)
 
 
 def _refuse_erased(db: sa.Connection, call: Caller, listed: list[api.File]) -> None:
     """The source folder still has an erased file, and its next upload must not bring it back."""
     paths = {file.digest: file.path for file in listed}
-    query = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
-    query = query.where(erasures.c.team == call.team, erasures.c.path.is_not(None))
-    if row := db.execute(query.where(among(db, erased_files.c.digest, paths)).limit(1)).first():
+    if row := execute_among(db, _ERASED, erased_files.c.digest, paths, team=call.team).first():
         raise Conflict(
             f"{paths[row.digest]!r} cannot be stored: {row.by} erased those bytes on {row.time:%Y-%m-%d}. Remove it"
         )
 
 
+@cache
+def _counting(dialect: str) -> Any:
+    """Add a volume, or count its last number up."""
+    counted = {"last_number": volumes.c.last_number + 1}
+    insert = upsert(dialect, volumes).on_conflict_do_update(index_elements=["team", "name"], set_=counted)
+    return insert.returning(volumes.c.id, volumes.c.last_number)
+
+
 @router.post("/uploads/{name}")
-def start_upload(call: Call, name: Name, start: api.UploadStart) -> api.Upload:
+def start_upload(call: Caller, name: Name, start: api.UploadStart) -> api.Upload:
     now = datetime.now(UTC)
     with call.database.writing() as db:
         if start.resume_version:
@@ -68,19 +90,15 @@ def start_upload(call: Call, name: Name, start: api.UploadStart) -> api.Upload:
             if not row.digest:
                 db.execute(versions.update().filter_by(id=row.id).values(attempt=row.attempt + 1, held=now))
             return api.Upload(version=row.number, attempt=row.attempt + 1, sealed_digest=row.digest)
-        counted = upsert(db, volumes).values(team=call.team, name=name, last_number=1)
-        counted = counted.on_conflict_do_update(
-            index_elements=["team", "name"], set_={"last_number": volumes.c.last_number + 1}
-        )
-        volume, number = db.execute(counted.returning(volumes.c.id, volumes.c.last_number)).one()
-        db.execute(
-            versions.insert().values(volume_id=volume, number=number, created=now, created_by=call.name, held=now)
-        )
+        first = {"team": call.team, "name": name, "last_number": 1}
+        volume, number = db.execute(_counting(db.dialect.name), first).one()
+        draft = {"volume_id": volume, "number": number, "created": now, "created_by": call.name, "held": now}
+        db.execute(_ADD, draft)
     return api.Upload(version=number, attempt=1)
 
 
 @router.post(UPLOAD + "/files")
-def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.Wanted:
+def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api.Wanted:
     """List files of a draft, and learn which of their blobs to send."""
     sizes = {file.digest: file.size for file in batch.files}
     if len({file.path for file in batch.files}) < len(batch.files):
@@ -90,7 +108,7 @@ def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.W
         if draft.attempt != batch.attempt:
             raise Conflict(f"another client has resumed version {number} of {name}")
         _refuse_erased(db, call, batch.files)
-        known = {row.digest: row for row in db.execute(blobs.select().where(_blobs(db, call, list(sizes))))}
+        known = {row.digest: row for row in _on_blobs(db, call, _BLOBS, list(sizes))}
         for file in batch.files:
             if file.size != (known[file.digest].size if file.digest in known else sizes[file.digest]):
                 raise Invalid(f"{file.path!r}: its digest is known with another size")
@@ -107,24 +125,22 @@ def add_files(call: Call, name: Name, number: Number, batch: api.Batch) -> api.W
     sound = set(compress(claimed, present))
     if lost := [digest for digest in claimed if digest not in sound]:
         with call.database.writing(alone=True) as db:
-            db.execute(blobs.update().where(_blobs(db, call, lost)).values(stored=False))
+            _on_blobs(db, call, _LOST, lost)
     wanted = [digest for digest in sizes if digest not in sound]
     locations = call.store.write_locations({blob_name(call.team, digest): sizes[digest] for digest in wanted})
     return api.Wanted(locations=dict(zip(wanted, locations, strict=True)))
 
 
 @router.post(UPLOAD + "/stored")
-def confirm_blobs(call: Call, name: Name, number: Number, sent: api.Digests) -> None:
+def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -> None:
     """Say that blobs have been sent. The service looks for each in the store."""
     with call.database.writing() as db:
         _draft(db, call, name, number)
-        awaited = blobs.select().where(_blobs(db, call, sent.digests), ~blobs.c.stored)
-        rows = db.execute(awaited.order_by(blobs.c.digest).with_for_update(key_share=True)).all()
+        rows = _on_blobs(db, call, _AWAITED, sent.digests).all()
         for row, size in zip(rows, call.store.sizes([blob_name(call.team, row.digest) for row in rows]), strict=True):
             if size != row.size:
                 raise Conflict(f"blob {row.digest} should have {row.size} bytes, and the store has {size or 'none'}")
-        arrived = blobs.update().where(_blobs(db, call, [row.digest for row in rows]))
-        db.execute(arrived.values(stored=True, unused_since=None))
+        _on_blobs(db, call, _ARRIVED, [row.digest for row in rows])
 
 
 def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":
@@ -137,7 +153,7 @@ def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":
 
 
 @router.post(UPLOAD + "/blobs/{digest}/parts")
-def next_part(call: Call, name: Name, number: Number, digest: Digest, part: api.PartRequest) -> api.Part:
+def next_part(call: Caller, name: Name, number: Number, digest: Digest, part: api.PartRequest) -> api.Part:
     """Where to put one part of a large blob. The first request has no handle."""
     store, blob = _in_parts(call, name, number, digest), blob_name(call.team, digest)
     handle = part.handle or store.start_parts(blob)
@@ -145,19 +161,17 @@ def next_part(call: Call, name: Name, number: Number, digest: Digest, part: api.
 
 
 @router.post(UPLOAD + "/blobs/{digest}/join")
-def join_parts(call: Call, name: Name, number: Number, digest: Digest, parts: api.Parts) -> None:
+def join_parts(call: Caller, name: Name, number: Number, digest: Digest, parts: api.Parts) -> None:
     _in_parts(call, name, number, digest).join_parts(blob_name(call.team, digest), parts.handle, parts.etags)
 
 
 def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
     """Make a draft whole, if it is exactly what the client meant and every blob is stored. Return its row's id."""
     row = _draft(db, call, draft.name, draft.version)
-    db.execute(files.delete().where(files.c.version_id == row.id, files.c.attempt != row.attempt))
-    stored = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
-    listed = sa.select(files, stored.scalar_subquery().label("stored")).filter_by(version_id=row.id)
+    db.execute(_DROP_OTHERS, its(version_id=row.id, attempt=row.attempt))
     manifest = Manifest()
     file: Row
-    with db.execute(listed.order_by(files.c.path).execution_options(yield_per=5000)) as found:
+    with db.execute(_LISTED, its(version_id=row.id)) as found:
         for file in found:
             if not file.stored:
                 raise Conflict(f"version {draft.version} of {draft.name} still lacks the bytes of {file.path!r}")
@@ -165,12 +179,12 @@ def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
     if manifest.digest != draft.digest:
         raise Conflict(f"the files listed for version {draft.version} of {draft.name} do not have the digest given")
     whole = {"digest": manifest.digest, "files": manifest.files, "size_bytes": manifest.size, "kind": kind}
-    db.execute(versions.update().filter_by(id=row.id).values(**whole, created=datetime.now(UTC), held=None))
+    db.execute(_CHANGE, its(id=row.id) | whole | {"created": datetime.now(UTC), "held": None})
     return int(row.id)
 
 
 @router.post("/seal")
-def seal_upload(call: Call, draft: api.Draft, experiment: bool = False) -> api.Version:
+def seal_upload(call: Caller, draft: api.Draft, experiment: bool = False) -> api.Version:
     """Make a draft visible, as its volume's latest version. An experiment's is that for the caller only."""
     with call.database.writing() as db:
         row = _locked(db, call, draft.name, draft.version)
