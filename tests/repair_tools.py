@@ -9,6 +9,10 @@ from lab_tools import LAB, MANAGEMENT, WORKERS, converge, lab, on, run, until
 from monitoring_tools import alerts, wait_for_fresh_alerts
 from sites import lab_copy, put
 
+from rackwright.adapters.repair import connect
+from rackwright.adapters.scheduler import scheduler_of
+from rackwright.lab import home
+
 TAGS = "--tags=postgresql,monitoring,repair"
 _TOLD = "/var/tmp/told.jsonl"
 _RECEIVER = f"""
@@ -26,6 +30,13 @@ HTTPServer(("127.0.0.1", 9999), Receiver).serve_forever()
 def sql(statement):
     url = '"$(cat /etc/rackwright/repair/secrets/database_url)&target_session_attrs=read-write"'
     return on(MANAGEMENT[-1], f"psql -AtX -v ON_ERROR_STOP=1 {url} -c {shlex.quote(statement)}")
+
+
+def _have_all_returned():
+    scheduler = scheduler_of(home.plan(), connect(home.plan()))
+    out = [name for name, node in scheduler.view()["nodes"].items() if node["cordon"] == "fault"]
+    scheduler.mark_validated(out)
+    return not out
 
 
 class Site:
@@ -71,6 +82,7 @@ class Site:
             on(server, "systemctl stop rackwright-repair")
         wait_for_fresh_alerts()
         until(lambda: not any("cordon" in alert["labels"] for alert in alerts()), 400, 3)
+        until(_have_all_returned, 180, 3)
         sql("TRUNCATE nodes, events, runs, holds")
         rows = (f"""('{name}', '{{"tested": {time.time()}}}')""" for name in WORKERS if name not in untested)
         sql(f"INSERT INTO nodes VALUES {', '.join(rows)}")

@@ -102,5 +102,6 @@ SUITES = {
     "machines-boot": _on_machines("virtual machines: the network boot, reboots and bonds", "boot", "network"),
     "machines-faults": _on_machines("virtual machines: faults of bonds, rails and GPUs", "faults"),
     "machines-slurm": _on_machines("virtual machines: a job's devices and limits under cgroup v2", "slurm"),
+    "machines-repair": _on_machines("virtual machines: a hung kernel is power-cycled", "repair"),
     "machines-upgrade": _on_machines("virtual machines: from one kernel to the next", "upgrade"),
 }

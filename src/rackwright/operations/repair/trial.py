@@ -84,7 +84,8 @@ def _gaps(run: Run, built: dict[str, Any], node: str) -> list[str]:
         gaps.append(f"it got no load: {reason}")
     loads = (*_GPU_LOADS, "gpu-diag") if run.plan.cluster.gpu.diag_level > 1 else _GPU_LOADS
     is_loaded = any(r.check in loads and r.part == node and r.status is Status.PASS for r in run.results)
-    return gaps if is_loaded or run.level == "quick" else [*gaps, "no load has run on its GPUs"]
+    needs_load = run.level != "quick" and run.plan.hosts[node].hardware.gpus
+    return [*gaps, "no load has run on its GPUs"] if needs_load and not is_loaded else gaps
 
 
 def summary(run: Run, built: dict[str, Any], node: str, known: dict[str, str]) -> dict[str, Any]:
