@@ -87,7 +87,7 @@ def test_a_busy_node_is_partial_unless_the_level_has_no_load(plan):
 
 
 def test_a_site_with_its_benchmarks_off_is_accepted_only_at_the_level_quick(tmp_path):
-    plan = plan_of(tmp_path, edited("layers: {", "layers: {benchmarks: off, ", text=SITE), SHEET)
+    plan = plan_of(tmp_path, edited("repair: managed", "benchmarks: off", text=SITE), SHEET)
     assert [verdict(plan, healthy(plan), level)[0] for level in ("quick", "standard")] == ["accepted", "partial"]
 
 

@@ -78,13 +78,12 @@ networks:
   pods: {{cidr: 10.128.0.0/{24 - bits}}}
   services: {{cidr: 10.96.0.0/16}}
 
-racks: [m01, "{racks}"]
-
 profiles:
   management-server:  # Put your own servers' port and drives here.
     interfaces: {{management: eno1}}
     data_disks: [/dev/nvme1n1, /dev/nvme2n1]
 
+racks: [m01, "{racks}"]
 groups:
   mgmt:
     role: management
