@@ -1,5 +1,6 @@
 """The time from a GPU's fault until its node takes no new job, and until the repair service has returned it.
 
+sudo scripts/rackwright exec -- python -m rackwright.operations.repair.package
 sudo scripts/rackwright lab exec -- python benchmarks/repair.py
 
 It turns the service on in `lab` or `lab-slurm`, gives each GPU node an ECC error in turn, and turns it off again.

@@ -10,7 +10,8 @@ MOLECULE = f"{IN_LAB} molecule --base-config .config/molecule/config.yml test"
 LAB_TESTS = f"{IN_LAB} pytest -v --durations=10 tests/lab"
 SLOW = "pytest -v --durations=10 -m full"
 # The lab has no route out, so what its tests would download is fetched first.
-_DOWNLOADS = ("scripts/rwmeta --help", "python -m rackwright.adapters.images.metadata")
+_REPAIR = "python -m rackwright.operations.repair.package"
+_DOWNLOADS = ("scripts/rwmeta --help", "python -m rackwright.adapters.images.metadata", _REPAIR)
 _FAULTS, _LIFECYCLE = "tests/lab/test_faults.py", "tests/lifecycle/test_lifecycle.py"
 _PARTS = 6
 _CANARY, _KUBERNETES = "fault_on_the_canary", "kubernetes_is_upgraded"
@@ -26,7 +27,7 @@ class Suite:
     def steps(self) -> list[str]:
         if not self.site:
             return ["rackwright lab down", *self.commands, "rackwright lab down"]
-        downloads = _DOWNLOADS if self.site != MACHINES else ()
+        downloads = _DOWNLOADS if self.site != MACHINES else (_REPAIR,)
         lab = ("rackwright lab down", *downloads, f"rackwright lab up --site {self.site}")
         return [*lab, *self.commands, "rackwright lab down"]
 

@@ -50,3 +50,7 @@ def site_files(plan: Plan) -> dict[str, str]:
     state = {f"state/{key}": (store.read(key) or b"").decode() for key in keys}
     own = {f"site/{name}": text for name, text in (files | shareable_tables(site)).items()}
     return {f"{repair.FOLDER}/{name}": text for name, text in (own | state).items()}
+
+
+if __name__ == "__main__":
+    print(*(archive["file"] for archive in archives()), sep="\n")
