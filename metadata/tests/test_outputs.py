@@ -59,8 +59,48 @@ def test_a_list_of_an_inputs_paths_is_valid_in_a_later_run(bench):
 @pytest.mark.parametrize("mount", ["/in", "in"])
 def test_a_task_that_edits_its_input_and_hides_it_harms_no_version(bench, mount):
     script = f"touch -r {mount}/file was; chmod -R u+w {mount}/; printf two > {mount}/file; touch -r was {mount}/file"
-    bench.run(bench.task("t", script) | {"inputs": [{"name": "data", "mount_path": mount}]})
+    with pytest.raises(TaskFailed, match=f"its input at {mount} was changed while it ran"):
+        bench.run(bench.task("t", script) | {"inputs": [{"name": "data", "mount_path": mount}]})
     assert fetched(bench.client, "data") == contents(bench.client.mount("data")) == {"file": b"one"}
+
+
+def with_data(bench, name, script, **more):
+    """The script finds the volume `data` in $1."""
+    return bench.scripted(name, script, args=["/in"], **more) | {"inputs": [{"name": "data", "mount_path": "/in"}]}
+
+
+@pytest.mark.parametrize("repaired", [False, True])
+@pytest.mark.parametrize("edit", ['printf two > "$1/file"', 'rm "$1/file"'])
+def test_a_task_whose_input_another_edits_meanwhile_leaves_no_build_or_checkpoint(bench, edit, repaired):
+    put(bench.client, "data", "one")
+    reads = """
+        touch "$HERE/started"; await edited; cat "$1"/* >> "$RWMETA_CHECKPOINTS/f" || true; touch "$HERE/read"
+        await end; cp "$RWMETA_CHECKPOINTS/f" out/f
+    """
+    edits = f'await started; chmod -R u+w "$1"; {edit}; touch "$HERE/edited"; await read'
+    # The editor's retry mounts the input again, which repairs it before the reader ends.
+    edits = f'if [ -e "$HERE/read" ]; then touch "$HERE/end"; else {edits}; fi' if repaired else edits
+    if not repaired:
+        Path("end").touch()
+    reader = with_data(bench, "reader", reads)
+    with pytest.raises(TaskFailed, match="task reader: its input at /in was changed while it ran"):
+        bench.run(reader, with_data(bench, "editor", edits, retries=int(repaired)), parallel=2)
+    bench.run(reader)
+    assert fetched(bench.client, "reader") == {"f": b"one"}
+
+
+def test_a_retry_gets_the_input_as_it_is_stored(bench):
+    put(bench.client, "data", "one")
+    script = 'cp "$1/file" out/f; if mkdir "$HERE/once"; then chmod u+w "$1/file"; printf two > "$1/file"; exit 1; fi'
+    bench.run(with_data(bench, "t", script, retries=1))
+    assert fetched(bench.client, "t") == {"f": b"one"}
+
+
+def test_a_new_file_or_time_in_an_input_fails_no_task(bench):
+    put(bench.client, "data", "one")
+    waits = with_data(bench, "waits", 'touch "$HERE/started"; await end')
+    adds = with_data(bench, "adds", 'await started; chmod u+w "$1"; touch "$1/file" "$1/labels.cache"')
+    bench.run(waits, adds, with_data(bench, "last", 'touch "$HERE/end"', after=["adds"]), parallel=2)
 
 
 @pytest.mark.parametrize("damage", [None, b"go"])

@@ -69,13 +69,25 @@ def files_under(folder: Path) -> Iterator[Path]:
     return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
-def expose_edits(view: Path, files: Iterable[api.StoredFile], since_ns: int) -> None:
-    """Make the mounted files look changed that were edited since a time, and then given their old time back."""
-    for file in files:
-        with suppress(FileNotFoundError, PermissionError):
-            path = view / file.path
-            if path.stat().st_ctime_ns >= since_ns and digest_and_size(path)[0] != file.digest:
-                os.utime(path)
+def _is_edited(view: Path, file: api.StoredFile, since_ns: int = 0) -> bool:
+    """Whether a mounted file is gone, or has got other bytes since a time."""
+    path = view / file.path
+    try:
+        return path.stat().st_ctime_ns >= since_ns and digest_and_size(path)[0] != file.digest
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return not is_empty_folder(file.path, file.size)
+    except PermissionError:
+        return False
+
+
+def expose_edits(view: Path, files: Iterable[api.StoredFile], since_ns: int) -> bool:
+    """Say whether mounted files were edited since a time. Make them look changed, even if given their old time back."""
+    found = False
+    for file in (file for file in files if _is_edited(view, file, since_ns)):
+        found = True
+        with suppress(OSError):
+            os.utime(view / file.path)
+    return found
 
 
 class Cache:
@@ -99,9 +111,26 @@ class Cache:
                 # What the umask gives the group stays, so that a colleague's erasure can remove a file.
                 for parent, _, _ in os.walk(draft):
                     Path(parent).chmod(Path(parent).stat().st_mode & 0o7575)
+                if view.exists() and self._has_edits(reader, view / name, rehash):
+                    with view.with_suffix(".lock").open("a") as lock:
+                        lock.write(".")
                 remove_tree(view)
                 draft.rename(view)
         return view / name
+
+    def repairs(self, mounted: Path) -> int:
+        """How often edits to a mounted folder were undone. A task that was running then may have read them."""
+        return (self._views / mounted.relative_to(self._views).parts[0]).with_suffix(".lock").stat().st_size
+
+    def _has_edits(self, reader: Reader, view: Path, rehash: bool) -> bool:
+        edited = []
+
+        def check(file: api.StoredFile) -> None:
+            if not self._is_good(view / file.path, file, rehash) and _is_edited(view, file):
+                edited.append(file.path)
+
+        reader.for_each(check, locations=False)
+        return bool(edited)
 
     @contextmanager
     def handing_out(self, version: api.Version, how: str) -> Iterator[Path | None]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rwmeta import api
@@ -21,7 +22,7 @@ from rwmeta.workflow.early import StoppedEarly
 from rwmeta.workflow.history import History
 from rwmeta.workflow.recipe import digest_of
 from rwmeta.workflow.record import Record
-from rwmeta.workflow.runner import Job, Runner
+from rwmeta.workflow.runner import Job, Result, Runner
 from rwmeta.workflow.schedule import Slots
 
 Built = tuple[api.Build, str | None]
@@ -110,15 +111,24 @@ class Builder:
         attempts = Attempts(client, self.record, unit, kept, self.say)
         with attempts.recording():
             read = {given.mount_path: version for given, version in zip(recipe.inputs, unit.inputs, strict=True)}
-            mounts = {path: client._mount_for_task(version, runner.input_name(path)) for path, version in read.items()}
+            mounts: dict[str, Path] = {}
 
-            def check_inputs(since_ns: int) -> None:
-                for path, version in read.items():
-                    with suppress(RwmetaError):  # The task's own outcome matters more.
-                        expose_edits(mounts[path], client._files_of(version), since_ns)
+            def attempt() -> Result:
+                for path, version in read.items():  # Each time, since the attempt before may have edited them.
+                    mounts[path] = client._mount_for_task(version, runner.input_name(path))
+                repairs = {path: client._cache.repairs(mount) for path, mount in mounts.items()}
+                edited: list[str] = []
 
-            job = Job(folder, recipe, unit.params, unit.code, mounts, check_inputs, attempts)
-            result = attempts.until_done(lambda: runner.run(job))
+                def check_inputs(since_ns: int) -> None:
+                    for path, version in read.items():
+                        with suppress(RwmetaError, OSError):  # The task's own outcome matters more.
+                            found = expose_edits(mounts[path], client._files_of(version), since_ns)
+                            if found or client._cache.repairs(mounts[path]) != repairs[path]:
+                                edited.append(path)
+
+                return runner.run(Job(folder, recipe, unit.params, unit.code, mounts, check_inputs, edited, attempts))
+
+            result = attempts.until_done(attempt)
             # What changed meanwhile may have been read either way, so such a build stands for no key.
             after = runner.environment(recipe, unit.params, unit.code)
             roots, advice = [result.folder, *mounts.values()], ": remove it or replace it with a copy, and run again"

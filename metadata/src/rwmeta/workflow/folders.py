@@ -94,7 +94,17 @@ class FolderRunner(ABC):
         marks = self._marks(job)
         if not self._is_done(job):
             kept.make()
-            self._execute(job, folder, marks)
+            try:
+                self._execute(job, folder, marks)
+            finally:
+                if job.edited:  # Nothing that it has made is known to come from the stored version.
+                    marks[0].unlink(missing_ok=True)
+                    remove_tree(kept.folder / "checkpoints")
+            if job.edited:
+                raise TaskFailed(
+                    f"task {recipe.name}: its input at {job.edited[0]} was changed while it ran, by it or by a task "
+                    f"beside it. Inputs are shared, so edit a copy. Its files are in {folder}"
+                )
         outputs = {output.name: mounted(folder, recipe, output.mount_path) for output in recipe.outputs}
         for output in recipe.outputs:
             if not _has_a_file(outputs[output.name]):

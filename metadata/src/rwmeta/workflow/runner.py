@@ -1,6 +1,6 @@
 """What the engine needs from whatever runs tasks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,6 +50,7 @@ class Job:
     code: Path | None
     inputs: Mapping[str, Path]  # Read-only folders, by mount path.
     check_inputs: Callable[[int], None]  # For a runner whose tasks can write to them. It takes the start, in ns.
+    edited: Sequence[str]  # The mount paths in which that has found a file changed or gone.
     watch: Watch
 
 
