@@ -33,6 +33,18 @@ def test_other_settings_or_force_find_no_checkpoint(bench, change):
             bench.run(task, **choices)
 
 
+def test_the_next_run_goes_on_from_a_forced_runs_checkpoint_and_not_from_the_one_before(bench):
+    script = 'cat "$HERE/run" >> "$RWMETA_CHECKPOINTS/f"; cp "$RWMETA_CHECKPOINTS/f" out/f; grep -q 3 out/f'
+    task = bench.scripted("t", script)
+    for run, force in (("1", False), ("2", True)):
+        Path("run").write_text(run)
+        with pytest.raises(TaskFailed):
+            bench.run(task, force=force)
+    Path("run").write_text("3")
+    bench.run(task)
+    assert fetched(bench.client, "t") == {"f": b"23"}
+
+
 def is_alive(pid):
     status = Path(f"/proc/{pid}/status")
     return status.exists() and "zombie" not in status.read_text()

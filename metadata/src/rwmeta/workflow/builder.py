@@ -81,10 +81,9 @@ class Builder:
             raise
 
     def build(self, history: History, unit: Unit) -> Built:
-        # A forced task must not find what an earlier run left in its folders.
-        folder = digest_of([unit.key, self.record.run]) if unit.recipe.forced else unit.key
         if self.dry:
             return self._reuse(history, unit, lambda: None)
+        folder = self.runner.folder_for(unit.key, self.record.run if unit.recipe.forced else None)
         with self.slots.take(*self.runner.slots(unit.recipe)), self.runner.claim(folder, self.record.check):
             return self._reuse(history, unit, lambda: self._execute(unit, folder, None))
 

@@ -14,12 +14,13 @@ from pathlib import Path, PurePath
 from pydantic import TypeAdapter, ValidationError
 
 from rwmeta import limits
+from rwmeta.client import blobs
 from rwmeta.client.cache import files_under, locked, remove_tree
 from rwmeta.errors import TaskFailed
 from rwmeta.fields import Metrics, Params, explain, same_measure
 from rwmeta.workflow.early import StoppedEarly, read_progress
 from rwmeta.workflow.model import PLACEHOLDER
-from rwmeta.workflow.recipe import Recipe
+from rwmeta.workflow.recipe import Recipe, digest_of
 from rwmeta.workflow.runner import Job, Result
 
 
@@ -61,6 +62,13 @@ class FolderRunner(ABC):
 
     def slots(self, recipe: Recipe) -> tuple[int, bool]:
         return 1, False
+
+    def folder_for(self, key: str, forced_by: int | None) -> str:
+        note = self._jobs / f"{key}.forced"
+        if forced_by is not None:
+            blobs.write([str(forced_by).encode()], note, self._jobs, 0o666, None)
+            return digest_of([key, forced_by])
+        return digest_of([key, int(note.read_text())]) if note.exists() and note.stat().st_size else key
 
     def kept(self, key: str) -> Kept:
         return Kept(self._jobs / f"{key}.kept")

@@ -78,6 +78,9 @@ class Runner(Protocol):
     def slots(self, recipe: Recipe) -> tuple[int, bool]:
         """How many slots a job takes, and whether no other that needs GPUs may run beside it."""
 
+    def folder_for(self, key: str, forced_by: int | None) -> str:
+        """Return the job's key for a unit's. A run that forces it starts a new job, and later runs go on with that."""
+
     def kept(self, key: str) -> "Kept": ...
 
     def claim(self, key: str, waiting: Callable[[], object]) -> AbstractContextManager[None]:
