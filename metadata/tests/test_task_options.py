@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import commit, contents, fetched, folder, put, until
-from rwmeta import Invalid, Task, TaskFailed
+from rwmeta import Invalid, NotFound, Task, TaskFailed
 from rwmeta.workflow import processes
 from rwmeta.workflow.output import Tail, hiding
 from rwmeta.workflow.values import typed
@@ -43,6 +43,22 @@ def test_the_next_run_goes_on_from_a_forced_runs_checkpoint_and_not_from_the_one
     Path("run").write_text("3")
     bench.run(task)
     assert fetched(bench.client, "t") == {"f": b"23"}
+
+
+def test_task_needs_no_input_of_the_tasks_that_it_leaves_out(bench):
+    train, label = bench.task("model", "touch /out/f", kind="model"), bench.task("label", "true")
+    label["inputs"] = [{"name": "model", "version": "production", "mount_path": "/model"}]
+    bench.run(train, label, tasks=["model"])
+    assert (bench.ran(), bench.client.stale()) == (["model"], [])
+    with pytest.raises(NotFound, match="task label, input at /model"):
+        bench.run(train, label, tasks=["label"])
+
+
+@pytest.mark.parametrize("name", ["rate", "b.rate"])
+def test_set_is_refused_if_it_reaches_only_tasks_that_are_left_out(bench, name):
+    tasks = bench.task("a", "true", params={"size": 1}), bench.task("b", "true", params={"rate": 1})
+    with pytest.raises(Invalid, match=f"no task that would run has {name} in its params. They have: size$"):
+        bench.run(*tasks, tasks=["a"], params={name: 2})
 
 
 def is_alive(pid):

@@ -12,10 +12,13 @@ def _settings(task: Task, params: Mapping[str, object]) -> dict[str, str]:
     return {name: key for name in sorted(free) for key in (name, f"{task.name}.{name}") if key in params}
 
 
-def with_params(tasks: Sequence[Task], params: Mapping[str, object]) -> list[Task]:
-    if unknown := params.keys() - {key for task in tasks for key in params if _settings(task, {key: None})}:
-        known = sorted({name for task in tasks for name in _settings(task, task.params)})
-        raise Invalid(f"no task has {min(unknown)} in its params. They have: {', '.join(known[:20]) or 'none'}")
+def with_params(tasks: Sequence[Task], params: Mapping[str, object], wanted: Collection[str]) -> list[Task]:
+    """Each of ``params`` must reach one of the ``wanted`` tasks."""
+    running = [task for task in tasks if task.name in wanted]
+    if unknown := params.keys() - {key for task in running for key in params if _settings(task, {key: None})}:
+        known = sorted({name for task in running for name in _settings(task, task.params)})
+        none = "no task" if len(running) == len(tasks) else "no task that would run"
+        raise Invalid(f"{none} has {min(unknown)} in its params. They have: {', '.join(known[:20]) or 'none'}")
     changed = []
     for task in tasks:
         values: dict[str, object] = dict(task.params)

@@ -208,9 +208,10 @@ class Engine:
         dry: bool = False,
     ) -> list[Recipe]:
         """Store the code, so that any machine can run the tasks. With ``dry``, store nothing: that is for ``plan``."""
-        described, project = self._open(workflow, folder)
+        described, project = self._open(workflow, folder, tasks)
         every, checkout = described.ordered(), project.checkout
-        wanted, changed = choose.with_needs(every, tasks), choose.with_params(every, params or {})
+        wanted = choose.with_needs(every, tasks)
+        changed = choose.with_params(every, params or {}, wanted)
         codes = [project.code(task) for task in every]
         has_reports = any(task.kind == "report" for task in every)
         file = None if isinstance(workflow, Workflow) or Path(workflow).suffix == ".py" else Path(workflow).name
@@ -319,7 +320,9 @@ class Engine:
         changes = [f"{'no longer' if package in then else 'now'} has {package}" for package in sorted(then ^ now)]
         return Reproduction(new, differences, changes)
 
-    def _open(self, workflow: Workflow | Path | str, folder: Path | str) -> tuple[Workflow, Project]:
+    def _open(
+        self, workflow: Workflow | Path | str, folder: Path | str, tasks: Collection[str] = ()
+    ) -> tuple[Workflow, Project]:
         file, read = None, set[Path]()
         if not isinstance(workflow, Workflow):
             from rwmeta.workflow.load import files_read, load
@@ -330,7 +333,8 @@ class Engine:
                 file = file.resolve()
             with files_read() if file.suffix == ".py" else nullcontext(read) as read:
                 workflow, folder = load(file), file.parent
-        for task in workflow.ordered():
+        wanted = choose.with_needs(every := workflow.ordered(), tasks)
+        for task in (task for task in every if task.name in wanted):
             for given in (given for given in task.inputs if not given.from_):
                 try:
                     self._client.version(
