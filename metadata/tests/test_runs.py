@@ -57,6 +57,12 @@ def test_a_run_is_watched_and_cancelled_by_its_owner_while_it_runs(bench, laptop
     assert rwmeta("runs show 1")[0] == 1
 
 
+def test_show_indents_the_lines_of_a_failures_message(bench, rwmeta):
+    with pytest.raises(TaskFailed):
+        bench.run(bench.task("t", "false", params={"x": [1]}, foreach={"param": "x"}))
+    assert "1 of 1 pieces failed:\n    x=1: task t ended" in rwmeta("runs show 1")[1]
+
+
 def test_a_silent_run_is_lost_and_a_new_process_goes_on_with_its_record(bench, monkeypatch):
     recipes = bench.engine.prepare(bench.workflow(bench.task("t", "echo again")), bench.code, force=True)
     first = Record(bench.client, recipes, run := add_run(bench.client, recipes, job="w-1"))

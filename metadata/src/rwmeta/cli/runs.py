@@ -62,7 +62,8 @@ def show(run: Run) -> int:
             f"  {f'attempt {attempt.number} {attempt.part}'.rstrip()}: {_facts(attempt, where)}"
         )
     unexplained = [record.message] if record.message and not any(t.state == "failed" for t in record.tasks) else []
-    run.show(record, _title(record), *unexplained, *(line for block in blocks.values() for line in block))
+    entries = [*unexplained, *(entry for block in blocks.values() for entry in block)]
+    run.show(record, _title(record), *(line for entry in entries for line in entry.replace("\n", "\n    ").split("\n")))
     return int(record.state in ("failed", "cancelled", "lost"))
 
 
