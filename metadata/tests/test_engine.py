@@ -117,8 +117,10 @@ def test_an_input_is_a_real_folder_and_a_task_cannot_spoil_the_laptops_store():
     with Client() as client:
         put(client, "data", "one")
         bench = Bench(client)
-        bench.run(bench.task("t", "find /data -type f | wc -l > /out/f; echo x >> /data/file || true", ["data"]))
+        bench.run(bench.task("t", "find /data -type f | wc -l > /out/f", ["data"]))
         assert fetched(client, "t") == {"f": b"1\n"}
+        with pytest.raises(TaskFailed, match="was changed while it ran"):
+            bench.run(bench.task("t", "chmod u+w /data/file; echo x >> /data/file", ["data"]))
         assert (client.verify("data"), (client.mount("data") / "file").read_text()) == ([], "one")
 
 
