@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import commit, contents, fetched, folder, put, until
-from rwmeta import Invalid, Task, TaskFailed
+from rwmeta import Invalid, NotFound, Task, TaskFailed
 from rwmeta.workflow import processes
 from rwmeta.workflow.output import Tail, hiding
 from rwmeta.workflow.values import typed
@@ -31,6 +31,34 @@ def test_other_settings_or_force_find_no_checkpoint(bench, change):
     for choices in ({}, change):
         with pytest.raises(TaskFailed):
             bench.run(task, **choices)
+
+
+def test_the_next_run_goes_on_from_a_forced_runs_checkpoint_and_not_from_the_one_before(bench):
+    script = 'cat "$HERE/run" >> "$RWMETA_CHECKPOINTS/f"; cp "$RWMETA_CHECKPOINTS/f" out/f; grep -q 3 out/f'
+    task = bench.scripted("t", script)
+    for run, force in (("1", False), ("2", True)):
+        Path("run").write_text(run)
+        with pytest.raises(TaskFailed):
+            bench.run(task, force=force)
+    Path("run").write_text("3")
+    bench.run(task)
+    assert fetched(bench.client, "t") == {"f": b"23"}
+
+
+def test_task_needs_no_input_of_the_tasks_that_it_leaves_out(bench):
+    train, label = bench.task("model", "touch /out/f", kind="model"), bench.task("label", "true")
+    label["inputs"] = [{"name": "model", "version": "production", "mount_path": "/model"}]
+    bench.run(train, label, tasks=["model"])
+    assert (bench.ran(), bench.client.stale()) == (["model"], [])
+    with pytest.raises(NotFound, match="task label, input at /model"):
+        bench.run(train, label, tasks=["label"])
+
+
+@pytest.mark.parametrize("name", ["rate", "b.rate"])
+def test_set_is_refused_if_it_reaches_only_tasks_that_are_left_out(bench, name):
+    tasks = bench.task("a", "true", params={"size": 1}), bench.task("b", "true", params={"rate": 1})
+    with pytest.raises(Invalid, match=f"no task that would run has {name} in its params. They have: size$"):
+        bench.run(*tasks, tasks=["a"], params={name: 2})
 
 
 def is_alive(pid):

@@ -1,6 +1,6 @@
 """What the engine needs from whatever runs tasks."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,6 +50,7 @@ class Job:
     code: Path | None
     inputs: Mapping[str, Path]  # Read-only folders, by mount path.
     check_inputs: Callable[[int], None]  # For a runner whose tasks can write to them. It takes the start, in ns.
+    edited: Sequence[str]  # The mount paths in which that has found a file changed or gone.
     watch: Watch
 
 
@@ -76,6 +77,9 @@ class Runner(Protocol):
 
     def slots(self, recipe: Recipe) -> tuple[int, bool]:
         """How many slots a job takes, and whether no other that needs GPUs may run beside it."""
+
+    def folder_for(self, key: str, forced_by: int | None) -> str:
+        """Return the job's key for a unit's. A run that forces it starts a new job, and later runs go on with that."""
 
     def kept(self, key: str) -> "Kept": ...
 
