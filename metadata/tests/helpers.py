@@ -32,7 +32,9 @@ class Served:
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        # The tests' clients do not retry, so one would fail if an idle connection were closed just as it is used again.
+        config = uvicorn.Config(app, log_config=None, lifespan="off", ws="none", timeout_keep_alive=3600)
+        self._server = uvicorn.Server(config)
         threading.Thread(target=self._server.run, args=([listener],), daemon=True).start()
 
     def stop(self):
