@@ -27,6 +27,8 @@ from rwmeta.workflow.schedule import Slots
 
 Built = tuple[api.Build, str | None]
 """A build, and why it had to run. None if it was reused."""
+Then = Callable[[api.Build], object] | None
+"""What to do with a new build in the commit that records it."""
 
 
 class WouldRun(Exception):
@@ -80,12 +82,12 @@ class Builder:
             self.record.update(attempt, f"{stop}, in an earlier run", state="stopped", progress=stop.progress)
             raise
 
-    def build(self, history: History, unit: Unit) -> Built:
+    def build(self, history: History, unit: Unit, then: Then = None) -> Built:
         if self.dry:
             return self._reuse(history, unit, lambda: None)
         folder = self.runner.folder_for(unit.key, self.record.run if unit.recipe.forced else None)
         with self.slots.take(*self.runner.slots(unit.recipe)), self.runner.claim(folder, self.record.check):
-            return self._reuse(history, unit, lambda: self._execute(unit, folder, None))
+            return self._reuse(history, unit, lambda: self._execute(unit, folder, None, then))
 
     def _reuse(self, history: History, unit: Unit, otherwise: Callable[[], api.Build | None]) -> Built:
         done, cause = self.reusable(history, unit)
@@ -105,7 +107,7 @@ class Builder:
         with self.slots.take(*self.runner.slots(unit.recipe)), self.runner.claim(folder, self.record.check):
             return self._execute(unit, folder, build)
 
-    def _execute(self, unit: Unit, folder: str, reproduces: int | None) -> api.Build:
+    def _execute(self, unit: Unit, folder: str, reproduces: int | None, then: Then = None) -> api.Build:
         client, runner, recipe, kept = self.client, self.runner, unit.recipe, self.runner.kept(folder)
         attempts = Attempts(client, self.record, unit, kept, self.say)
         with attempts.recording():
@@ -145,6 +147,8 @@ class Builder:
                     reproduces=reproduces,
                     outputs=drafts,
                 )
+                if then:
+                    then(build)
             attempts.succeeded(build)
         return build
 

@@ -11,7 +11,7 @@ from rwmeta.errors import Conflict, NotFound, needs_extra
 from rwmeta.fields import Params
 from rwmeta.workflow import pieces
 from rwmeta.workflow.attempts import Unit
-from rwmeta.workflow.builder import Builder, Built, WouldRun
+from rwmeta.workflow.builder import Builder, Built, Then, WouldRun
 from rwmeta.workflow.early import MedianRule, Progress
 from rwmeta.workflow.history import History
 from rwmeta.workflow.model import Input
@@ -115,19 +115,30 @@ class Run:
         environment = replace(environments[0], pins=shared, uncommitted=uncommitted)
         return Unit(task, recipe, recipe.params, inputs, environment, code), parts
 
-    def _build(self, history: History, unit: Unit) -> Built:
+    def _build(self, history: History, unit: Unit, then: Then = None) -> Built:
         # A check does not judge a change again that it has accepted, as it would once a raised limit is put back.
         if unit.recipe.kind == "report" or not unit.recipe.outputs:
             accepted = [self._resolve(history, given, accepted=True) for given in unit.recipe.inputs]
             if accepted != unit.inputs and not self._builder.reusable(history, unit)[0]:
                 unit = replace(unit, inputs=accepted)
-        return self._builder.build(history, unit)
+        return self._builder.build(history, unit, then)
+
+    def _make_current(self, recipe: Recipe, best: api.Build, uncommitted: str | None) -> str | None:
+        """Let a build stand for its task. Return why it does so for its author only."""
+        if recipe.commit and not best.commit:
+            uncommitted = uncommitted or "a helper or a named file changed while it ran"
+        experiment = recipe.experiment or uncommitted or self._builds_on_experiment(recipe)
+        if not self._builder.dry:
+            current = api.Current(build=best.id, recipe=recipe.kept(), experiment=bool(experiment))
+            self._client._connection.send("PUT", "/current", current)
+        return experiment
 
     def task(self, number: int, recipe: Recipe) -> Outcome:
         history, code = History(self._client, recipe), self.code(recipe)
         inputs = [self._resolve(history, given) for given in recipe.inputs]
         reasons: list[str] = []
         uncommitted: list[str] = []
+        current: list[str | None] = []  # What _make_current has returned.
 
         def note(unit: Unit, done: api.Build, reason: str | None) -> api.Build:
             uncommitted.extend(filter(None, [unit.environment.uncommitted]))
@@ -153,13 +164,13 @@ class Run:
             whole, parts = self._pieces(number, recipe, code, inputs)
             best = note(whole, *self._builder.for_each(history, whole, parts))
         else:
-            best = trial({}, None)[0]
-        if recipe.commit and not best.commit:
-            uncommitted.append("a helper or a named file changed while it ran")
-        experiment = recipe.experiment or next(iter(uncommitted), None) or self._builds_on_experiment(recipe)
-        if not self._builder.dry:
-            current = api.Current(build=best.id, recipe=recipe.kept(), experiment=bool(experiment))
-            self._client._connection.send("PUT", "/current", current)
+            unit = self._unit(number, recipe, code, {}, inputs)
+
+            def at_once(new: api.Build) -> None:  # A commit of its own would take as long as a short task.
+                current.append(self._make_current(recipe, new, unit.environment.uncommitted))
+
+            best = note(unit, *self._build(history, unit, at_once))
+        experiment = current[0] if current else self._make_current(recipe, best, next(iter(uncommitted), None))
         outputs = {link.volume: link for link in best.outputs}
         made = {f"{recipe.workflow}:{recipe.name}", *outputs}
         with self._lock:
