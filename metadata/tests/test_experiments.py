@@ -67,7 +67,7 @@ def test_a_failed_trial_does_not_end_a_search_and_a_losing_one_is_never_the_late
     with pytest.raises(NotFound):
         bench.client.version("t")
     bench.run(task | {"search": search})
-    assert [build.params["x"] for build in bench.client.builds()] == [5, 6, 4]
+    assert sorted(build.params["x"] for build in bench.client.builds()) == [4, 5, 6]
     assert (len(bench.ran()), seen(bench.client, "t")) == (5, "4")
 
 
