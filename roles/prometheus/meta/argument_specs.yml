@@ -16,6 +16,13 @@ argument_specs:
       prometheus_cordon_limit: {type: int, default: 0, description: The most GPU nodes that it cordons for faults.}
       prometheus_slurm_watchers: {type: list, elements: str, default: [], description: The hosts that watch Slurm and drain its nodes.}
       prometheus_drain_limit: {type: int, default: 0, description: The most GPU nodes that they drain for faults.}
-      prometheus_repairs: {type: bool, default: false, description: "Whether a repair service takes faulty nodes. More faults then cordon a node, and their alerts wait for the service."}
-      prometheus_packages: {type: list, elements: str, default: [prometheus, prometheus-alertmanager, prometheus-blackbox-exporter], description: Packages to install.}
+      prometheus_repairs:
+        type: bool
+        default: false
+        description: "Whether a repair service takes faulty nodes. More faults then cordon a node, and their alerts wait for the service."
+      prometheus_packages:
+        type: list
+        elements: str
+        default: [prometheus, prometheus-alertmanager, prometheus-blackbox-exporter]
+        description: Packages to install.
       prometheus_labels: {type: dict, default: {}, description: By node the further labels of its node exporter's series.}
