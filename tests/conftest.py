@@ -5,7 +5,7 @@ import os
 import pytest
 from sites import CAPTURES
 
-pytest.register_assert_rewrite("repair_cases", "repair_tools")
+pytest.register_assert_rewrite("repair_cases", "repair_tools", "training_tools")
 
 MISSING = f"{CAPTURES} is missing, so nothing was tested against the output of real hardware"
 

@@ -1,13 +1,15 @@
 """These tests run under `rackwright lab exec`, on a converged lab, and leave it so."""
 
 import re
+import uuid
 
 import boto3
 import pytest
 from botocore.config import Config
-from lab_tools import kubectl, lab, require_lab, secrets, until
+from lab_tools import kubectl, lab, on, require_lab, run, secrets, until
 from monitoring_tools import alerts, cordoned, cordoning_codes, next_pass, wait_for_fresh_alerts
 from sites import with_spare
+from training_tools import NAMESPACE, helm
 from user_tools import Person
 
 from rackwright.lab import home
@@ -71,3 +73,17 @@ def vision(tmp_path_factory):
 @pytest.fixture(scope="module")
 def speech(tmp_path_factory):
     return Person("speech-dev", tmp_path_factory.mktemp("speech"))
+
+
+@pytest.fixture
+def name(s3):
+    """It begins the name of all that a test makes, and all that is removed afterwards."""
+    name = f"test-{uuid.uuid4().hex[:6]}"
+    yield name
+    releases = run("helm", "list", NAMESPACE, "--short", f"--filter=^{name}").stdout.split()
+    if releases:
+        helm("uninstall", *releases)
+    on("gpu01", f"rm -rf /shared/datasets/{name}.csv /shared/projects/vision/checkpoints/{name}*")
+    store = s3("root")
+    for entry in store.list_objects_v2(Bucket="team-vision", Prefix=f"{name}/").get("Contents", []):
+        store.delete_object(Bucket="team-vision", Key=entry["Key"])

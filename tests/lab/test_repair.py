@@ -6,12 +6,11 @@ import sys
 import uuid
 
 import pytest
-import test_training as training
+import training_tools as training
 from lab_tools import kubectl, lab, on, run
 from repair_cases import Cases
 from repair_tools import told
-from test_training import EXAMPLE
-from test_training import name as name
+from training_tools import EXAMPLE
 
 from rackwright.lab import home
 from rackwright.plan.launchers import namespace
