@@ -13,7 +13,7 @@ from training_tools import NAMESPACE, helm
 from user_tools import Person
 
 from rackwright.lab import home
-from rackwright.lab.faults import FAULTS
+from rackwright.lab.faults import available
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,7 +25,7 @@ def _inside_the_lab():
 def mended():
     """A node that monitoring has cordoned would wait for a validation."""
     yield
-    codes = {FAULTS[name].code for name, _ in home.planted()}
+    codes = {available()[name].code for name, _ in home.planted()}
     lab("mend")
     if may_cordon := codes & cordoning_codes():
         wait_for_fresh_alerts()
