@@ -12,8 +12,7 @@ from pathlib import Path
 sys.path.extend(["tests", "tests/lab"])
 
 from lab_tools import converge, kubectl
-from test_recovery import ALL, Work, back_up, name_of, restore, state
-from user_tools import LET_IN, Person, ask
+from test_recovery import ALL, LET_IN, Person, Work, back_up, name_of, restore, state
 
 ADD_TOKEN = "rwmeta admin add-token --team=vision --name=old"
 OBJECT = {"Bucket": "team-vision", "Key": "released/object"}
@@ -32,6 +31,8 @@ def make(folder):
 
 
 def check(folder):
+    from user_tools import ask  # The release has no module of this name.
+
     made = json.loads((folder / "made.json").read_text())
     person = Person("vision-dev", Path(tempfile.mkdtemp(dir=folder)))
     assert (person.given["teams"], person.given["s3"]) == (made["file"]["teams"], made["file"]["s3"])
