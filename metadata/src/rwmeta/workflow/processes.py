@@ -72,7 +72,10 @@ def end(leaders: Leaders, variable: str | None = None) -> None:
 
     ``variable`` is a NAME=VALUE that only this task has. It finds what has left the groups, as torchrun's workers do.
     """
-    for target in _left(leaders, variable):
+    groups = {leader.pid for leader in leaders}
+    outside = _members(set(), variable) - _members(groups, None)
+    # A group gets its signal at once. A shell whose child got it first would go on to its next command.
+    for target in (*(-group for group in groups), *outside):
         _send(target, signal.SIGTERM)
     killed = set[int]()
     left = _wait(lambda: _left(leaders, variable))
