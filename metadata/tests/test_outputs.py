@@ -98,9 +98,42 @@ def test_a_retry_gets_the_input_as_it_is_stored(bench):
 
 def test_a_new_file_or_time_in_an_input_fails_no_task(bench):
     put(bench.client, "data", "one")
-    waits = with_data(bench, "waits", 'touch "$HERE/started"; await end')
-    adds = with_data(bench, "adds", 'await started; chmod u+w "$1"; touch "$1/file" "$1/labels.cache"')
-    bench.run(waits, adds, with_data(bench, "last", 'touch "$HERE/end"', after=["adds"]), parallel=2)
+    adds = with_data(bench, "adds", 'chmod u+w "$1"; touch "$1/file" "$1/labels.cache"')
+    bench.run(adds, with_data(bench, "lists", 'ls "$1" > out/f', after=["adds"]), parallel=2)
+    assert (bench.ran(), fetched(bench.client, "lists")) == (["adds", "lists"], {"f": b"file\n"})
+
+
+@pytest.mark.parametrize("reader_fails", [False, True])
+@pytest.mark.parametrize("afterwards", ["true", 'rm "$1/more"'])
+def test_a_file_that_one_task_adds_to_an_input_is_in_no_build_of_another(bench, afterwards, reader_fails):
+    put(bench.client, "data", "one")
+    reads = f"""
+        touch "$HERE/started"; await added; cat "$1"/* >> "$RWMETA_CHECKPOINTS/f"; seen=$(ls "$1"); touch "$HERE/read"
+        await end; cp "$RWMETA_CHECKPOINTS/f" out/f; {'[ "$seen" = file ]' * reader_fails}
+    """
+    adds = f"""
+        await started; chmod u+w "$1"; printf two > "$1/more"; touch "$HERE/added"; await read
+        {afterwards}; touch "$HERE/end"
+    """
+    bench.run(with_data(bench, "reader", reads), with_data(bench, "adder", adds), parallel=2)
+    assert fetched(bench.client, "reader") == {"f": b"one"}
+    assert sorted(bench.states()) == ["preempted", "preempted", "succeeded", "succeeded"]
+
+
+def test_an_added_file_counts_though_a_third_task_has_had_it_removed(bench):
+    put(bench.client, "data", "one")
+    reads = 'touch "$HERE/started"; await added; cat "$1"/* > out/f; touch "$HERE/read"; await end'
+    adds = 'await started; chmod u+w "$1"; printf two > "$1/more"; touch "$HERE/added"; await end'
+    gate, third = bench.scripted("gate", "await read"), with_data(bench, "third", 'touch "$HERE/end"', after=["gate"])
+    bench.run(with_data(bench, "reader", reads), with_data(bench, "adder", adds), gate, third, parallel=4)
+    assert fetched(bench.client, "reader") == {"f": b"one"}
+
+
+def test_tasks_that_only_read_an_input_share_it_and_run_once(bench):
+    put(bench.client, "data", "one")
+    meets = 'touch "$HERE/{}"; await {}; cat "$1/file"'
+    bench.run(*(with_data(bench, a, meets.format(a, b)) for a, b in ("ab", "ba")), parallel=2)
+    assert bench.states() == ["succeeded", "succeeded"]
 
 
 @pytest.mark.parametrize("damage", [None, b"go"])

@@ -42,8 +42,12 @@ def stored_unchanged(path: Path, size: int) -> bool:
     return _time_if_sized(path, size) == STORED_NS
 
 
+def is_cached_time(time_ns: int) -> bool:
+    return time_ns % 10**6 == _CACHED_NS
+
+
 def cached_unchanged(path: Path, size: int) -> bool:
-    return _time_if_sized(path, size) % 10**6 == _CACHED_NS
+    return is_cached_time(_time_if_sized(path, size))
 
 
 def checked(data: Iterable[bytes], file: File, otherwise: RwmetaError) -> Iterator[bytes]:

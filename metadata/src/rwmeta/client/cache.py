@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 
 from blake3 import blake3
 
@@ -23,21 +24,23 @@ from rwmeta.places import blob_name
 _NO_LINK = (errno.EXDEV, errno.EPERM, errno.EMLINK)
 
 
+def wait_for_lock(handle: IO[Any], kind: int, waiting: Callable[[], object] | None) -> None:
+    """``waiting`` is called again and again while another holds the lock, and may raise."""
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(handle, kind | (fcntl.LOCK_NB if waiting else 0))
+            return
+        if waiting:
+            waiting()
+        time.sleep(0.1)
+
+
 @contextmanager
 def locked(file: Path, waiting: Callable[[], object] | None = None) -> Iterator[int]:
-    """Hold a lock until the block ends. If this process is killed, a child with the descriptor keeps the lock.
-
-    ``waiting`` is called again and again while another holds it, and may raise.
-    """
+    """Hold a lock until the block ends. If this process is killed, a child with the descriptor keeps the lock."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as handle:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(handle, fcntl.LOCK_EX | (fcntl.LOCK_NB if waiting else 0))
-                break
-            if waiting:
-                waiting()
-            time.sleep(0.1)
+        wait_for_lock(handle, fcntl.LOCK_EX, waiting)
         try:
             yield handle.fileno()
         finally:
@@ -90,6 +93,15 @@ def expose_edits(view: Path, files: Iterable[api.StoredFile], since_ns: int) -> 
     return found
 
 
+def has_its_own_entries(view: Path) -> bool:
+    """Whether no name has been added to a mounted folder or taken from it, even for a moment."""
+    try:
+        marks = [blobs.is_cached_time(Path(parent).stat().st_mtime_ns) for parent, _, _ in os.walk(view)]
+    except FileNotFoundError:
+        return False
+    return bool(marks) and all(marks)
+
+
 class Cache:
     """It holds copies, and never links to the store: whoever can change a mounted file would change the only one."""
 
@@ -97,26 +109,43 @@ class Cache:
         self.folder = folder
         self._views, self._incoming = folder / "views", folder / "incoming"
 
+    def _place_of(self, version: api.Version, name: str) -> Path:
+        return self._views / (f"{version.digest}-{blake3(name.encode()).hexdigest(8)}" if name else version.digest)
+
+    def users(self, version: api.Version, name: str) -> Path:
+        """The file that the tasks which share a mounted folder lock."""
+        return self._place_of(version, name).with_suffix(".users")
+
     def view(self, reader: Reader, rehash: bool = False, name: str = "") -> Path:
         """Return the version's folder, making it again if anything in it was changed. It can have a given name."""
-        suffix = f"-{blake3(name.encode()).hexdigest(8)}" if name else ""
-        view = self._views / f"{reader.version.digest}{suffix}"
+        view = self._place_of(reader.version, name)
         with locked(view.with_suffix(".lock")):
             view.with_suffix(".lock").touch()
-            if not ((view / name).is_dir() and self._is_intact(reader, view / name, rehash)):
+            is_there = has_its_own_entries(view / name) if name else view.is_dir()
+            if not (is_there and self._is_intact(reader, view / name, rehash)):
                 draft = view.with_suffix(".draft")
                 remove_tree(draft)
                 (draft / name).mkdir(parents=True)
                 reader.for_each(lambda file: self._place(reader, file, draft / name / file.path, rehash))
+                now = blobs.cached_time()
                 # What the umask gives the group stays, so that a colleague's erasure can remove a file.
                 for parent, _, _ in os.walk(draft):
                     Path(parent).chmod(Path(parent).stat().st_mode & 0o7575)
+                    os.utime(parent, ns=(now, now))
                 if view.exists() and self._has_edits(reader, view / name, rehash):
                     with view.with_suffix(".lock").open("a") as lock:
                         lock.write(".")
                 remove_tree(view)
                 draft.rename(view)
         return view / name
+
+    @staticmethod
+    def made(mounted: Path) -> int:
+        """When a folder that has a given name was made. Zero while it is being replaced."""
+        try:
+            return mounted.parent.stat().st_mtime_ns
+        except FileNotFoundError:
+            return 0
 
     def repairs(self, mounted: Path) -> int:
         """How often edits to a mounted folder were undone. A task that was running then may have read them."""

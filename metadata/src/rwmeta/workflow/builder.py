@@ -3,23 +3,23 @@
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rwmeta import api
-from rwmeta.client.cache import expose_edits
 from rwmeta.client.core import Client
 from rwmeta.client.download import Portion
 from rwmeta.client.scan import Found, scan
 from rwmeta.client.upload import SmallUpload, if_small, workers
-from rwmeta.errors import NotFound, RwmetaError, TaskFailed
+from rwmeta.errors import NotFound, Preempted, TaskFailed
 from rwmeta.workflow import pieces
 from rwmeta.workflow.attempts import Attempts, Unit
 from rwmeta.workflow.early import StoppedEarly
 from rwmeta.workflow.history import History
+from rwmeta.workflow.inputs import Inputs
 from rwmeta.workflow.recipe import digest_of
 from rwmeta.workflow.record import Record
 from rwmeta.workflow.runner import Job, Result, Runner
@@ -57,6 +57,7 @@ class Builder:
     slots: Slots
     say: Callable[[str], object]
     dry: bool = False
+    _alone: set[int] = field(default_factory=set, init=False)  # The tasks that may not share their inputs' folders.
 
     def reusable(self, history: History, unit: Unit) -> tuple[api.Build | None, str | None]:
         """Return a build that stands for a unit, or why those with its key do not."""
@@ -107,29 +108,30 @@ class Builder:
         with self.slots.take(*self.runner.slots(unit.recipe)), self.runner.claim(folder, self.record.check):
             return self._execute(unit, folder, build)
 
+    def _attempt(self, unit: Unit, folder: str, attempts: Attempts, mounts: dict[str, Path]) -> Result:
+        """Each attempt mounts the inputs, since the one before may have changed them."""
+        read = {given.mount_path: version for given, version in zip(unit.recipe.inputs, unit.inputs, strict=True)}
+        inputs = Inputs(self.client, read, self.runner.input_name)
+        with inputs.mounted(unit.task in self._alone, self.record.check):
+            mounts |= inputs.folders
+            job = Job(folder, unit.recipe, unit.params, unit.code, mounts, inputs.check, inputs.changed, attempts)
+            try:
+                return self.runner.run(job)
+            except (TaskFailed, StoppedEarly):
+                if not (inputs.changed and inputs.only_added_to):
+                    raise
+        self._alone.add(unit.task)
+        raise Preempted(
+            f"task {unit.recipe.name}: a file was added to its input at {inputs.changed[0]} while another task used "
+            "that too, so they now take turns. With a relative mount_path, each would have a folder of its own"
+        )
+
     def _execute(self, unit: Unit, folder: str, reproduces: int | None, then: Then = None) -> api.Build:
-        client, runner, recipe, kept = self.client, self.runner, unit.recipe, self.runner.kept(folder)
-        attempts = Attempts(client, self.record, unit, kept, self.say)
+        runner, recipe = self.runner, unit.recipe
+        attempts = Attempts(self.client, self.record, unit, runner.kept(folder), self.say)
         with attempts.recording():
-            read = {given.mount_path: version for given, version in zip(recipe.inputs, unit.inputs, strict=True)}
             mounts: dict[str, Path] = {}
-
-            def attempt() -> Result:
-                for path, version in read.items():  # Each time, since the attempt before may have edited them.
-                    mounts[path] = client._mount_for_task(version, runner.input_name(path))
-                repairs = {path: client._cache.repairs(mount) for path, mount in mounts.items()}
-                edited: list[str] = []
-
-                def check_inputs(since_ns: int) -> None:
-                    for path, version in read.items():
-                        with suppress(RwmetaError, OSError):  # The task's own outcome matters more.
-                            found = expose_edits(mounts[path], client._files_of(version), since_ns)
-                            if found or client._cache.repairs(mounts[path]) != repairs[path]:
-                                edited.append(path)
-
-                return runner.run(Job(folder, recipe, unit.params, unit.code, mounts, check_inputs, edited, attempts))
-
-            result = attempts.until_done(attempt)
+            result = attempts.until_done(lambda: self._attempt(unit, folder, attempts, mounts))
             # What changed meanwhile may have been read either way, so such a build stands for no key.
             after = runner.environment(recipe, unit.params, unit.code)
             roots, advice = [result.folder, *mounts.values()], ": remove it or replace it with a copy, and run again"

@@ -50,7 +50,7 @@ class Job:
     code: Path | None
     inputs: Mapping[str, Path]  # Read-only folders, by mount path.
     check_inputs: Callable[[int], None]  # For a runner whose tasks can write to them. It takes the start, in ns.
-    edited: Sequence[str]  # The mount paths in which that has found a file changed or gone.
+    edited: Sequence[str]  # The mount paths in which that has found a change that the task may not read.
     watch: Watch
 
 
