@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from benchmarks import lineage, start, upload, workflows
+from benchmarks import lazy, lineage, start, upload, workflows
 from tooling.servers import NO_CALLS_OUT
 
 
@@ -15,6 +15,8 @@ def main() -> int:
     which.add_parser("upload", help=upload.__doc__).add_argument("--files", type=int, default=10_000)
     which.add_parser("lineage", help=lineage.__doc__).add_argument("--builds", type=int, default=1_000_000)
     which.add_parser("workflows", help=workflows.__doc__).add_argument("--tasks", type=int, default=1000)
+    which.add_parser("large", help=lazy.large.__doc__).add_argument("--files", type=int, default=10**6)
+    which.add_parser("lazy", help=lazy.read.__doc__).add_argument("--files", type=int, default=10_000)
     which.add_parser("start", help=start.__doc__)
     options = parser.parse_args()
     os.environ |= NO_CALLS_OUT
@@ -22,6 +24,8 @@ def main() -> int:
         "upload": lambda: upload.run(options.files),
         "lineage": lambda: lineage.run(options.builds),
         "workflows": lambda: workflows.run(options.tasks),
+        "large": lambda: lazy.large(options.files),
+        "lazy": lambda: lazy.read(options.files),
         "start": start.run,
     }
     met = benchmarks[options.which]()

@@ -18,7 +18,7 @@ TARGETS = (1.5, 3.0)  # Times as fast as DVC, for the first version and the seco
 Command = Sequence[str | Path]
 
 
-def _write(folder: Path, numbers: Sequence[int], seed: int) -> None:
+def write_files(folder: Path, numbers: Sequence[int], seed: int) -> None:
     rng = random.Random(seed)
     for number in numbers:
         (file := folder / f"drive-{number // 100:03}/frame-{number:05}.jpg").parent.mkdir(parents=True, exist_ok=True)
@@ -26,12 +26,16 @@ def _write(folder: Path, numbers: Sequence[int], seed: int) -> None:
         file.write_bytes(rng.randbytes(FILE_BYTES))
 
 
-def _timed(commands: Sequence[Command], folder: Path) -> float:
+def timed(commands: Sequence[Command], folder: Path) -> float:
     os.sync()  # No tool pays for the writes of the one before.
     started = time.monotonic()
     for command in commands:
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return time.monotonic() - started
+
+
+def rclone_options() -> list[str]:
+    return ["--s3-provider=Minio", "--s3-env-auth", f"--s3-endpoint={os.environ['AWS_ENDPOINT_URL']}", "--config="]
 
 
 def _objects(bucket: str) -> int:
@@ -52,8 +56,8 @@ def run(files: int) -> bool:
             [dvc, "remote", "add", "-q", "--default", "minio", f"s3://{buckets['DVC']}"],
             [dvc, "remote", "modify", "minio", "endpointurl", s3["AWS_ENDPOINT_URL"]],
         ]
-        _timed(setup, root)
-        remote = ["--s3-provider=Minio", "--s3-env-auth", f"--s3-endpoint={s3['AWS_ENDPOINT_URL']}", "--config="]
+        timed(setup, root)
+        remote = [*rclone_options(), "--transfers=32"]
 
         def commands(folder: str) -> dict[str, list[Command]]:
             return {
@@ -64,16 +68,18 @@ def run(files: int) -> bool:
 
         with servers.ServiceProcess(new_database(), f"s3://{buckets['rwmeta']}") as service:
             os.environ |= {"RWMETA_URL": service.url, "RWMETA_TOKEN": service.token("bench")}
-            _write(root / "warm-up", [0], seed=0)  # Python compiles each tool's modules once.
+            write_files(root / "warm-up", [0], seed=0)  # Python compiles each tool's modules once.
             for lines in commands("warm-up").values():
-                _timed(lines, root)
+                timed(lines, root)
             seconds = []
             for seed, changed in enumerate((range(files), range(0, files, 100)), 1):
-                _write(root / "data", changed, seed)
-                seconds.append({tool: _timed(lines, root) for tool, lines in commands("data").items()})
+                write_files(root / "data", changed, seed)
+                seconds.append({tool: timed(lines, root) for tool, lines in commands("data").items()})
             print("Objects stored:", ", ".join(f"{tool} {_objects(bucket):,}" for tool, bucket in buckets.items()))
     ratios = [times["DVC"] / times["rwmeta"] for times in seconds]
     for label, times, ratio, target in zip(("first version", "1% changed"), seconds, ratios, TARGETS, strict=True):
         each = ", ".join(f"{tool} {taken:.1f} s" for tool, taken in times.items())
         print(f"{files:,} files, {label}: {each}. rwmeta is {ratio:.2f} times as fast as DVC (target {target})")
-    return all(ratio >= target for ratio, target in zip(ratios, TARGETS, strict=True))
+    against_rclone = seconds[0]["rwmeta"] / seconds[0]["rclone"]
+    print(f"The first version takes {against_rclone:.2f} of rclone's time (target 1)")
+    return against_rclone <= 1 and all(ratio >= target for ratio, target in zip(ratios, TARGETS, strict=True))

@@ -72,7 +72,8 @@ class Site:
 
     def http(self, method, path, body=None, team="red"):
         headers = {"Authorization": f"Bearer {self.tokens.get(team, team)}"}
-        return urllib3.request(method, f"{self.service.url}/v1{path}", json=body, headers=headers, retries=False)
+        url = f"{self.service.url}/v1{path}"
+        return urllib3.request(method, url, json=body, headers=headers, retries=False, timeout=120)
 
     def has_blob(self, content):
         return self.backend.store.sizes([blob_name("red", digest(content))]) != [None]
@@ -237,9 +238,25 @@ def commit(root):
     return git(root, "rev-parse", "HEAD")
 
 
+_FILES_UNTIL_0006 = """
+    version_id INTEGER NOT NULL, path TEXT NOT NULL, team TEXT NOT NULL, digest TEXT NOT NULL, size BIGINT NOT NULL,
+    executable BOOLEAN NOT NULL, attempt INTEGER NOT NULL, CONSTRAINT pk_files PRIMARY KEY (version_id, path),
+    CONSTRAINT fk_files_team_digest FOREIGN KEY (team, digest) REFERENCES blobs (team, digest),
+    CONSTRAINT fk_files_version_id FOREIGN KEY (version_id) REFERENCES versions (id)
+"""
+
+
 def as_schema(database, revision):
     """Take from a database all that the migrations after a revision have added."""
     later = {
+        "0006": [
+            "CREATE TABLE old AS SELECT listing, path, team, digest, size, executable, attempt FROM files",
+            "DROP TABLE files",
+            f"CREATE TABLE files ({_FILES_UNTIL_0006})",
+            *("INSERT INTO files SELECT * FROM old", "DROP TABLE old", "DROP INDEX ix_versions_listing_step"),
+            "CREATE INDEX ix_files_digest_team ON files (digest, team)",
+            *(f"ALTER TABLE versions DROP COLUMN {name}" for name in ("listing", "step")),
+        ],
         "0005": [
             *(f"DROP TABLE {name}" for name in ("logs", "attempts", "run_tasks", "runs", "followed_production")),
             "ALTER TABLE volumes DROP COLUMN production",

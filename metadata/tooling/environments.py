@@ -26,6 +26,12 @@ def install_program(name: str, prefix: Path) -> Path:
     return prefix / "bin"
 
 
+def fuse_variables(prefix: Path) -> dict[str, str]:
+    """Install libfuse, and return the variables by which it is found. Any user but root needs fuse3 too."""
+    install_program("fuse", prefix)
+    return {"FUSE_LIBRARY_PATH": f"{prefix}/lib/libfuse3.so", "PATH": f"{os.environ['PATH']}:{prefix}/sbin"}
+
+
 def packages(name: str) -> Path:
     """A virtual environment that holds pins/NAME.txt."""
     requirements, python = PINS / f"{name}.txt", pinned()["python"]

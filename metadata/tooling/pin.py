@@ -12,7 +12,8 @@ from rackwright.toolchain.pin import solve
 PINS = Path(__file__).resolve().with_name("pins")
 PROGRAMS = {"postgresql": ["postgresql 17.*"], "rclone": ["rclone"], "example": ["python 3.13.*", "git", "libstdcxx"]}
 PROGRAMS["workflows"] = ["python 3.13.*", "libstdcxx"]
-RUNTIME = ["pyproject.toml", "--extra=server", "--extra=experiments", "--extra=cluster"]
+PROGRAMS["fuse"] = ["libfuse3"]
+RUNTIME = ["pyproject.toml", "--extra=server", "--extra=experiments", "--extra=cluster", "--extra=lazy"]
 SELECTIONS = {"runtime": RUNTIME, "dev": [*RUNTIME, "--group=dev"], "dvc": ["--group=dvc"]}
 SELECTIONS["snakemake"] = ["--group=snakemake"]
 # For the images of the service, of submitted workflows and of the example.

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rwmeta.client.compose import Source
 from rwmeta.client.core import Client
 from rwmeta.errors import Cancelled, Conflict, Damaged, Denied, Forbidden, Invalid, NotFound, RwmetaError, TaskFailed
 
@@ -28,6 +29,7 @@ __all__ = [
     "Range",
     "RwmetaError",
     "Search",
+    "Source",
     "StopEarly",
     "Task",
     "TaskFailed",

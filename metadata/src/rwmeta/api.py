@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from rwmeta import limits
 from rwmeta.fields import Bounds, Digest, Kind, Measure, Metrics, Name, Number, Params, Right, Stage, Text, VolumeName
-from rwmeta.manifest import check_path
+from rwmeta.manifest import check_path, check_path_or_all
 
 LAST_ERASURE = "Rwmeta-Last-Erasure"
 """A header of every reply once anything was erased. When its value changes, a client looks through its cache."""
@@ -19,8 +19,11 @@ PAGE_HEADERS = {
     "Cache-Control": "no-store",
 }
 """Of each page under /ui/."""
+COMPOSED = "rwmeta.volumes"
+"""The workflow of the builds that make a version from stored ones, such as a subset. They run no code."""
 T = TypeVar("T")
 Few = Annotated[list[T], Field(max_length=limits.PAGE)]
+PathOrAll = Annotated[str, AfterValidator(check_path_or_all), Field(description="A file, a folder, or `.` for all.")]
 
 
 class Page(BaseModel, Generic[T]):
@@ -77,6 +80,15 @@ class File(BaseModel):
 class StoredFile(File):
     damaged: bool = False
     location: str | None = Field(default=None, description="A signed URL, or a path on the shared file system.")
+
+
+class Entry(BaseModel):
+    name: str
+    file: StoredFile | None = Field(description="Null for a folder.")
+
+
+class Paths(BaseModel):
+    paths: Few[PathOrAll]
 
 
 class Change(BaseModel):
@@ -148,6 +160,23 @@ class Use(BaseModel):
     version: Number
     follows: bool = True
     digest: Digest | None = Field(default=None, description="As it was read. An erasure changes it.")
+
+
+class Copy(Paths):
+    volume: Name
+    version: Number
+    to: PathOrAll = "."
+
+
+class Composition(BaseModel):
+    how: Literal["subset", "join"]
+    sources: Few[Use] = Field(min_length=1)
+    params: Params = Field(default_factory=dict)
+
+
+class Changes(BaseModel):
+    digest: Digest = Field(description="Of the manifest of the draft's own files.")
+    removed: list[PathOrAll] = Field(default_factory=list, max_length=limits.REMOVED_PATHS)
 
 
 class Link(BaseModel):

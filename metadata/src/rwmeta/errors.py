@@ -24,6 +24,14 @@ class NotFound(Invalid):
     http_status = 404
 
 
+class NoSuchPath(NotFound):
+    """A version has nothing at a path."""
+
+    def __init__(self, message: str, path: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class Denied(Invalid):
     """The token is missing or unknown."""
 

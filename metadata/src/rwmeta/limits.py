@@ -3,6 +3,8 @@
 PAGE = 1000  # Items in one request or reply.
 REQUEST_BYTES = 8 << 20
 PATH_BYTES = 1024
+VERSION_FILES = 10_000_000
+REMOVED_PATHS = 50_000  # Files or folders, in one change.
 FILE_BYTES = 1 << 40
 WHOLE_BYTES = 16 << 20  # A larger file goes to S3 in parts.
 PARTS = 10_000
@@ -15,6 +17,8 @@ CODE_BYTES = 100 << 20
 METRICS_BYTES = 1 << 20
 HOLD_DAYS = 7  # How long an idle upload, or the input of a task that has started, is kept.
 REREAD_BYTES = 256 << 20  # An output up to this size is read again before it is reused.
+LAZY_CACHE_BYTES = 10 << 30  # By default.
+LEAST_LAZY_CACHE_BYTES = 16 << 20
 PARALLEL = 1000  # Attempts at once.
 PIECES = 10_000  # Of a foreach.
 PROGRESS_STEPS = 10_000

@@ -35,6 +35,15 @@ def check_path(path: str) -> str:
     return path
 
 
+def check_path_or_all(path: str) -> str:
+    return path if path == "." else check_path(path)
+
+
+def check_count(files: int, what: str) -> None:
+    if files > limits.VERSION_FILES:
+        raise Invalid(f"{what} has more than {limits.VERSION_FILES:,} files, the limit of a version: divide it")
+
+
 class Manifest:
     """Takes a version's files in the order of their paths, in constant memory."""
 
@@ -44,7 +53,9 @@ class Manifest:
         self._prefixes: list[str] = []  # The earlier paths with which the last one starts, and itself.
 
     def add(self, line: Line) -> None:
-        path = line.path
+        self.add_line(line.path, line.digest, line.size, line.executable)
+
+    def add_line(self, path: str, digest: str, size: int, executable: bool) -> None:
         if self._prefixes and path <= self._prefixes[-1]:
             raise Invalid(f"the manifest has {path!r} twice or out of order")
         while self._prefixes and not path.startswith(self._prefixes[-1]):
@@ -52,9 +63,9 @@ class Manifest:
         if self._prefixes and path[len(self._prefixes[-1])] == "/":
             raise Invalid(f"the manifest has {self._prefixes[-1]!r} both as a file and as a folder")
         self._prefixes.append(path)
-        self._hash.update(f"{line.digest} {line.size} {line.executable:d} {path}\0".encode())
+        self._hash.update(f"{digest} {size} {executable:d} {path}\0".encode())
         self.files += 1
-        self.size += line.size
+        self.size += size
 
     @property
     def digest(self) -> str:

@@ -9,7 +9,21 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from rwmeta.cli import admin, erase, jobs, lineage, login, rights, runs, serving, steps, volumes, workflows
+from rwmeta.cli import (
+    admin,
+    compose,
+    erase,
+    jobs,
+    lineage,
+    login,
+    mounts,
+    rights,
+    runs,
+    serving,
+    steps,
+    volumes,
+    workflows,
+)
 from rwmeta.cli.common import Run, say
 from rwmeta.errors import RwmetaError
 from rwmeta.fields import explain
@@ -20,7 +34,7 @@ GROUPS = (
 )
 
 
-volumes.group.commands |= erase.group.commands
+volumes.group.commands |= compose.group.commands | mounts.group.commands | erase.group.commands
 
 
 def parser() -> argparse.ArgumentParser:

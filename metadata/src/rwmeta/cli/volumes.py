@@ -5,9 +5,11 @@ from pathlib import Path
 
 from rwmeta.api import Version, Volume
 from rwmeta.cli.common import NAME, VERSION, Group, Run, marks, number, option, say
+from rwmeta.cli.parts import PART, chosen_paths, is_chosen
 from rwmeta.errors import Invalid
 
 group = Group("volumes", "Store, list, compare, fetch, check and erase versions of folders.")
+FOLLOW_LINKS = option("--follow-links", "also store what links outside the folder point to", action="store_true")
 
 
 def _version(version: Version) -> str:
@@ -16,6 +18,10 @@ def _version(version: Version) -> str:
         f"{version.name} version {version.version}: {version.files:,} file{'s' * (version.files != 1)}, "
         f"{version.size_bytes:,} bytes, {version.kind}{stage}{marks(version)}, {version.created:%Y-%m-%d %H:%M} UTC"
     )
+
+
+def show_version(run: Run, version: Version) -> None:
+    run.show(version, _version(version))
 
 
 def _volume(volume: Volume) -> str:
@@ -28,7 +34,7 @@ def _volume(volume: Volume) -> str:
     option("--name", "the volume", required=True),
     option("--path", "a folder or a file", type=Path, required=True),
     option("--resume-version", "finish this version, whose upload was cut off", type=number),
-    option("--follow-links", "also store what links outside the folder point to", action="store_true"),
+    FOLLOW_LINKS,
 )
 def create(run: Run) -> None:
     """Store a folder as a new version."""
@@ -39,7 +45,7 @@ def create(run: Run) -> None:
         follow_links=run.follow_links,
         started=lambda number: say(f"Uploading {run.name} version {number}"),
     )
-    run.show(version, _version(version))
+    show_version(run, version)
 
 
 @group.command("list", option("--name", "list this volume's versions"))
@@ -72,11 +78,15 @@ def diff(run: Run) -> None:
     run.show_each(run.client.diff(run.name, old, new), lambda line: f"{line.change:8} {line.path}", "No differences.")
 
 
-@group.command("get", NAME, VERSION, option("--to", "a new or empty folder", type=Path, required=True))
+@group.command("get", NAME, VERSION, option("--to", "a new or empty folder", type=Path, required=True), *PART)
 def get(run: Run) -> None:
-    """Copy a version to a folder."""
-    version = run.client.get(run.name, run.to, run.version)
-    run.show(version, _version(version))
+    """Copy a version, or a part of it, to a folder."""
+    if not is_chosen(run):
+        show_version(run, run.client.get(run.name, run.to, run.version))
+        return
+    with chosen_paths(run) as paths:
+        version = run.client.get(run.name, run.to, run.version, paths=paths, match=run.match)
+    run.show(version, f"A part of {_version(version)}")
 
 
 @group.command("verify", NAME, VERSION)
@@ -88,13 +98,6 @@ def verify(run: Run) -> int:
     lines = [*(f"damaged  {path}" for path in damaged), advice] if damaged else [f"Sound: {_version(version)}"]
     run.show({"version": version, "damaged": damaged}, *lines)
     return int(bool(damaged))
-
-
-@group.command("mount", NAME, VERSION, option("--rehash", "read every cached file again", action="store_true"))
-def mount(run: Run) -> None:
-    """Print the path of a read-only folder that holds a version."""
-    folder = run.client.mount(run.name, run.version, rehash=run.rehash)
-    run.show({"path": folder}, str(folder))
 
 
 @group.command(

@@ -91,24 +91,35 @@ def on_disk(location: str | None) -> Path | None:
     return Path(location) if location and location.startswith("/") else None
 
 
-def _stream(connection: Connection, file: StoredFile) -> Iterator[bytes]:
+def _stream(connection: Connection, file: StoredFile, part: range | None = None) -> Iterator[bytes]:
     missing = Damaged(f"the stored bytes of {file.path!r} are missing")
     if path := on_disk(file.location):
         if not path.parents[4].is_dir():
             raise RwmetaError(f"the blob store {path.parents[4]} is not mounted on this machine")
         if not path.exists():
             raise missing
-        yield from chunks(path)
+        if part:
+            with path.open("rb") as blob:
+                yield os.pread(blob.fileno(), len(part), part.start)
+        else:
+            yield from chunks(path)
         return
     import urllib3  # It takes as long to load as a short command on a laptop takes to run.
 
-    with connection.request("GET", str(file.location), preload_content=False, decode_content=False) as reply:
-        if reply.status != 200:
-            raise missing if reply.status == 404 else failure(reply.status, f"for {file.path!r}")
+    headers = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
+    options = {"headers": headers, "preload_content": False, "decode_content": False}
+    with connection.request("GET", str(file.location), **options) as reply:
+        if reply.status != (206 if part else 200):
+            raise missing if reply.status in (404, 416) else failure(reply.status, f"for {file.path!r}")
         try:
             yield from reply.stream(CHUNK, decode_content=False)
         except urllib3.exceptions.HTTPError as error:
             raise RwmetaError(f"the download of {file.path!r} broke off: {error}") from None
+
+
+def read_part(connection: Connection, part: range, file: StoredFile) -> bytes:
+    """The caller must check them."""
+    return b"".join(_stream(connection, file, part))
 
 
 def read(connection: Connection, file: StoredFile) -> Iterator[bytes]:

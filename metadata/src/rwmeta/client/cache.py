@@ -107,7 +107,8 @@ class Cache:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._views, self._incoming = folder / "views", folder / "incoming"
+        self._views, self.incoming = folder / "views", folder / "incoming"
+        self.blocks = folder / "blocks"  # Of lazy readers.
 
     def _place_of(self, version: api.Version, name: str) -> Path:
         return self._views / (f"{version.digest}-{blake3(name.encode()).hexdigest(8)}" if name else version.digest)
@@ -173,7 +174,7 @@ class Cache:
             time.sleep(min(max(int(note.stat().st_mtime + 0.02) + 1 - time.time(), 0), 1.1))
         yield self._views / last if last != version.digest else None
         with suppress(OSError):  # `get` needs no cache, and works where there can be none.
-            blobs.write([version.digest.encode()], note, self._incoming, 0o666, None)
+            blobs.write([version.digest.encode()], note, self.incoming, 0o666, None)
 
     @staticmethod
     def date_changes(view: Path, last: Path) -> None:
@@ -214,11 +215,11 @@ class Cache:
             return
         cached = self.blob(file.digest, file.executable)
         if file.damaged or not self._is_good(cached, file, rehash):
-            reader.save(file, cached, self._incoming, as_blob=True)
+            reader.save(file, cached, self.incoming, as_blob=True)
         try:
             link_or_copy(cached, target)
         except FileNotFoundError:  # Pruned, or replaced by the thread of a file with the same bytes, just now.
-            reader.save(file, target, self._incoming, as_blob=True)
+            reader.save(file, target, self.incoming, as_blob=True)
 
     def prune(self, days: float) -> int:
         """Remove the folders that were not asked for in ``days``, and the blobs that no folder holds."""
@@ -229,9 +230,9 @@ class Cache:
                     removed += lock.with_suffix("").exists()
                     remove_tree(lock.with_suffix(""))
                     remove_tree(lock.with_suffix(".draft"))
-        for path in (*self._incoming.glob("*"), *self.folder.glob("blobs/*/*/*")):
+        for path in (*self.incoming.glob("*"), *self.folder.glob("blobs/*/*/*")):
             with suppress(FileNotFoundError):
                 status = path.stat()
-                if status.st_nlink == 1 and (path.parent != self._incoming or status.st_ctime < before):
+                if status.st_nlink == 1 and (path.parent != self.incoming or status.st_ctime < before):
                     path.unlink()
         return removed

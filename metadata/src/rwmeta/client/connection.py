@@ -32,7 +32,7 @@ def _parse(reply: type[M], text: bytes) -> M:
 class Connection(ABC):
     def __init__(self) -> None:
         self.after_erasure: Callable[[], object] = lambda: None
-        self._last_erasure: str | None = None
+        self.last_erasure: str | None = None
 
     @abstractmethod
     def close(self) -> None: ...
@@ -54,12 +54,12 @@ class Connection(ABC):
         return self.exchange(method, f"/v1{path}", given, body.model_dump_json().encode() if body else None)
 
     def _note_erasure(self, erasure: str | None) -> None:
-        if erasure not in (None, self._last_erasure):
-            self._last_erasure = erasure
+        if erasure not in (None, self.last_erasure):
+            self.last_erasure = erasure
             try:
                 self.after_erasure()
             except BaseException:
-                self._last_erasure = None
+                self.last_erasure = None
                 raise
 
     def call(self, reply: type[M], method: str, path: str, /, body: BaseModel | None = None, **query: object) -> M:

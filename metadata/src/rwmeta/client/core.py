@@ -8,15 +8,18 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal, Self
 
 from rwmeta import api, limits, login, places
+from rwmeta.client import compose
 from rwmeta.client.cache import Cache
 from rwmeta.client.connection import Connection
 from rwmeta.client.download import Portion, Reader
 from rwmeta.client.erased import drop_erased
 from rwmeta.client.progress import bytes_bar
-from rwmeta.client.scan import Found, scan, with_a_file
+from rwmeta.client.scan import Found, check_size, moved, scan, with_a_file
+from rwmeta.client.selection import Selection, Texts, plain_path
 from rwmeta.client.upload import Uploader, batches
 from rwmeta.errors import Conflict, Invalid, NotFound, needs_extra
 from rwmeta.fields import Right, Stage, check_name, check_volume
@@ -113,11 +116,55 @@ class Client:
         started: Callable[[int], object] | None = None,
     ) -> api.Version:
         """Store a folder or a file as a new version. ``started`` gets the number with which it can be resumed."""
+        return self._seal(self._upload(name, self._scan(Path(path), follow_links), True, resume_version, started))
+
+    def _scan(self, path: Path, follow_links: bool) -> Iterator[Found]:
+        check_size(path)
         advice = ": --follow-links stores what it points to"
-        found = with_a_file(scan(Path(path), [Path("/")] if follow_links else [], self.home, advice))
+        found = with_a_file(scan(path, [Path("/")] if follow_links else [], self.home, advice))
         if found is None:
             raise Invalid(f"{path} holds no file")
-        return self._seal(self._upload(name, found, True, resume_version, started))
+        return found
+
+    def add(self, name: str, path: Path | str, to: str, *, follow_links: bool = False) -> api.Version:
+        """Make a version of the team's latest and a folder's files, or one file. They go to ``to``; "." is the top."""
+        found = moved(self._scan(Path(path), follow_links), plain_path(to))
+        return compose.add(self._connection, self._upload(name, found, True))
+
+    def import_s3(self, name: str, url: str, to: str) -> api.Version:
+        """As ``add``, for the objects under s3://BUCKET/PREFIX."""
+        with needs_extra("s3", "an import from S3"):
+            from rwmeta.client.importing import Importer, Prefix
+        route = f"/uploads/{_valid(check_name, name)}"
+        with TemporaryDirectory(prefix="rwmeta-import-") as scratch, bytes_bar(name, None, self._progress) as advance:
+            prefix = Prefix(url, plain_path(to), Path(scratch))
+            upload = self._connection.call(api.Upload, "POST", route, api.UploadStart())
+            draft = Importer(prefix, self._connection, name, upload, advance).run(prefix.batches(self.home))
+        return compose.add(self._connection, draft)
+
+    def remove(self, name: str, paths: Texts = (), match: Texts = ()) -> api.Version:
+        """Make a version of the team's latest, without some files or folders and the files that match some patterns."""
+        latest = self._teams_latest(_valid(check_name, name))
+        return compose.remove(self._connection, name, Selection(self._connection, latest, paths, match))
+
+    def _own(self, volume: str, version: Which) -> api.Version:
+        if (found := self.version(volume, version)).team != self.team:
+            raise Invalid(f"{volume} is another team's, and teams share no blobs: `get` the files, and store them")
+        return found
+
+    def subset(
+        self, name: str, volume: str, version: Which = None, *, paths: Texts = (), match: Texts = ()
+    ) -> api.Version:
+        """Make a version of ``name`` from some files or folders of another, and its files that match some patterns."""
+        source = self._own(volume, version)
+        part = Selection(self._connection, source, paths, match)
+        return compose.subset(self._connection, _valid(check_name, name), source, part)
+
+    def join(self, name: str, sources: Iterable[str | compose.Source]) -> api.Version:
+        """Make a version of the files of others. A volume's name stands for its latest, with its paths as they are."""
+        given = [compose.Source(source) if isinstance(source, str) else source for source in sources]
+        placed = [(self._own(volume, version), plain_path(to)) for volume, version, to in given]
+        return compose.join(self._connection, _valid(check_name, name), placed)
 
     def draft(self, name: str, path: Path | str) -> api.Draft:
         """Upload a folder as an output for ``record``, which seals it."""
@@ -174,18 +221,28 @@ class Client:
         return self._connection.call(api.Volume, "PATCH", _volume(name), api.VolumeChange(shared=shared, keep=keep))
 
     @contextmanager
-    def _reading(self, version: api.Version) -> Iterator[Reader]:
-        with bytes_bar(version.name, version.size_bytes, self._progress) as advance:
+    def _reading(self, version: api.Version, whole: bool = True) -> Iterator[Reader]:
+        with bytes_bar(version.name, version.size_bytes if whole else None, self._progress) as advance:
             yield Reader(self._connection, version, version.team == self.team, advance)
 
     def _hold(self, volume: str, version: Which) -> api.Version:
         return self._connection.call(api.Version, "POST", f"{_version(volume, version)}/hold")
 
-    def get(self, volume: str, to: Path | str, version: Which = None) -> api.Version:
-        """Copy a version into a new or empty folder."""
-        with self._reading(self.version(volume, version)) as reader, self._cache.handing_out(reader.version, "get"):
-            reader.copy(Path(to))
-        return reader.version
+    def get(
+        self,
+        volume: str,
+        to: Path | str,
+        version: Which = None,
+        *,
+        paths: Texts | None = None,
+        match: Texts | None = None,
+    ) -> api.Version:
+        """Copy a version into a new or empty folder. ``paths`` and ``match`` choose a part, as for ``subset``."""
+        found = self.version(volume, version)
+        part = None if paths is None and match is None else Selection(self._connection, found, paths or (), match or ())
+        with self._reading(found, whole=not part) as reader, self._cache.handing_out(found, "get"):
+            reader.copy(Path(to), part)
+        return found
 
     def verify(self, volume: str, version: Which = None) -> list[str]:
         """Read every blob of a version. Return the paths whose bytes are damaged or missing."""

@@ -45,12 +45,20 @@ class Digests:
     def close(self) -> None:
         self._db.close()
 
+    def known(self, sources: Sequence[bytes]) -> dict[tuple[bytes, str], str]:
+        """Digests, by source and by the status that it had."""
+        rows = self._db.execute(f"SELECT * FROM seen WHERE source IN ({','.join('?' * len(sources))})", sources)
+        return {(source, status): digest for source, status, digest in rows}
+
+    def learn(self, rows: Sequence[tuple[bytes, str, str]]) -> None:
+        with self._db:
+            self._db.executemany("REPLACE INTO seen VALUES (?, ?, ?)", rows)
+
     def files(self, batch: Sequence[Found], pool: Executor, remember: bool) -> list[File]:
         settled = time.time() - SETTLE_SECONDS
         keys = [found.source.encode(errors="surrogateescape") for found in batch]
         marks = [f"{s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for _, _, s in batch]
-        rows = self._db.execute(f"SELECT * FROM seen WHERE source IN ({','.join('?' * len(keys))})", keys)
-        known = {(source, status): digest for source, status, digest in rows}
+        known = self.known(keys)
         unknown = (i for i, mark in enumerate(zip(keys, marks, strict=True)) if mark not in known)
         reading = {i: pool.submit(digest_and_size, batch[i].source) for i in unknown}
         files, learnt = [], []
@@ -59,6 +67,5 @@ class Digests:
             files.append(file_of(batch[i], digest, size))
             if remember and i in reading and status.st_ctime < settled and size == status.st_size:
                 learnt.append((keys[i], marks[i], digest))
-        with self._db:
-            self._db.executemany("REPLACE INTO seen VALUES (?, ?, ?)", learnt)
+        self.learn(learnt)
         return files

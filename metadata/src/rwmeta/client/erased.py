@@ -32,7 +32,7 @@ def _holds(path: Path, sizes: set[int], digests: set[str]) -> bool:
 
 def _candidates(folder: Path, files: list[api.ErasedFile]) -> Iterator[Path]:
     """Every file of a jobs folder. Of a cache, the blobs and all that is mounted, which may have older names."""
-    is_cache = (folder / "views").exists()
+    is_cache = (folder / "views").exists() or Cache(folder).blocks.exists()
     yield from files_under(folder / "views" if is_cache else folder)
     blobs = (Cache(folder).blob(file.digest, executable) for file in files for executable in (False, True))
     yield from filter(Path.exists, blobs)
@@ -50,6 +50,11 @@ def _drop(folder: Path, files: list[api.ErasedFile]) -> Iterator[Path]:
             pass
         except OSError:
             yield path
+    for block in (block for block in files_under(Cache(folder).blocks) if block.stem in digests):
+        try:
+            block.unlink(missing_ok=True)
+        except OSError:
+            yield block
     for piece in files_under(folder / "incoming"):  # What a killed download left.
         with suppress(OSError):
             if piece.stat().st_ctime < time.time() - _IDLE_SECONDS:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rwmeta import limits
 from rwmeta.errors import Invalid
-from rwmeta.manifest import EMPTY_FOLDER, check_path
+from rwmeta.manifest import EMPTY_FOLDER, check_count, check_path
 
 
 class Found(NamedTuple):
@@ -79,3 +79,16 @@ def with_a_file(found: Iterator[Found]) -> Iterator[Found] | None:
         if entry.source != os.devnull:
             return chain(first, found)
     return None
+
+
+def check_size(place: Path) -> None:
+    """Refuse a folder with too many files before any is read."""
+    count = 0
+    for _, _, names in os.walk(place):
+        check_count(count := count + len(names), str(place))
+
+
+def moved(found: Iterator[Found], folder: str) -> Iterator[Found]:
+    """The same listing, inside a folder of the manifest."""
+    prefix = "" if folder == "." else f"{folder}/"
+    return (file._replace(path=_checked(prefix + file.path, file.source)) for file in found)

@@ -1,11 +1,12 @@
 """Sends a folder as a draft version, a thousand files at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from rwmeta import api, limits
 from rwmeta.client import blobs
@@ -19,7 +20,9 @@ from rwmeta.manifest import Manifest
 BATCH_BYTES = 1 << 30  # A batch ends here too, so that a killed upload of large files keeps most of its work.
 SENDERS = 3
 SMALL_FILES = 4
-Batch = list[tuple[Found, api.File]]
+T = TypeVar("T")
+Batch = list[tuple[str, api.File]]
+"""Files, each with its place on this machine."""
 
 
 @contextmanager
@@ -37,22 +40,27 @@ def if_small(found: Iterator[Found]) -> Batch | None:
     first = list(islice(found, SMALL_FILES + 1))
     if len(first) > SMALL_FILES or sum(file.status.st_size for file in first) > CHUNK:
         return None
-    return [(file, file_of(file, *digest_and_size(file.source))) for file in first]
+    return [(file.source, file_of(file, *digest_and_size(file.source))) for file in first]
+
+
+def in_batches(files: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    remaining = iter(files)
+    while True:
+        batch, size = [], 0
+        for file in islice(remaining, limits.PAGE):
+            batch.append(file)
+            if (size := size + size_of(file)) >= BATCH_BYTES:
+                break
+        if not batch:
+            return
+        yield batch
 
 
 def batches(found: Iterable[Found], home: Path, remember: bool) -> Iterator[Batch]:
     """The files with their digests."""
-    remaining = iter(found)
     with closing(Digests(home)) as digests, workers(4) as pool:
-        while True:
-            batch, size = [], 0
-            for file in islice(remaining, limits.PAGE):
-                batch.append(file)
-                if (size := size + file.status.st_size) >= BATCH_BYTES:
-                    break
-            if not batch:
-                return
-            yield list(zip(batch, digests.files(batch, pool, remember), strict=True))
+        for batch in in_batches(found, lambda file: file.status.st_size):
+            yield list(zip((file.source for file in batch), digests.files(batch, pool, remember), strict=True))
 
 
 def manifest_digest(described: Iterable[Batch]) -> str:
@@ -98,7 +106,7 @@ class Uploader:
 
     def _send(self, batch: Batch, movers: ThreadPoolExecutor) -> None:
         wanted = self._list([file for _, file in batch])
-        to_move = {file.digest: (found, file) for found, file in batch if file.digest in wanted}
+        to_move = {file.digest: (source, file) for source, file in batch if file.digest in wanted}
         self._advance(sum(file.size for _, file in batch) - sum(file.size for _, file in to_move.values()))
         if wanted:
             list(movers.map(lambda digest: self._move(*to_move[digest], wanted[digest]), wanted))
@@ -107,11 +115,11 @@ class Uploader:
     def _confirm(self, digests: Iterable[str]) -> None:
         self._connection.send("POST", f"{self._path}/stored", api.Digests(digests=list(digests)))
 
-    def _move(self, found: Found, file: api.File, location: str | None) -> None:
+    def _move(self, source: str, file: api.File, location: str | None) -> None:
         path = blobs.on_disk(location)
         size = CHUNK if path else max(limits.WHOLE_BYTES, -(-file.size // limits.PARTS))
-        changed = RwmetaError(f"{found.source} changed during the upload")
-        data = self._counted(blobs.checked(chunks(found.source, min(size, file.size + 1)), file, changed))
+        changed = RwmetaError(f"{source} changed during the upload")
+        data = self._counted(blobs.checked(chunks(source, min(size, file.size + 1)), file, changed))
         if path:
             blobs.write(data, path, path.parents[3] / "incoming", 0o444, blobs.STORED_NS)
         elif location:
@@ -151,9 +159,9 @@ class SmallUpload(Uploader):
         self._batch, self._wanted = batch, self._list([file for _, file in batch])
 
     def move(self) -> None:
-        for found, file in {file.digest: (found, file) for found, file in self._batch}.values():
+        for source, file in {file.digest: (source, file) for source, file in self._batch}.values():
             if file.digest in self._wanted:
-                self._move(found, file, self._wanted[file.digest])
+                self._move(source, file, self._wanted[file.digest])
 
     def finish(self) -> api.Draft:
         if self._wanted:

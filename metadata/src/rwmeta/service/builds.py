@@ -1,6 +1,7 @@
 """Routes that record builds and list them."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -33,11 +34,25 @@ def _listing(*columns: str) -> sa.Select[int]:
     return query.order_by(builds.c.id).limit(sa.bindparam("its_limit", type_=sa.Integer))
 
 
+def link_inputs(db: sa.Connection, call: Caller, build: int, task: str, uses: Sequence[api.Use]) -> bool:
+    """Return whether any of them is stale."""
+    stale = False
+    for position, use in enumerate(uses):
+        used = call.readable(db, *owner_and_name(use.volume), use.version)
+        if use.digest not in (None, used.digest):
+            raise Conflict(f"a file was erased from {use.volume} while {task} read it: run it again")
+        stale |= used.stale
+        db.execute(_ADD_INPUT, {"build_id": build, "position": position, "version_id": used.id, "follows": use.follows})
+    return stale
+
+
 @router.post("/builds")
 def record_build(call: Caller, new: api.NewBuild) -> api.Build:
     """Append a build and seal its outputs, all or nothing."""
     if len({draft.name for draft in new.outputs}) < len(new.outputs):
         raise Invalid("a build makes at most one version of a volume")
+    if new.workflow == api.COMPOSED:
+        raise Invalid(f"the name {api.COMPOSED} is reserved: give the workflow another")
     facts = new.model_dump(exclude={"inputs", "outputs", "current"}) | new.model_dump(mode="json", include={"metrics"})
     with call.database.writing() as db:
         if new.reproduces:
@@ -45,14 +60,7 @@ def record_build(call: Caller, new: api.NewBuild) -> api.Build:
         build = db.execute(_adding(db.dialect.name), facts | {"team": call.team, "created_by": call.name}).first()
         if build is None:  # The same request again.
             return load(db, db.scalars(sa.select(builds.c.id).filter_by(team=call.team, uid=new.uid)).all())[0]
-        stale = False
-        for position, use in enumerate(new.inputs):
-            used = call.readable(db, *owner_and_name(use.volume), use.version)
-            if use.digest not in (None, used.digest):
-                raise Conflict(f"a file was erased from {use.volume} while {new.task} read it: run the task again")
-            stale |= used.stale
-            link = {"build_id": build.id, "position": position, "version_id": used.id, "follows": use.follows}
-            db.execute(_ADD_INPUT, link)
+        stale = link_inputs(db, call, build.id, new.task, new.inputs)
         for position, draft in enumerate(new.outputs):
             made = seal(db, call, draft, new.kind)
             db.execute(_ADD_OUTPUT, {"build_id": build.id, "position": position, "version_id": made})

@@ -9,9 +9,10 @@ import sqlalchemy as sa
 from rwmeta import limits
 from rwmeta.errors import Invalid
 from rwmeta.places import blob_name
-from rwmeta.service import erasing
+from rwmeta.service import erasing, listings
 from rwmeta.service.backend import Backend
 from rwmeta.service.database import Database, inserting
+from rwmeta.service.listings import held
 from rwmeta.service.tables import blobs, files, former_files, inputs, logs, outputs, runs, versions, volumes
 
 BATCH = 200  # Writers wait while one batch of blobs is deleted.
@@ -84,12 +85,13 @@ def collect(backend: Backend, hold: timedelta = timedelta(days=limits.HOLD_DAYS)
     for version in candidates:
         with database.writing(alone=True) as db:
             if db.scalar(_expired(before).where(versions.c.id == version)):
-                named = sa.select(versions.c.volume_id, files.c.path, files.c.digest, files.c.team).join(files)
+                named = sa.select(versions.c.volume_id, held.c.path, held.c.digest, held.c.team)
+                named = named.join_from(versions, held, held.c.version_id == versions.c.id)
                 former = inserting(db, former_files, replace=False).from_select(
                     former_files.c.keys(), named.where(versions.c.id == version)
                 )
                 db.execute(former)
-                db.execute(files.delete().filter_by(version_id=version))
+                listings.empty(db, [version])
                 db.execute(versions.delete().filter_by(id=version))
                 taken.versions += 1
     for batch in _unused_blobs(backend):

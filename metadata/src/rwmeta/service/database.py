@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from rwmeta.errors import Invalid, needs_extra
 
-REVISION = "0006"
+REVISION = "0007"
 _LOCK = 0x72776D65  # The one advisory lock: writers share it, and the collector and migrations take it alone.
 
 

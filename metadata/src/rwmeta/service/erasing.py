@@ -6,13 +6,13 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from rwmeta import limits
-from rwmeta.manifest import Manifest
+from rwmeta import api, limits
 from rwmeta.places import blob_name
-from rwmeta.service import records
+from rwmeta.service import listings, records
 from rwmeta.service.calls import ERASED, SEALED, Row
 from rwmeta.service.database import Database, among, insert_rows
 from rwmeta.service.graph import with_descendants
+from rwmeta.service.listings import held
 from rwmeta.service.stores import Store
 from rwmeta.service.tables import (
     blobs,
@@ -46,7 +46,7 @@ class Extent:
 
     whole: list[int]  # The versions that lose every file.
     blobs: dict[str, tuple[str, int]]
-    files: sa.ColumnElement[bool]
+    files: sa.ColumnElement[bool]  # Among the rows of `held`.
 
 
 def extent(db: sa.Connection, order: Order) -> Extent:
@@ -57,22 +57,26 @@ def extent(db: sa.Connection, order: Order) -> Extent:
         volume = db.scalar(sa.select(volumes.c.id).filter_by(team=order.team, name=order.volume))
         chosen = sa.select(versions.c.id).filter_by(volume_id=volume).where(versions.c.created <= order.time)
         whole = list(db.scalars(chosen.filter_by(number=order.version) if order.version else chosen))
-        sources = [(files, among(db, files.c.version_id, whole))]
+        sources: list[tuple[sa.FromClause, sa.ColumnElement[bool]]] = [(held, among(db, held.c.version_id, whole))]
         sources += [] if order.version else [(former_files, former_files.c.volume_id == volume)]
-        other = files.alias("other")
-        held = sa.exists().where(other.c.team == blobs.c.team, other.c.digest == blobs.c.digest)
-        held = held.where(~among(db, other.c.version_id, whole))
+        other = held.alias("other")
+        kept = sa.exists().where(other.c.team == blobs.c.team, other.c.digest == blobs.c.digest)
+        kept = kept.where(~among(db, other.c.version_id, whole))
         for table, wanted in sources:
-            query = sa.select(blobs.c.digest, table.c.path, blobs.c.size).join_from(table, blobs).where(wanted, ~held)
+            query = sa.select(blobs.c.digest, table.c.path, blobs.c.size).join_from(table, blobs).where(wanted, ~kept)
             going |= {digest: (path, size) for digest, path, size in db.execute(query) if size}
-    listed = (files.c.team == order.team) & among(db, files.c.digest, going)
-    return Extent(whole, going, listed | among(db, files.c.version_id, whole))
+    listed = (held.c.team == order.team) & among(db, held.c.digest, going)
+    return Extent(whole, going, listed | among(db, held.c.version_id, whole))
 
 
 def exposed(db: sa.Connection, taken: sa.ColumnElement[bool]) -> set[int]:
-    """The builds that read a version with such a file, and all that are downstream of them."""
-    holders = sa.select(files.c.version_id).where(taken)
-    return with_descendants(db, set(db.scalars(sa.select(inputs.c.build_id).where(inputs.c.version_id.in_(holders)))))
+    """The builds that read a version with such a file, and all that are downstream of them.
+
+    A subset or a join has nothing of a file but its bytes, so it counts only by holding those.
+    """
+    holders = sa.select(held.c.version_id).where(taken)
+    readers = sa.select(inputs.c.build_id).join(builds).where(inputs.c.version_id.in_(holders))
+    return with_descendants(db, set(db.scalars(readers.where(builds.c.workflow != api.COMPOSED))))
 
 
 def mark_stale(db: sa.Connection, derived: Collection[int]) -> None:
@@ -82,12 +86,7 @@ def mark_stale(db: sa.Connection, derived: Collection[int]) -> None:
 
 
 def _reseal(db: sa.Connection, version: Row) -> None:
-    manifest = Manifest()
-    file: Row
-    listed = files.select().filter_by(version_id=version.id).order_by(files.c.path)
-    with db.execute(listed.execution_options(yield_per=5000)) as found:
-        for file in found:
-            manifest.add(file)
+    manifest = listings.manifest_of(db, version.listing, version.step)
     remains = {"digest": manifest.digest, "files": manifest.files, "size_bytes": manifest.size}
     erased = version.erased_files + version.files - manifest.files
     db.execute(versions.update().filter_by(id=version.id).values(**remains, erased_files=erased))
@@ -113,14 +112,12 @@ def apply(db: sa.Connection, store: Store, order: Order) -> None:
     last_build = db.scalar(sa.select(sa.func.max(builds.c.id))) or 0
     db.execute(erasures.insert().values(**order.model_dump(exclude={"blobs"}), last_build=last_build))
     mark_stale(db, exposed(db, taken.files))
-    holders = versions.select().where(SEALED, versions.c.id.in_(sa.select(files.c.version_id).where(taken.files)))
+    holders = versions.select().where(SEALED, versions.c.id.in_(sa.select(held.c.version_id).where(taken.files)))
     changed = db.execute(holders).all()
 
-    gone = among(db, files.c.digest, taken.blobs)
-    rows = sa.select(
-        sa.literal(order.uid, sa.Uuid), files.c.version_id, files.c.path, files.c.digest, files.c.size, gone
-    )
-    rows = rows.where(taken.files, among(db, files.c.version_id, [version.id for version in changed]))
+    gone = among(db, held.c.digest, taken.blobs)
+    rows = sa.select(sa.literal(order.uid, sa.Uuid), held.c.version_id, held.c.path, held.c.digest, held.c.size, gone)
+    rows = rows.where(taken.files, among(db, held.c.version_id, [version.id for version in changed]))
     db.execute(erased_files.insert().from_select(["erasure", "version_id", "path", "digest", "size", "gone"], rows))
     noted = set(db.scalars(sa.select(erased_files.c.digest).filter_by(erasure=order.uid)))
     if unlisted := [
@@ -130,11 +127,13 @@ def apply(db: sa.Connection, store: Store, order: Order) -> None:
     ]:
         db.execute(erased_files.insert(), unlisted)
 
-    db.execute(files.delete().where(taken.files))
+    listings.empty(db, taken.whole)
+    db.execute(files.delete().where(files.c.team == order.team, among(db, files.c.digest, taken.blobs)))
     db.execute(blobs.delete().where(blobs.c.team == order.team, among(db, blobs.c.digest, taken.blobs)))
-    for version in changed:
+    as_they_are = versions.select().where(among(db, versions.c.id, [version.id for version in changed]))
+    for version in db.execute(as_they_are).all():
         _reseal(db, version)
-    for version in db.execute(versions.select().where(among(db, versions.c.id, [v.id for v in changed]), ERASED)).all():
+    for version in db.execute(as_they_are.where(ERASED)).all():
         _pass_on_latest(db, version)
     delete_blobs(store, order.team, taken.blobs)
 

@@ -24,13 +24,13 @@ from rwmeta.service.calls import (
 )
 from rwmeta.service.database import among
 from rwmeta.service.graph import with_descendants
+from rwmeta.service.listings import at, held
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import (
     blobs,
     builds,
     erased_files,
     erasures,
-    files,
     former_files,
     inputs,
     outputs,
@@ -51,11 +51,6 @@ BEYOND_REACH = (
 )
 
 
-def _at(column: sa.ColumnElement[str], path: str) -> sa.ColumnElement[bool]:
-    """That file, or all under that folder. A slash sorts just before a zero."""
-    return sa.true() if path == "." else (column == path) | ((column > f"{path}/") & (column < f"{path}0"))
-
-
 def _versions(db: sa.Connection, call: Caller, volume: Row, number: int | None) -> sa.Select[int]:
     every = sa.select(versions.c.id).filter_by(volume_id=volume.id)
     return every.filter_by(id=call.version(db, volume.team, volume.name, number).id) if number else every
@@ -65,12 +60,13 @@ def _blobs_at(
     db: sa.Connection, call: Caller, volume: Row, number: int | None, path: str
 ) -> dict[str, tuple[str, int]]:
     """The blobs that a path has or has had in a volume. All empty files are one blob, which is left out."""
-    sources = [(files, files.c.version_id.in_(_versions(db, call, volume, number)))]
+    sources: list[tuple[sa.FromClause, sa.ColumnElement[bool]]]
+    sources = [(held, held.c.version_id.in_(_versions(db, call, volume, number)))]
     sources += [] if number else [(former_files, former_files.c.volume_id == volume.id)]
     found: dict[str, tuple[str, int]] = {}
     for table, wanted in sources:
         query = sa.select(blobs.c.digest, table.c.path, blobs.c.size).join_from(table, blobs)
-        rows = db.execute(query.where(wanted, _at(table.c.path, path)))
+        rows = db.execute(query.where(wanted, at(table.c.path, path)))
         found |= {digest: (name, size) for digest, name, size in rows if size}
     return found
 
@@ -80,7 +76,7 @@ def _erased_at(db: sa.Connection, call: Caller, volume: Row, number: int | None,
     ordered = sa.select(erasures.c.uid).filter_by(team=volume.team, volume=volume.name)
     unlisted = erased_files.c.version_id.is_(None) & erased_files.c.erasure.in_(ordered)
     here = erased_files.c.version_id.in_(_versions(db, call, volume, number)) | unlisted
-    return sa.select(erased_files.c.digest).where(here, _at(erased_files.c.path, path), erased_files.c.size > 0)
+    return sa.select(erased_files.c.digest).where(here, at(erased_files.c.path, path), erased_files.c.size > 0)
 
 
 def _no_file(volume: Row, number: int | None, path: str) -> NotFound:
@@ -95,10 +91,12 @@ def _derived(db: sa.Connection, call: Caller, found: Collection[int]) -> api.Der
     return api.Derived(versions=[api.Version(**row) for row in rows], other_teams_builds=db.scalar(others) or 0)
 
 
-def _shares(db: sa.Connection, table: sa.Table, wanted: sa.ColumnElement[bool]) -> list[api.Share]:
+def _shares(db: sa.Connection, table: sa.FromClause, wanted: sa.ColumnElement[bool]) -> list[api.Share]:
     place = (volumes.c.name.label("volume"), versions.c.number.label("version"))
     query = sa.select(*place, sa.func.count().label("files"), sa.func.min(table.c.path).label("example"))
-    query = query.select_from(table.join(versions).join(volumes)).where(wanted, SEALED)
+    query = query.select_from(table.join(versions, versions.c.id == table.c.version_id).join(volumes)).where(
+        wanted, SEALED
+    )
     return [api.Share(**row) for row in db.execute(query.group_by(*place).order_by(*place)).mappings()]
 
 
@@ -118,7 +116,7 @@ def _outcome(db: sa.Connection, call: Caller, uid: UUID) -> api.Erasure:
     return api.Erasure(
         done=True,
         erased=_shares(db, erased_files, own),
-        kept=_shares(db, files, (files.c.team == call.team) & files.c.digest.in_(stay)),
+        kept=_shares(db, held, (held.c.team == call.team) & held.c.digest.in_(stay)),
         blobs=db.scalar(gone) or 0,
         derived=_derived(db, call, _exposed_before(db, own)),
         beyond_reach=list(BEYOND_REACH),
@@ -126,12 +124,12 @@ def _outcome(db: sa.Connection, call: Caller, uid: UUID) -> api.Erasure:
 
 
 def _preview(db: sa.Connection, call: Caller, order: erasing.Order) -> api.Erasure:
-    taken, listed = erasing.extent(db, order), files.alias("listed")
+    taken, listed = erasing.extent(db, order), held.alias("listed")
     shared = sa.select(listed.c.digest).where(among(db, listed.c.version_id, taken.whole), listed.c.size > 0)
     return api.Erasure(
         done=False,
-        erased=_shares(db, files, taken.files),
-        kept=_shares(db, files, (files.c.team == call.team) & files.c.digest.in_(shared) & ~taken.files),
+        erased=_shares(db, held, taken.files),
+        kept=_shares(db, held, (held.c.team == call.team) & held.c.digest.in_(shared) & ~taken.files),
         blobs=len(taken.blobs),
         derived=_derived(db, call, erasing.exposed(db, taken.files)),
         beyond_reach=list(BEYOND_REACH),
@@ -184,7 +182,7 @@ def list_derived(call: Caller, owner: Owner, name: Name, path: AfterText, versio
         if not digests:
             raise _no_file(volume, version, path)
         visible = sa.select(versions.c.id).join(volumes).where(volumes.c.team == volume.team, call.may_read)
-        present = among(db, files.c.digest, digests) & files.c.version_id.in_(visible)
+        present = among(db, held.c.digest, digests) & held.c.version_id.in_(visible)
         erased = among(db, erased_files.c.digest, digests) & erased_files.c.version_id.in_(visible)
         derived = _derived(db, call, erasing.exposed(db, present) | _exposed_before(db, erased))
         ordered = sa.select(erased_files.c.erasure).where(among(db, erased_files.c.digest, digests))

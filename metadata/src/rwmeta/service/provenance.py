@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from rwmeta import limits
+from rwmeta import api, limits
 from rwmeta.service.calls import Row
 from rwmeta.service.graph import with_equals
 from rwmeta.service.tables import builds, inputs, outputs, versions
@@ -19,6 +19,8 @@ class Provenance:
 
 
 def _own_gaps(build: Row) -> list[str]:
+    if build.workflow == api.COMPOSED:
+        return []
     pins = {
         "commit (its code was not committed)": build.commit,
         "image digest": re.search(r"@sha256:[0-9a-f]{64}$", build.image or ""),

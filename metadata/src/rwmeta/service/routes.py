@@ -47,7 +47,10 @@ class Router:
 
 
 _MODULES = {
-    API: ("volumes", "uploads", "builds", "current", "lineage", "stale", "promotion", "rights", "erasures", "runs"),
+    API: (
+        *("volumes", "folders", "uploads", "builds", "current", "lineage", "stale", "promotion", "rights"),
+        *("erasures", "runs", "composing"),
+    ),
     PAGES: ("pages.runs", "pages.volumes"),
 }
 

@@ -21,6 +21,7 @@ class Moment(sa.TypeDecorator[datetime]):
 
 # Text that sorts by its bytes on both databases, as manifests and pages need.
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+NO_END = 2**31 - 1
 schema = sa.MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -78,6 +79,9 @@ versions = sa.Table(
     _required("was_latest", sa.Boolean, server_default=sa.false()),  # The team's, at some time.
     _required("erased_files", sa.BigInteger, server_default="0"),  # `digest` and `files` are of those that remain.
     _required("stale", sa.Boolean, server_default=sa.false()),  # Its build is in `stale_builds`.
+    sa.Column("listing", sa.Integer),  # With `step`, it selects the version's rows of `files`: see listings.py.
+    _required("step", sa.Integer, server_default="0"),
+    sa.Index(None, "listing", "step"),
     sa.UniqueConstraint("volume_id", "number"),
     sa.Index(None, "volume_id", "digest"),
 )
@@ -93,8 +97,10 @@ blobs = sa.Table(
 files = sa.Table(
     "files",
     schema,
-    _required("version_id", sa.ForeignKey("versions.id"), primary_key=True),
+    _required("listing", sa.Integer, primary_key=True),
     _required("path", primary_key=True),
+    _required("since", sa.Integer, primary_key=True, server_default="0"),  # The first step that has it.
+    _required("until", sa.Integer, server_default=str(NO_END)),  # The first that has it no longer.
     _required("team"),
     _required("digest"),
     _required("size", sa.BigInteger),

@@ -13,14 +13,15 @@ import sqlalchemy as sa
 from rwmeta import api
 from rwmeta.errors import Conflict, Invalid, NotFound
 from rwmeta.fields import Digest, Kind, Name, Number
-from rwmeta.manifest import Manifest
+from rwmeta.manifest import Manifest, check_count
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
 from rwmeta.service.database import execute_among, insert_rows, its, matching, upsert
+from rwmeta.service.listings import STORED
 from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
-from rwmeta.service.tables import blobs, erased_files, erasures, files, versions, volumes
+from rwmeta.service.tables import NO_END, blobs, erased_files, erasures, files, versions, volumes
 
 if TYPE_CHECKING:
     from rwmeta.service.s3 import S3Store
@@ -30,9 +31,8 @@ UPLOAD = "/uploads/{name}/{number}"
 _LOCKED = VERSIONS.where(matching(volumes, "team", "name"), matching(versions, "number"))
 _LOCKED = _LOCKED.with_for_update(of=versions, key_share=True)
 _CHANGE = versions.update().where(matching(versions, "id"))
-_DROP_OTHERS = files.delete().where(matching(files, "version_id"), files.c.attempt != sa.bindparam("its_attempt"))
-_STORED = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
-_LISTED = sa.select(files, _STORED.scalar_subquery().label("stored")).where(matching(files, "version_id"))
+_DROP_OTHERS = files.delete().where(matching(files, "listing"), files.c.attempt != sa.bindparam("its_attempt"))
+_LISTED = sa.select(files, STORED.scalar_subquery().label("stored")).where(matching(files, "listing"))
 _LISTED = _LISTED.order_by(files.c.path).execution_options(yield_per=5000)
 _ERASED = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
 _ERASED = _ERASED.where(matching(erasures, "team"), erasures.c.path.is_not(None)).limit(1)
@@ -40,18 +40,18 @@ _BLOBS = blobs.select().where(matching(blobs, "team"))
 _AWAITED = _BLOBS.where(~blobs.c.stored).order_by(blobs.c.digest).with_for_update(key_share=True)
 _ARRIVED = blobs.update().where(matching(blobs, "team")).values(stored=True, unused_since=None)
 _LOST = blobs.update().where(matching(blobs, "team")).values(stored=False)
-_ADD = versions.insert()
+_ADD = versions.insert().returning(versions.c.id)
 
 
-def _locked(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
+def locked_upload(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
     row = db.execute(_LOCKED, its(team=call.team, name=name, number=number)).first()
     if row is None:
         raise NotFound(f"{name} has no upload of version {number}: it was never started, or it has expired")
     return row
 
 
-def _draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
-    row = _locked(db, call, name, number)
+def open_draft(db: sa.Connection, call: Caller, name: str, number: int) -> Row:
+    row = locked_upload(db, call, name, number)
     if row.digest:
         raise Conflict(f"version {number} of {name} is sealed, and cannot change")
     now = datetime.now(UTC)
@@ -86,14 +86,15 @@ def start_upload(call: Caller, name: Name, start: api.UploadStart) -> api.Upload
     now = datetime.now(UTC)
     with call.database.writing() as db:
         if start.resume_version:
-            row = _locked(db, call, name, start.resume_version)
+            row = locked_upload(db, call, name, start.resume_version)
             if not row.digest:
                 db.execute(versions.update().filter_by(id=row.id).values(attempt=row.attempt + 1, held=now))
             return api.Upload(version=row.number, attempt=row.attempt + 1, sealed_digest=row.digest)
         first = {"team": call.team, "name": name, "last_number": 1}
         volume, number = db.execute(_counting(db.dialect.name), first).one()
         draft = {"volume_id": volume, "number": number, "created": now, "created_by": call.name, "held": now}
-        db.execute(_ADD, draft)
+        made = db.scalar(_ADD, draft)
+        db.execute(_CHANGE, its(id=made) | {"listing": made})
     return api.Upload(version=number, attempt=1)
 
 
@@ -104,7 +105,7 @@ def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api
     if len({file.path for file in batch.files}) < len(batch.files):
         raise Invalid("the batch has a path twice")
     with call.database.writing() as db:
-        draft = _draft(db, call, name, number)
+        draft = open_draft(db, call, name, number)
         if draft.attempt != batch.attempt:
             raise Conflict(f"another client has resumed version {number} of {name}")
         _refuse_erased(db, call, batch.files)
@@ -117,7 +118,7 @@ def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api
             {"team": call.team, "digest": d, "size": sizes[d], "stored": False} for d in sorted(sizes.keys() - known)
         ]
         insert_rows(db, blobs, new, replace=False)
-        common = {"version_id": draft.id, "team": call.team, "attempt": draft.attempt}
+        common = {"listing": draft.id, "since": 0, "until": NO_END, "team": call.team, "attempt": draft.attempt}
         insert_rows(db, files, [vars(file) | common for file in batch.files], replace=True)
     # The database's word is not enough: a version that is made on a lost blob could never be fetched.
     claimed = [digest for digest in sizes if digest in known and known[digest].stored]
@@ -135,7 +136,7 @@ def add_files(call: Caller, name: Name, number: Number, batch: api.Batch) -> api
 def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -> None:
     """Say that blobs have been sent. The service looks for each in the store."""
     with call.database.writing() as db:
-        _draft(db, call, name, number)
+        open_draft(db, call, name, number)
         rows = _on_blobs(db, call, _AWAITED, sent.digests).all()
         for row, size in zip(rows, call.store.sizes([blob_name(call.team, row.digest) for row in rows]), strict=True):
             if size != row.size:
@@ -145,7 +146,7 @@ def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -
 
 def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":
     with call.database.writing() as db:
-        draft = _draft(db, call, name, number)
+        draft = open_draft(db, call, name, number)
         listed = db.execute(files.select().filter_by(version_id=draft.id, team=call.team, digest=digest)).first()
     if isinstance(call.store, FolderStore) or not listed:
         raise Conflict(f"blob {digest} is not awaited in parts")
@@ -165,21 +166,37 @@ def join_parts(call: Caller, name: Name, number: Number, digest: Digest, parts: 
     _in_parts(call, name, number, digest).join_parts(blob_name(call.team, digest), parts.handle, parts.etags)
 
 
-def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
-    """Make a draft whole, if it is exactly what the client meant and every blob is stored. Return its row's id."""
-    row = _draft(db, call, draft.name, draft.version)
-    db.execute(_DROP_OTHERS, its(version_id=row.id, attempt=row.attempt))
+def checked_manifest(db: sa.Connection, draft: Row) -> Manifest:
+    """The manifest of a draft's last attempt, if every blob is stored."""
+    db.execute(_DROP_OTHERS, its(listing=draft.id, attempt=draft.attempt))
     manifest = Manifest()
     file: Row
-    with db.execute(_LISTED, its(version_id=row.id)) as found:
+    with db.execute(_LISTED, its(listing=draft.id)) as found:
         for file in found:
             if not file.stored:
-                raise Conflict(f"version {draft.version} of {draft.name} still lacks the bytes of {file.path!r}")
+                raise Conflict(f"version {draft.number} of {draft.name} still lacks the bytes of {file.path!r}")
             manifest.add(file)
+    return manifest
+
+
+def mark_sealed(
+    db: sa.Connection, draft: Row, manifest: Manifest, kind: Kind, place: tuple[int, int] | None = None
+) -> None:
+    """``place`` is its listing and its step, if it shares rows with another version."""
+    check_count(manifest.files, f"version {draft.number} of {draft.name}")
+    listing, step = place or (draft.id, 0)
+    whole = {"digest": manifest.digest, "files": manifest.files, "size_bytes": manifest.size, "kind": kind}
+    sealed = {"listing": listing, "step": step, "created": datetime.now(UTC), "held": None}
+    db.execute(_CHANGE, its(id=draft.id) | whole | sealed)
+
+
+def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
+    """Make a draft whole, if it is exactly what the client meant. Return its row's id."""
+    row = open_draft(db, call, draft.name, draft.version)
+    manifest = checked_manifest(db, row)
     if manifest.digest != draft.digest:
         raise Conflict(f"the files listed for version {draft.version} of {draft.name} do not have the digest given")
-    whole = {"digest": manifest.digest, "files": manifest.files, "size_bytes": manifest.size, "kind": kind}
-    db.execute(_CHANGE, its(id=row.id) | whole | {"created": datetime.now(UTC), "held": None})
+    mark_sealed(db, row, manifest, kind)
     return int(row.id)
 
 
@@ -187,7 +204,7 @@ def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
 def seal_upload(call: Caller, draft: api.Draft, experiment: bool = False) -> api.Version:
     """Make a draft visible, as its volume's latest version. An experiment's is that for the caller only."""
     with call.database.writing() as db:
-        row = _locked(db, call, draft.name, draft.version)
+        row = locked_upload(db, call, draft.name, draft.version)
         if row.digest != draft.digest:
             seal(db, call, draft, "dataset")
             (make_own_latest if experiment else make_latest)(db, call, row.volume_id, draft.version)

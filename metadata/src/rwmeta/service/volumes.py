@@ -8,12 +8,12 @@ from rwmeta import api, limits
 from rwmeta.fields import Digest, Name, Number
 from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, AfterNumber, AfterText, Caller, Limit, Owner, Which, page
+from rwmeta.service.folders import VERSION, list_files
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import blobs, files, versions, volumes
 
 router = Router("volumes")
 VOLUME = "/volumes/{owner}/{name}"
-VERSION = VOLUME + "/versions/{which}"
 
 
 @router.get("/me")
@@ -77,35 +77,6 @@ def hold_version(call: Caller, owner: Owner, name: Name, which: Which) -> api.Ve
         version = call.readable(db, owner, name, which)
         db.execute(versions.update().filter_by(id=version.id).values(held=datetime.now(UTC)))
     return api.Version(**version._mapping)
-
-
-@router.get(VERSION + "/files")
-def list_files(
-    call: Caller,
-    owner: Owner,
-    name: Name,
-    which: Number,
-    after: AfterText = "",
-    limit: Limit = limits.PAGE,
-    locations: bool = False,
-    under: AfterText = "",
-) -> api.Page[api.StoredFile]:
-    """The manifest, in the order of its paths. `under` names one file or folder of it."""
-    stored = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
-    with call.database.reading() as db:
-        version = call.readable(db, owner, name, which)
-        query = sa.select(files, stored.scalar_subquery().label("stored"))
-        query = query.where(files.c.version_id == version.id, files.c.path > after)
-        if under:  # "0" is the character after "/". The outer bounds are for the index.
-            within = (files.c.path == under) | (files.c.path > f"{under}/")
-            query = query.where(files.c.path >= under, files.c.path < f"{under}0", within)
-        rows = db.execute(query.order_by(files.c.path).limit(limit)).mappings().all()
-    found = [api.StoredFile(**row, damaged=not row["stored"]) for row in rows]
-    if locations:
-        names = [blob_name(version.team, file.digest) for file in found]
-        for file, location in zip(found, call.store.read_locations(names), strict=True):
-            file.location = location
-    return page(found, limit, lambda file: file.path)
 
 
 @router.get(VERSION + "/soundness")

@@ -10,6 +10,7 @@ from rwmeta.fields import Number, VolumeName
 from rwmeta.service import builds, volumes
 from rwmeta.service.calls import SEALED, VERSIONS, AfterNumber, AfterText, Caller, Row, owner_and_name
 from rwmeta.service.graph import reach
+from rwmeta.service.listings import of_version
 from rwmeta.service.pages import html
 from rwmeta.service.pages.html import Html, link, tag
 from rwmeta.service.reports import reports_on
@@ -86,10 +87,10 @@ def volume_page(call: Caller, name: VolumeName, after: AfterNumber = 0) -> bytes
 def _only_in(version: Row, other: Row, after: str) -> sa.Select[str, bool]:
     """The paths that another version lacks or has otherwise, each with whether it has the path."""
     theirs = files.alias("theirs")
-    same_path = (theirs.c.version_id == other.id) & (theirs.c.path == files.c.path)
+    same_path = of_version(other, theirs) & (theirs.c.path == files.c.path)
     differs = theirs.c.digest.is_distinct_from(files.c.digest) | (theirs.c.executable != files.c.executable)
     query = sa.select(files.c.path, theirs.c.path.is_not(None)).outerjoin_from(files, theirs, same_path)
-    query = query.where(files.c.version_id == version.id, files.c.path > after, differs)
+    query = query.where(of_version(version), files.c.path > after, differs)
     return query.order_by(files.c.path).limit(limits.PAGE + 1)
 
 
