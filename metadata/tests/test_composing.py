@@ -161,6 +161,7 @@ def test_an_erasure_marks_what_was_made_from_the_file_and_nothing_else(either):
         record(red, name, [name], [f"{name}-model"])
     red.join("joined", ["with-model"])
     red.add("joined", folder({"more": b"x"}), ".")
+    assert {version.name for version in red.derived("v", "d1/rear").versions} == {"with", "with-model", "joined"}
     erasure = red.erase("v", path="d1/rear", reason="test", dry_run=False)
     assert [version.name for version in erasure.derived.versions] == ["joined", "joined", "with-model"]
     assert fetched(red, "with") == only("d1/front/1.jpg")
@@ -215,6 +216,41 @@ def test_a_table_that_names_nothing_selects_nothing(laptop, rwmeta, table, cause
     laptop.red.create("v", folder(DRIVES))
     status, _, said = rwmeta("volumes get --name v --to out --table t.csv")
     assert (status, cause in said, Path("out").exists()) == (2, True, False)
+
+
+def test_a_table_tells_a_name_with_spaces_from_the_one_without(laptop, rwmeta):
+    laptop.red.create("v", folder({" a": b"1", "a": b"2", "b": b"3", "c": b"4"}))
+    Path("t.csv").write_text('file\n" a"\n b \n')
+    assert rwmeta("volumes remove --name v --table t.csv --column file")[0] == 0
+    assert fetched(laptop.red, "v") == {"a": b"2", "c": b"4"}
+    assert "--column needs --table" in rwmeta("volumes get --name v --to out --column file")[2]
+    Path("t.csv").write_bytes("path\né\n".encode("cp1252"))
+    assert "t.csv:2: column path: it is not UTF-8: save" in rwmeta("volumes get --name v --to out --table t.csv")[2]
+
+
+def test_a_folder_is_listed_as_empty_only_while_it_is(either):
+    def with_folders(held, *names):
+        root = folder(held)
+        for name in names:
+            (root / name).mkdir()
+        return root
+
+    either.red.create("v", with_folders({"b/1": b"1"}, "a", "c"))
+    changed = either.red.add("v", with_folders({"a/deep/2": b"2"}, "b"), ".")
+    assert changed.digest == either.red.create("w", with_folders({"b/1": b"1", "a/deep/2": b"2"}, "c")).digest
+    assert either.red.verify("v", 1) == []
+
+
+def test_a_model_is_not_changed_by_hand_and_damage_is_not_copied(laptop):
+    red = laptop.red
+    record(red, "train", [], ["model"], kind="model")
+    with pytest.raises(Invalid, match="is a model"):
+        red.add("model", folder({"README": b"x"}), ".")
+    put(red, "v", "good")
+    laptop.overwrite_blob(b"good", b"evil")
+    red.verify("v")
+    with pytest.raises(Conflict, match="damaged in the store"):
+        red.join("all", ["v"])
 
 
 def test_an_import_fetches_each_object_once(cluster, monkeypatch):

@@ -70,6 +70,8 @@ def test_a_mount_shows_the_version_and_fetches_only_what_is_read(laptop, rwmeta,
     assert ((to / "a/1").read_bytes(), [block.stem for block in cached(laptop)]) == (b"1", [digest(b"1")])
     assert (contents(to), list((to / "empty").iterdir()), (to / "a/2").exists()) == (FILES, [], False)
     assert laptop.red.create("again", to).digest == laptop.red.version("v", 1).digest
+    with os.scandir(to / "a") as listing:
+        assert {entry.inode() for entry in listing} == {(to / "a" / name).stat().st_ino for name in "1b"}
     with pytest.raises(OSError, match="Read-only"):
         (to / "a/1").write_text("x")
     assert "mounted at" in rwmeta("volumes mount --name v --lazy --to", to)[2]
@@ -117,7 +119,7 @@ def test_damage_an_erasure_and_a_killed_mount_give_errors_and_never_less_data(la
 def test_any_range_is_right_and_a_file_is_fetched_once(either, fetches):
     either.red.create("v", folder(FILES))
     rng, edges = random.Random(1), [0, 1, content.BLOCK_BYTES - 1, content.BLOCK_BYTES, len(LARGE) - 1, len(LARGE) + 9]
-    ranges = [sorted(rng.choices(edges, k=2)) for _ in range(20)]
+    ranges = [rng.choices([*edges, -3, None], k=2) for _ in range(30)]
     for files in (system(either), system(either)):
         with ThreadPoolExecutor(4) as pool:
             found = list(pool.map(lambda ends: files.cat_file("v/large", *ends), ranges))  # noqa: B023
@@ -200,6 +202,27 @@ def test_an_erasure_empties_the_cache_and_stops_a_reader_that_asks_nothing(lapto
     with pytest.raises(Conflict, match="erased"):
         files.cat_file("v/large")
     assert [block.stem for block in Path("elsewhere/cache/red/blocks").glob("??/*")] == [digest(b"1")]
+
+
+def test_a_file_that_is_erased_while_it_is_fetched_stays_in_no_cache(laptop, monkeypatch):
+    laptop.red.create("v", folder(FILES))
+    files, read = system(laptop), blobs.read_part
+
+    def slowly(*arguments):
+        data = read(*arguments)
+        laptop.red.erase("v", path="a/1", reason="test", dry_run=False)
+        files._tree("v").check()
+        return data
+
+    monkeypatch.setattr(blobs, "read_part", slowly)
+    files.cat_file("v/a/1")
+    assert cached(laptop) == []
+
+
+def test_pruning_removes_the_blocks_that_nobody_has_read(laptop):
+    put(laptop.red, "v", "1")
+    system(laptop).cat_file("v/file")
+    assert [(laptop.red.prune_cache(days), len(cached(laptop)))[1] for days in (1, -1)] == [1, 0]
 
 
 def test_another_team_reads_only_a_shared_volume(laptop):

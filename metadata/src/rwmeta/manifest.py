@@ -61,7 +61,7 @@ class Manifest:
         while self._prefixes and not path.startswith(self._prefixes[-1]):
             self._prefixes.pop()
         if self._prefixes and path[len(self._prefixes[-1])] == "/":
-            raise Invalid(f"the manifest has {self._prefixes[-1]!r} both as a file and as a folder")
+            raise Invalid(f"a version cannot have {self._prefixes[-1]!r} both as a file and as a folder: leave one out")
         self._prefixes.append(path)
         self._hash.update(f"{digest} {size} {executable:d} {path}\0".encode())
         self.files += 1

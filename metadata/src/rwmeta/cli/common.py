@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from rwmeta.api import Link, Version
-from rwmeta.client.core import Client
+from rwmeta.client.core import Client, Which
 
 if TYPE_CHECKING:
     from rwmeta.workflow.engine import Engine
@@ -89,8 +89,8 @@ def bounded(kind: type[int] | type[float], least: float, most: float) -> object:
     return number
 
 
-def _version(text: str) -> int | str:
-    return text if text == "production" else number(text)
+def which(text: str) -> Which:
+    return "production" if text == "production" else number(text)
 
 
 def printable(text: str) -> str:
@@ -116,4 +116,4 @@ def log_line(line: str) -> None:
 
 
 NAME = option("--name", "the volume: NAME, or TEAM/NAME for one that another team shares", required=True)
-VERSION = option("--version", "a number, or `production`; default: the latest", type=_version)
+VERSION = option("--version", "a number, or `production`; default: the latest", type=which)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rwmeta.cli.common import VERSION, Group, Run, number, option
+from rwmeta.cli.common import VERSION, Group, Run, option, which
 from rwmeta.cli.parts import PART, chosen_paths
 from rwmeta.cli.volumes import FOLLOW_LINKS, show_version
 from rwmeta.client.compose import Source
@@ -15,7 +15,7 @@ _TO = option("--to", "the folder of the volume that the files go to; . is its to
 def _source(text: str) -> Source:
     named, has_folder, folder = text.partition("=")
     volume, has_version, version = named.partition("@")
-    return Source(volume, number(version) if has_version else None, folder if has_folder else ".")
+    return Source(volume, which(version) if has_version else None, folder if has_folder else ".")
 
 
 @group.command("add", _NAME, option("--path", "a folder or a file", type=Path, required=True), _TO, FOLLOW_LINKS)
@@ -33,15 +33,16 @@ def import_s3(run: Run) -> None:
 @group.command("remove", _NAME, *PART)
 def remove(run: Run) -> None:
     """Make a new version from the latest, without some files. Older versions keep them."""
-    with chosen_paths(run) as paths:
+    with chosen_paths(run, run.client._teams_latest(run.name)) as paths:
         show_version(run, run.client.remove(run.name, paths, run.match))
 
 
 @group.command("subset", _NAME, option("--from", "the volume to take from", required=True, dest="of"), VERSION, *PART)
 def subset(run: Run) -> None:
     """Make a version of some of another's files."""
-    with chosen_paths(run) as paths:
-        show_version(run, run.client.subset(run.name, run.of, run.version, paths=paths, match=run.match))
+    source = run.client.version(run.of, run.version)
+    with chosen_paths(run, source) as paths:
+        show_version(run, run.client.subset(run.name, run.of, source.version, paths=paths, match=run.match))
 
 
 @group.command(

@@ -1,11 +1,13 @@
 """The options that choose a part of a version."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from rwmeta.api import Version
 from rwmeta.cli.common import Run, option, say
-from rwmeta.client.selection import plain_path
+from rwmeta.client.selection import has_path, plain_path
 from rwmeta.errors import Invalid, NoSuchPath
 
 _MANY = {"action": "append", "default": []}
@@ -13,33 +15,40 @@ PART = (
     option("--path", "a file or a folder of the version; may be repeated", dest="paths", metavar="PATH", **_MANY),
     option("--match", "files by a pattern in quotes, such as '*/front/*.jpg'; may be repeated", **_MANY),
     option("--table", "a CSV file with a path in each row", type=Path),
-    option("--column", "the table's column of paths; default: path", default="path"),
+    option("--column", "the table's column of paths; default: path"),
 )
 
 
-def _rows(table: Path, column: str) -> Iterator[tuple[str, str]]:
-    from rwmeta.steps.table import rows, tables
+def _rows(table: Path, column: str, is_there: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    """Spaces around a cell are layout, unless the version has that very path."""
+    from rwmeta.steps.table import AS_THEY_ARE, plain, rows, tables
 
     for file in tables(table, [column], say):
         for row in rows(file, [column], say):
+            cell = row.cells[[plain(name) for name in row.header].index(plain(column))]
             try:
-                if (path := plain_path(row.wanted[0])) == ".":
+                if cell.encode(errors=AS_THEY_ARE) != cell.encode(errors="replace"):
+                    raise Invalid("it is not UTF-8: save the table as CSV UTF-8")
+                if (path := plain_path(cell.strip())) == ".":
                     raise Invalid("it names no file and no folder")
+                yield plain_path(cell) if cell != cell.strip() and is_there(cell) else path, row.place
             except Invalid as error:
                 raise Invalid(f"{row.place}: column {column}: {error}") from None
-            yield path, row.place
 
 
 def is_chosen(run: Run) -> bool:
-    return bool(run.paths or run.match or run.table)
+    return bool(run.paths or run.match or run.table or run.column)
 
 
 @contextmanager
-def chosen_paths(run: Run) -> Iterator[list[str]]:
-    """Give the paths of --path and --table. The error for one that a version lacks names its row."""
+def chosen_paths(run: Run, version: Version) -> Iterator[list[str]]:
+    """Give the paths of --path and --table. The error for one that the version lacks names its row."""
+    if run.column and not run.table:
+        raise Invalid("--column needs --table")
     if not is_chosen(run):
         raise Invalid("name some files with --path, --match or --table")
-    places = dict(_rows(run.table, run.column)) if run.table else {}
+    is_there = partial(has_path, run.client._connection, version)
+    places = dict(_rows(run.table, run.column or "path", is_there)) if run.table else {}
     if run.table and not places:
         raise Invalid(f"{run.table} has no row below its header")
     try:

@@ -84,9 +84,10 @@ def get(run: Run) -> None:
     if not is_chosen(run):
         show_version(run, run.client.get(run.name, run.to, run.version))
         return
-    with chosen_paths(run) as paths:
-        version = run.client.get(run.name, run.to, run.version, paths=paths, match=run.match)
-    run.show(version, f"A part of {_version(version)}")
+    version = run.client.version(run.name, run.version)
+    with chosen_paths(run, version) as paths:
+        run.client.get(run.name, run.to, version.version, paths=paths, match=run.match)
+    run.show(version, f"A part of {version.name} version {version.version} is in {run.to}")
 
 
 @group.command("verify", NAME, VERSION)

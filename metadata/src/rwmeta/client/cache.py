@@ -222,7 +222,7 @@ class Cache:
             reader.save(file, target, self.incoming, as_blob=True)
 
     def prune(self, days: float) -> int:
-        """Remove the folders that were not asked for in ``days``, and the blobs that no folder holds."""
+        """Remove the folders and blocks that were not asked for in ``days``, and the blobs that no folder holds."""
         before, removed = time.time() - days * 86400, 0
         for lock in self._views.glob("*.lock"):
             with locked(lock):
@@ -235,4 +235,8 @@ class Cache:
                 status = path.stat()
                 if status.st_nlink == 1 and (path.parent != self.incoming or status.st_ctime < before):
                     path.unlink()
+        for block in self.blocks.glob("??/*"):
+            with suppress(FileNotFoundError):
+                if block.stat().st_mtime < before:
+                    block.unlink()
         return removed

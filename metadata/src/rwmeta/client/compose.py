@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rwmeta import api, limits
 from rwmeta.client.connection import Connection
@@ -15,7 +15,7 @@ class Source(NamedTuple):
     """A version for a join, and the folder that its files go to."""
 
     volume: str
-    version: int | None = None
+    version: int | Literal["production"] | None = None
     to: str = "."
 
 

@@ -32,6 +32,11 @@ def _listed(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
+def has_path(connection: Connection, version: api.Version, path: str) -> bool:
+    route = f"/volumes/{version.volume}/versions/{version.version}/files"
+    return any(connection.each(api.StoredFile, route, under=str(PurePosixPath(path)), limit=1))
+
+
 class Selection:
     """Each path and each pattern must find something, so that a typing error cannot pass for a smaller part."""
 
@@ -57,7 +62,7 @@ class Selection:
     def _not_files(self, paths: list[str]) -> Iterator[str]:
         files, version = {file.path for file in self._find(paths, False)}, self._version
         for path in (path for path in paths if path not in files):
-            if not next(self._under(path, limit=1), None):
+            if not has_path(self._connection, version, path):
                 raise NoSuchPath(f"{version.name} version {version.version} has no file or folder {path!r}", path)
             yield path
 

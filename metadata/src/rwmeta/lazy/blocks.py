@@ -36,6 +36,10 @@ class Blocks:
             self._make_room(max(len(data), SMALLEST_BYTES))
             blobs.write([data], self._place(name), self._incoming, 0o444, None)
 
+    def drop(self, digest: str) -> None:
+        for place in self._place(digest).parent.glob(f"{digest}.*"):
+            place.unlink(missing_ok=True)
+
     def _make_room(self, wanted: int) -> None:
         """The size of the file `used` counts what was put in, in units of SMALLEST_BYTES. A sweep corrects it."""
         with locked(self._folder / "used") as counter:

@@ -8,7 +8,7 @@ from typing import Any
 
 import fsspec
 
-from rwmeta import limits
+from rwmeta import api, limits
 from rwmeta.client.core import Client
 from rwmeta.errors import Invalid
 from rwmeta.lazy import tree
@@ -53,10 +53,12 @@ class FileSystem(fsspec.AbstractFileSystem):  # type: ignore[misc]
         volume, has_version, version = name.partition("@")
         if has_version and not (version.isdecimal() or version == "production"):
             raise Invalid(f"in {name!r}, the version must be a number or `production`")
+        volume = volume.replace(":", "/") if ":" in volume else f"{self._client.team}/{volume}"
+        name = f"{volume}@{version}"
         with self._lock:
             if name not in self._trees:
                 which: Any = self._versions.get(name) or version or None
-                self._trees[name] = Tree(self._client, volume.replace(":", "/"), which, self._cache_bytes)
+                self._trees[name] = Tree(self._client, volume, which, self._cache_bytes)
                 self._versions[name] = self._trees[name].version.version
         found = self._trees[name]
         if time.monotonic() > found.checked + tree.CHECK_SECONDS:
@@ -98,19 +100,22 @@ class FileSystem(fsspec.AbstractFileSystem):  # type: ignore[misc]
     def _open(self, path: str, mode: str = "rb", *_: Any, **__: Any) -> "_File":
         if mode != "rb":
             raise OSError(errno.EROFS, "a version cannot be changed", path)
-        if not (file := self._find(path)[2]):
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-        return _File(self, path, size=file.size, block_size=1 << 16)
+        return _File(self, path, size=self._file(path)[1].size, block_size=1 << 16)
 
-    def _read(self, path: str, start: int, end: int) -> bytes:
+    def _file(self, path: str) -> tuple[Tree, api.StoredFile]:
         found, _, file = self._find(path)
-        assert file
-        return found.read(file, start, end)
+        if not file:
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+        return found, file
+
+    def cat_file(self, path: str, start: int | None = None, end: int | None = None, **_: Any) -> bytes:
+        found, file = self._file(path)
+        return found.read(file, *slice(start, end).indices(file.size)[:2])
 
 
 class _File(fsspec.spec.AbstractBufferedFile):  # type: ignore[misc]
     def _fetch_range(self, start: int, end: int) -> bytes:
-        return bytes(self.fs._read(self.path, start, end))
+        return bytes(self.fs.cat_file(self.path, start, end))
 
 
 def _unpickle(cache_bytes: int, options: dict[str, Any], versions: dict[str, int]) -> FileSystem:

@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import posixpath
 import stat
 import threading
 import time
@@ -40,6 +41,10 @@ def _mode(node: Node) -> int:
     return stat.S_IFREG | (0o555 if node.executable else 0o444)
 
 
+def _kind(path: str, node: Node) -> dict[str, int]:
+    return {"st_mode": _mode(node), "st_ino": hash(path) % 2**63}
+
+
 class _Operations:
     use_ns = True
 
@@ -63,12 +68,12 @@ class _Operations:
         with _as_io_error(path):
             node = self._tree.node(path[1:])
         size = node.size if node else 0
-        return self._status | {"st_mode": _mode(node), "st_size": size, "st_blocks": -(-size // 512)}
+        return self._status | _kind(path, node) | {"st_size": size, "st_blocks": -(-size // 512)}
 
-    def readdir(self, path: str, _: object) -> list[tuple[str, int, int]]:
+    def readdir(self, path: str, _: object) -> list[tuple[str, dict[str, int], int]]:
         with _as_io_error(path):
             entries = [(".", None), ("..", None), *self._tree.entries(path[1:])]
-        return [(name, _mode(node), 0) for name, node in entries]
+        return [(name, _kind(posixpath.normpath(posixpath.join(path, name)), node), 0) for name, node in entries]
 
     def open(self, path: str, _: int) -> int:
         """The kernel may have the file's bytes already, so this is the last chance to refuse erased ones."""
@@ -91,5 +96,5 @@ class _Operations:
 def serve(files: Tree, to: Path, ready: Callable[[], object]) -> None:
     """Return when it is unmounted."""
     options: dict[str, Any] = {"fsname": f"{files.version.volume}@{files.version.version}", "subtype": KIND}
-    options |= {"ro": True, "kernel_cache": True, "attr_timeout": _FOREVER, "entry_timeout": _FOREVER}
+    options |= {"ro": True, "use_ino": True, "kernel_cache": True, "attr_timeout": _FOREVER, "entry_timeout": _FOREVER}
     mfusepy.FUSE(_Operations(files, ready), str(to), foreground=True, **options)

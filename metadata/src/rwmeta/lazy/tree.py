@@ -38,7 +38,8 @@ class Tree:
             raise Invalid(f"the cache must hold at least {limits.LEAST_LAZY_CACHE_BYTES >> 20} MiB")
         self.version, self._connection = client._hold(volume, version), client._connection
         self._reader = Reader(self._connection, self.version, self.version.team == client.team, lambda _: None)
-        self._content = Content(self._reader, Blocks(client._cache, cache_bytes))
+        self._blocks = Blocks(client._cache, cache_bytes)
+        self._content = Content(self._reader, self._blocks)
         self._nodes, self._lock = LRUCache[str, Node](_REMEMBERED), threading.Lock()
         self._erasure, self._ended = self._connection.last_erasure, ""
         self.checked = time.monotonic()
@@ -95,4 +96,9 @@ class Tree:
 
     def read(self, file: api.StoredFile, start: int, end: int) -> bytes:
         self.still_whole()
-        return self._content.read(file, start, end)
+        erasure = self._connection.last_erasure
+        try:
+            return self._content.read(file, start, end)
+        finally:
+            if erasure != self._connection.last_erasure:  # The cache was looked through before these blocks came.
+                self._blocks.drop(file.digest)

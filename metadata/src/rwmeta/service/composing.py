@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from rwmeta import api, limits
 from rwmeta.errors import Conflict, Invalid, NotFound
 from rwmeta.fields import Name, Number, Params
+from rwmeta.manifest import EMPTY_FOLDER, is_empty_folder
 from rwmeta.service import listings
 from rwmeta.service.builds import link_inputs
 from rwmeta.service.calls import VERSIONS, Caller, Row
@@ -88,10 +89,26 @@ def seal_copies(call: Caller, name: Name, number: Number, made: api.Composition)
     with call.database.writing() as db:
         draft = locked_upload(db, call, name, number)
         if not draft.digest:
-            mark_sealed(db, draft, checked_manifest(db, draft), "dataset")
+            try:
+                manifest = checked_manifest(db, draft)
+            except Conflict as error:
+                raise Conflict(f"{error}, which are damaged in the store: store that file again") from None
+            mark_sealed(db, draft, manifest, "dataset")
             _record(db, call, draft, made.how, made.sources, made.params)
             make_latest(db, call, draft.volume_id, number)
         return _reply(db, call, draft)
+
+
+def _unmark_filled_folders(db: sa.Connection, listing: int, step: int) -> None:
+    now = (files.c.listing == listing) & (files.c.until == NO_END)
+    marks = sa.select(files.c.path).where(now, files.c.size == 0, files.c.path.endswith(f"/{EMPTY_FOLDER}"))
+    for mark in db.scalars(marks).all():
+        inside = listings.at(files.c.path, mark.rpartition("/")[0])
+        if is_empty_folder(mark, 0) and db.scalar(
+            sa.select(files.c.path).where(now, inside, files.c.path != mark).limit(1)
+        ):
+            db.execute(files.delete().where(now, files.c.path == mark, files.c.since == step))
+            db.execute(files.update().where(now, files.c.path == mark).values(until=step))
 
 
 def _take_a_step(db: sa.Connection, draft: Row, base: Row, removed: Collection[str]) -> tuple[int, int]:
@@ -113,6 +130,7 @@ def _take_a_step(db: sa.Connection, draft: Row, base: Row, removed: Collection[s
     replaced = sa.select(_OTHER.c.path).where(_OTHER.c.listing == draft.id, _OTHER.c.since == step)
     db.execute(files.update().where(older(files), files.c.path.in_(replaced)).values(until=step))
     db.execute(files.update().where(new).values(listing=listing))
+    _unmark_filled_folders(db, listing, step)
     if listing == draft.id:
         db.execute(files.delete().where(drafted, files.c.until == step))
     return listing, step
@@ -135,6 +153,8 @@ def seal_changes(call: Caller, name: Name, number: Number, changes: api.Changes)
         base = db.execute(VERSIONS.where(versions.c.volume_id == draft.volume_id, versions.c.number == latest)).first()
         if changes.removed and not base:
             raise NotFound(f"{name} has no latest version to remove files from")
+        if base and base.kind != "dataset":
+            raise Invalid(f"version {base.number} of {name} is a {base.kind}, and only a workflow can make another")
         place = _take_a_step(db, draft, base, changes.removed) if base else None
         manifest = listings.manifest_of(db, *place) if place else manifest
         if not manifest.files:

@@ -184,7 +184,12 @@ def list_derived(call: Caller, owner: Owner, name: Name, path: AfterText, versio
         visible = sa.select(versions.c.id).join(volumes).where(volumes.c.team == volume.team, call.may_read)
         present = among(db, held.c.digest, digests) & held.c.version_id.in_(visible)
         erased = among(db, erased_files.c.digest, digests) & erased_files.c.version_id.in_(visible)
-        derived = _derived(db, call, erasing.exposed(db, present) | _exposed_before(db, erased))
+        holders = sa.union(
+            sa.select(held.c.version_id).where(present), sa.select(erased_files.c.version_id).where(erased)
+        )
+        made = sa.select(outputs.c.build_id).join(builds).where(outputs.c.version_id.in_(holders))
+        composed = set(db.scalars(made.where(builds.c.workflow == api.COMPOSED)))
+        derived = _derived(db, call, erasing.exposed(db, present) | _exposed_before(db, erased) | composed)
         ordered = sa.select(erased_files.c.erasure).where(among(db, erased_files.c.digest, digests))
         query = erasures.select().filter_by(team=call.team).where(erasures.c.uid.in_(ordered))
         derived.erasures = [api.Tombstone(**row) for row in db.execute(query.order_by(erasures.c.time)).mappings()]
