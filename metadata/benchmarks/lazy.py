@@ -100,7 +100,8 @@ def read(files: int) -> bool:
         timed([[rclone, "copy", *rclone_options(), "--transfers=32", "data", remote]], root)
         full = ["--read-only", "--vfs-cache-mode=full", f"--cache-dir={root}/rclone-cache"]
         seconds: dict[str, list[float]] = {}
-        for tool, command in {"rwmeta": _MOUNT, "rclone": (rclone, "mount", *rclone_options(), *full, remote)}.items():
+        mounts: dict[str, Command] = {"rwmeta": _MOUNT, "rclone": [rclone, "mount", *rclone_options(), *full, remote]}
+        for tool, command in mounts.items():
             with _mounted(command, root / "to"):
                 seconds[tool] = [_read_all(root / "to", files) for _ in range(2)]
             with _mounted(command, root / "to"):

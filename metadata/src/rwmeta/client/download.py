@@ -59,7 +59,10 @@ class Reader:
         try:
             return work(file)
         except blobs.Refused:
-            for again in self.connection.each(api.StoredFile, f"{self.route}/files", under=file.path, locations=True):
+            listed = self.connection.each(
+                api.StoredFile, f"{self.route}/files", under=file.path, limit=1, locations=True
+            )
+            for again in listed:
                 return work(file.model_copy(update={"location": again.location}))
             raise Damaged(f"{file.path!r} was erased from {self.version.volume}") from None
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rwmeta import itself, places
 from rwmeta.client.core import Client, Which
@@ -72,7 +73,7 @@ def serve(client: Client, volume: str, version: Which, to: Path, cache_bytes: in
 def start(options: Sequence[str]) -> None:
     """Run `rwmeta volumes mount` in a process that outlives this one, and return when its mount is ready."""
     command = itself.in_background(["volumes", "mount", "--lazy", "--foreground", "--detach", *options])
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     said = subprocess.run(command, **streams, start_new_session=True, check=True, errors="replace").stdout
     if not said.endswith(f"\n{_MOUNTED}"):
         raise Invalid(

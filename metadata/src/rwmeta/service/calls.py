@@ -15,6 +15,8 @@ from rwmeta.service.database import Database
 from rwmeta.service.stores import Store
 from rwmeta.service.tables import erasures, own_latest, versions, volumes
 
+VOLUME = "/volumes/{owner}/{name}"
+VERSION = VOLUME + "/versions/{which}"
 T = TypeVar("T")
 Row = Any  # A sqlalchemy.Row, whose columns have no static types.
 Owner = Literal["-"] | Name  # "-" is the caller's team.

@@ -30,7 +30,8 @@ def _selections(
     db: sa.Connection, version: Row, among: sa.ColumnElement[bool], paths: Collection[str]
 ) -> list[sa.ColumnElement[bool]]:
     """Return conditions that together select some files and folders."""
-    conditions, remaining = [], iter(dict.fromkeys(paths))
+    conditions: list[sa.ColumnElement[bool]] = []
+    remaining = iter(dict.fromkeys(paths))
     while batch := list(islice(remaining, limits.PAGE)):
         found = set(db.scalars(sa.select(files.c.path).where(among, files.c.path.in_(batch))))
         conditions += [among & files.c.path.in_(found)] if found else []
@@ -121,7 +122,7 @@ def _take_a_step(db: sa.Connection, draft: Row, base: Row, removed: Collection[s
         _copy(db, listings.of_version(base), draft)
 
     def older(table: sa.FromClause) -> sa.ColumnElement[bool]:
-        return (table.c.listing == listing) & (table.c.since < step) & (table.c.until == NO_END)
+        return sa.and_(table.c.listing == listing, table.c.since < step, table.c.until == NO_END)
 
     for chosen in _selections(db, base, older(files), removed):
         db.execute(files.update().where(chosen).values(until=step))

@@ -13,6 +13,7 @@ from rwmeta.service import erasing, records
 from rwmeta.service.calls import (
     SEALED,
     VERSIONS,
+    VOLUME,
     AfterNumber,
     AfterText,
     Caller,
@@ -38,7 +39,6 @@ from rwmeta.service.tables import (
     versions,
     volumes,
 )
-from rwmeta.service.volumes import VOLUME
 
 router = Router("erasure")
 BEYOND_REACH = (

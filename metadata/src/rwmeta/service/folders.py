@@ -9,12 +9,11 @@ from rwmeta import api, limits
 from rwmeta.fields import Name, Number
 from rwmeta.places import blob_name
 from rwmeta.service import listings
-from rwmeta.service.calls import AfterText, Caller, Limit, Owner, Row, page
+from rwmeta.service.calls import VERSION, AfterText, Caller, Limit, Owner, Row, page
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import files
 
 router = Router("volumes")
-VERSION = "/volumes/{owner}/{name}/versions/{which}"
 _FILES = sa.select(files, listings.STORED.scalar_subquery().label("stored")).order_by(files.c.path)
 _FROM = _FILES.where(files.c.path >= sa.bindparam("start")).limit(sa.bindparam("count", type_=sa.Integer))
 

@@ -7,11 +7,10 @@ from pydantic import Field
 
 from rwmeta import api, limits
 from rwmeta.fields import Name
-from rwmeta.service.calls import Caller, Owner, Which
+from rwmeta.service.calls import VERSION, Caller, Owner, Which
 from rwmeta.service.graph import Direction, reach
 from rwmeta.service.routes import Router
 from rwmeta.service.summaries import as_json
-from rwmeta.service.volumes import VERSION
 
 router = Router("lineage")
 

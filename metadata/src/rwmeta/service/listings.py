@@ -19,7 +19,7 @@ _LINE = (files.c.path, files.c.digest, files.c.size, files.c.executable)
 
 
 def _of(listing: Any, step: Any, rows: sa.FromClause = files) -> sa.ColumnElement[bool]:
-    return (rows.c.listing == listing) & (rows.c.since <= step) & (rows.c.until > step)
+    return sa.and_(rows.c.listing == listing, rows.c.since <= step, rows.c.until > step)
 
 
 _HOLDS = _of(versions.c.listing, versions.c.step)
@@ -49,7 +49,8 @@ def manifest_of(db: sa.Connection, listing: int, step: int) -> Manifest:
 
 
 def last_step(db: sa.Connection, listing: int) -> int | None:
-    return db.scalar(sa.select(sa.func.max(versions.c.step)).filter_by(listing=listing))
+    last: int | None = db.scalar(sa.select(sa.func.max(versions.c.step)).filter_by(listing=listing))
+    return last
 
 
 def tidy(db: sa.Connection, listing: int) -> None:

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from rwmeta import api, limits
 from rwmeta.errors import Conflict, Forbidden, Invalid
 from rwmeta.fields import Name, Number, Stage
-from rwmeta.service.calls import AfterNumber, Caller, Limit, Owner, Row, page
+from rwmeta.service.calls import VERSION, VOLUME, AfterNumber, Caller, Limit, Owner, Row, page
 from rwmeta.service.evidence import Figures, gather
 from rwmeta.service.provenance import trace
 from rwmeta.service.rights import lacks
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import audit, versions, volumes
-from rwmeta.service.volumes import VERSION, VOLUME
 
 router = Router("promotion")
 STAGES = get_args(Stage)

@@ -147,7 +147,7 @@ def confirm_blobs(call: Caller, name: Name, number: Number, sent: api.Digests) -
 def _in_parts(call: Caller, name: str, number: int, digest: str) -> "S3Store":
     with call.database.writing() as db:
         draft = open_draft(db, call, name, number)
-        listed = db.execute(files.select().filter_by(version_id=draft.id, team=call.team, digest=digest)).first()
+        listed = db.execute(files.select().filter_by(listing=draft.id, team=call.team, digest=digest)).first()
     if isinstance(call.store, FolderStore) or not listed:
         raise Conflict(f"blob {digest} is not awaited in parts")
     return cast("S3Store", call.store)

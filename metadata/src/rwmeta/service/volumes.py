@@ -7,13 +7,12 @@ import sqlalchemy as sa
 from rwmeta import api, limits
 from rwmeta.fields import Digest, Name, Number
 from rwmeta.places import blob_name
-from rwmeta.service.calls import VERSIONS, AfterNumber, AfterText, Caller, Limit, Owner, Which, page
-from rwmeta.service.folders import VERSION, list_files
+from rwmeta.service.calls import VERSION, VERSIONS, VOLUME, AfterNumber, AfterText, Caller, Limit, Owner, Which, page
+from rwmeta.service.folders import list_files
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import blobs, files, versions, volumes
 
 router = Router("volumes")
-VOLUME = "/volumes/{owner}/{name}"
 
 
 @router.get("/me")
