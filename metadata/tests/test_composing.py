@@ -223,9 +223,9 @@ def test_a_table_tells_a_name_with_spaces_from_the_one_without(laptop, rwmeta):
     Path("t.csv").write_text('file\n" a"\n b \n')
     assert rwmeta("volumes remove --name v --table t.csv --column file")[0] == 0
     assert fetched(laptop.red, "v") == {"a": b"2", "c": b"4"}
-    assert "--column needs --table" in rwmeta("volumes get --name v --to out --column file")[2]
+    assert "need --table" in rwmeta("volumes get --name v --to out --column file")[2]
     Path("t.csv").write_bytes("path\né\n".encode("cp1252"))
-    assert "t.csv:2: column path: it is not UTF-8: save" in rwmeta("volumes get --name v --to out --table t.csv")[2]
+    assert "t.csv:2: the path is not UTF-8: save" in rwmeta("volumes get --name v --to out --table t.csv")[2]
 
 
 def test_a_folder_is_listed_as_empty_only_while_it_is(either):

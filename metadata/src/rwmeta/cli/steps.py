@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
 
-from rwmeta.cli.common import Group, Run, option, say
+from rwmeta.cli.common import Group, Run, bounded, number, option, say
+from rwmeta.errors import Invalid
+from rwmeta.fields import check_name
 from rwmeta.steps.drift import drift
 from rwmeta.steps.split import PERCENT, SET_ASIDE, Rule, split
 
-group = Group("steps", "Split a dataset, or compare its labels with an earlier version's.")
+group = Group("steps", "Split a dataset, compare its labels with an earlier version's, or score it with a model.")
 
 
 def _report(metrics: Mapping[str, float]) -> None:
@@ -64,3 +66,46 @@ def compare_labels(run: Run) -> int:
     lines = [f"Drift: {problem}" for problem in found.problems]
     run.show(found, *lines or [f"No drift: the labels' shares moved by {found.shift:.1%}"])
     return int(bool(found.problems))
+
+
+def _model_version(model: str) -> int:
+    """The version of the model's volume that the task has among its inputs, so that a promotion runs it again."""
+    inputs = json.loads(os.environ.get("RWMETA_INPUTS", "{}")).values()
+    found = {one["version"] for one in inputs if one["volume"].rpartition("/")[2] == model}
+    if len(found) != 1:
+        raise Invalid(f"give the task one version of {model} as an input, or give --model-version")
+    return int(found.pop())
+
+
+def _server(run: Run) -> tuple[str, str]:
+    """Its address, and the token. That goes only to the site's own proxy."""
+    if bool(run.url) == bool(run.release):
+        raise Invalid("give either --release or --url")
+    if run.url:
+        return run.url, ""
+    if not (proxy := os.environ.get("INFERENCE_URL")):
+        raise Invalid("--release needs INFERENCE_URL and RWMETA_TOKEN, which a team's pods have")
+    return f"{proxy}/{run.release}", os.environ.get("RWMETA_TOKEN", "").strip()
+
+
+@group.command(
+    "score",
+    option("--input", "a folder", type=Path, required=True),
+    option("--output", "gets scores.csv", type=Path, required=True),
+    option("--model", "its name in Triton, which is its volume's", type=check_name, required=True),
+    option("--model-version", "default: the one among the task's inputs", type=number),
+    option("--release", "NAMESPACE/RELEASE of the inference chart"),
+    option("--url", "the address of another Triton, in place of --release"),
+    option("--match", "only the files that fit this pattern; may be repeated", action="append", default=[]),
+    option("--batch", "files in a request, if the model takes as many; default: 32", type=number, default=32),
+    option("--in-flight", "requests at once; default: 2", type=bounded(int, 1, 16), default=2),
+)
+def score_files(run: Run) -> None:
+    """Send files to a served model, and write its answers as a table."""
+    from rwmeta.steps.score import score
+    from rwmeta.steps.served import Served
+
+    model = Served(*_server(run), run.model, run.model_version or _model_version(run.model))
+    figures = score(run.input, run.output, model, run.match, run.batch, run.in_flight)
+    _report(figures)
+    run.show(figures, f"Files scored by {run.model} version {model.version}: {figures['files']:,}")

@@ -114,7 +114,7 @@ class Builder:
         inputs = Inputs(self.client, read, self.runner.input_name)
         with inputs.mounted(unit.task in self._alone, self.record.check):
             mounts |= inputs.folders
-            job = Job(folder, unit.recipe, unit.params, unit.code, mounts, inputs.check, inputs.changed, attempts)
+            job = Job(folder, unit.recipe, unit.params, unit.code, mounts, read, inputs.check, inputs.changed, attempts)
             try:
                 return self.runner.run(job)
             except (TaskFailed, StoppedEarly):

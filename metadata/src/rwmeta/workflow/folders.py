@@ -176,8 +176,10 @@ def timed_out(recipe: Recipe, folder: Path) -> TaskFailed:
 
 def variables(job: Job, kept: PurePath) -> dict[str, str]:
     """``kept`` is where the task sees the folder of its Kept."""
+    inputs = {path: {"volume": version.volume, "version": version.version} for path, version in job.versions.items()}
     return {
         "RWMETA_PARAMS": json.dumps(job.params),
+        "RWMETA_INPUTS": json.dumps(inputs),
         "RWMETA_COMPLETIONS": str(job.recipe.completions),
         "RWMETA_CHECKPOINTS": str(kept / "checkpoints"),
         "RWMETA_TENSORBOARD": str(kept / "curves"),

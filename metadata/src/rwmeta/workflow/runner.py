@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from rwmeta import api
 from rwmeta.fields import Metrics, Params
 from rwmeta.workflow.recipe import Recipe
 
@@ -49,6 +50,7 @@ class Job:
     params: Params
     code: Path | None
     inputs: Mapping[str, Path]  # Read-only folders, by mount path.
+    versions: Mapping[str, api.Version]  # What they hold.
     check_inputs: Callable[[int], None]  # For a runner whose tasks can write to them. It takes the start, in ns.
     edited: Sequence[str]  # The mount paths in which that has found a change that the task may not read.
     watch: Watch
