@@ -65,6 +65,14 @@ def s3():
     return client
 
 
+@pytest.fixture
+def s3_state_url(monkeypatch):
+    """A new place for a site's state. Not in team-vision, since the tests of ingest expect only their own files."""
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "team-speech")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secrets()["s3_team_speech"])
+    return f"s3://team-speech/{uuid.uuid4()}?endpoint=https://s3.lab.test:9000"
+
+
 @pytest.fixture(scope="module")
 def vision(tmp_path_factory):
     return Person("vision-dev", tmp_path_factory.mktemp("vision"))

@@ -1,13 +1,12 @@
 import os
 import shutil
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import boto3
 import pytest
 from botocore.exceptions import ClientError
-from lab_tools import LAB, MANAGEMENT, converge, lab, leaked, on, run, secrets, validate
+from lab_tools import LAB, MANAGEMENT, converge, lab, leaked, on, run, validate
 from sites import lab_copy
 
 from rackwright.base.processes import Process
@@ -108,16 +107,13 @@ def test_a_team_that_leaves_loses_its_key_and_keeps_its_bucket(tmp_path, s3):
     s3("root").delete_bucket(Bucket="team-passing")
 
 
-def test_a_sites_state_can_live_in_s3(tmp_path, monkeypatch):
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "team-vision")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secrets()["s3_team_vision"])
-    url = f"s3://team-vision/{uuid.uuid4()}?endpoint=https://s3.lab.test:9000"
-    store = open_store(url)
+def test_a_sites_state_can_live_in_s3(tmp_path, s3_state_url):
+    store = open_store(s3_state_url)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: store.update("n", lambda old: (old or b"") + b"x"), range(12)))
     assert store.read("n") == b"x" * 12
 
-    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=url), LAB)
+    site = lab_copy(tmp_path / "site", lambda site: site.update(state_url=s3_state_url), LAB)
     run("rackwright", "hostkeys", "scan", site)
     elsewhere = replace(Process.of(os.getpid()), id_space="another controller")
     lock.take(store, elsewhere)

@@ -181,10 +181,8 @@ def test_a_revoked_token_stays_so_and_the_files_of_a_backup_are_not_collected(vi
     assert (vision.folder / "first/file").read_text() == first
 
 
-def test_large_files_go_through_a_state_in_s3(tmp_path, monkeypatch):
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "team-vision")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secrets()["s3_team_vision"])
-    store = open_store(f"s3://team-vision/{uuid.uuid4()}?endpoint=https://s3.lab.test:9000")
+def test_large_files_go_through_a_state_in_s3(tmp_path, s3_state_url):
+    store = open_store(s3_state_url)
     (tmp_path / "part").write_bytes(os.urandom(20 * 2**20))
     first, second = (backups.add(store, home.plan(), name, "mlflow", tmp_path / "part", 1) for name in "ab")
     backups.fetch(store, second, tmp_path / "back")
