@@ -116,6 +116,15 @@ def test_damage_an_erasure_and_a_killed_mount_give_errors_and_never_less_data(la
     assert rwmeta("volumes unmount", to)[0] == 0
 
 
+def test_a_mount_in_the_foreground_ends_cleanly_on_sigterm(laptop, rwmeta, to):
+    put(laptop.red, "v", "1")
+    command = itself.command(["volumes", "mount", "--name=v", "--lazy", "--foreground", f"--to={to}"])
+    with subprocess.Popen(command) as it:
+        until(lambda: (to / "file").exists() or it.poll())
+        it.terminate()
+    assert (it.returncode, mounts.is_mounted(to)) == (0, False)
+
+
 def test_any_range_is_right_and_a_file_is_fetched_once(either, fetches):
     either.red.create("v", folder(FILES))
     rng, edges = random.Random(1), [0, 1, content.BLOCK_BYTES - 1, content.BLOCK_BYTES, len(LARGE) - 1, len(LARGE) + 9]

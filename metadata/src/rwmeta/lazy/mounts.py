@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,10 @@ def serve(client: Client, volume: str, version: Which, to: Path, cache_bytes: in
     if any(to.iterdir()):
         raise Invalid(f"{to} is not an empty folder. Name a new one")
 
+    was_ready = threading.Event()
+
     def ready() -> None:
+        was_ready.set()
         if detach:
             os.chdir("/")
             os.write(1, f"\n{_MOUNTED}".encode())
@@ -66,8 +70,9 @@ def serve(client: Client, volume: str, version: Which, to: Path, cache_bytes: in
     with log_file(client.home).open("a") as log:
         try:
             operations.serve(files, to, ready)
-        except RuntimeError:  # libfuse has printed the cause.
-            raise RwmetaError(f"{to} cannot be mounted: {_INSTALL}") from None
+        except RuntimeError:  # libfuse has printed the cause. An end by a signal is an error to it too.
+            if not was_ready.is_set():
+                raise RwmetaError(f"{to} cannot be mounted: {_INSTALL}") from None
 
 
 def start(options: Sequence[str]) -> None:
