@@ -45,6 +45,7 @@ class Condition:
         if self.sign in _ORDERS:
             if number is None:
                 raise Invalid(f"{cell!r} in the column {self.column} is not a number")
+            assert wanted is not None
             return bool(_ORDERS[self.sign](number, wanted))
         same = cell.casefold() == self.value.casefold() if number is None else number == wanted
         return same != (self.sign == "!=")
