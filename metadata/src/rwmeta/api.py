@@ -1,6 +1,8 @@
 """The requests and replies of version 1 of the API. A reply may gain fields; none is removed."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from typing import Annotated, Any, Generic, Literal, TypeVar
 from uuid import UUID
 
@@ -24,6 +26,12 @@ COMPOSED = "rwmeta.volumes"
 T = TypeVar("T")
 Few = Annotated[list[T], Field(max_length=limits.PAGE)]
 PathOrAll = Annotated[str, AfterValidator(check_path_or_all), Field(description="A file, a folder, or `.` for all.")]
+
+
+def in_pages(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, limits.PAGE)):
+        yield batch
 
 
 class Page(BaseModel, Generic[T]):

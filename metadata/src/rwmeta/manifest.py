@@ -39,6 +39,10 @@ def check_path_or_all(path: str) -> str:
     return path if path == "." else check_path(path)
 
 
+def as_prefix(folder: str) -> str:
+    return "" if folder == "." else f"{folder}/"
+
+
 def check_count(files: int, what: str) -> None:
     if files > limits.VERSION_FILES:
         raise Invalid(f"{what} has more than {limits.VERSION_FILES:,} files, the limit of a version: divide it")

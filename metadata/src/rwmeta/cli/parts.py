@@ -35,13 +35,13 @@ def _rows(table: Path, column: str, where: list[str], is_there: Callable[[str], 
     conditions = [Condition.read(text) for text in where]
     columns = [column, *(condition.column for condition in conditions)]
     for file in tables(table, columns, say):
+        index = None
         for row in rows(file, columns, say):
+            if index is None:
+                index = [plain(name) for name in row.header].index(plain(column))
             try:
                 if all(condition.holds(cell) for condition, cell in zip(conditions, row.wanted[1:], strict=True)):
-                    yield (
-                        _path(row.cells[[plain(name) for name in row.header].index(plain(column))], is_there),
-                        row.place,
-                    )
+                    yield _path(row.cells[index], is_there), row.place
             except Invalid as error:
                 raise Invalid(f"{row.place}: {error}") from None
 

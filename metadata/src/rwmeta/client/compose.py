@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rwmeta import api, limits
 from rwmeta.client.connection import Connection
-from rwmeta.client.selection import Selection, in_pages
+from rwmeta.client.selection import Selection
 from rwmeta.errors import Invalid
 from rwmeta.manifest import Manifest, check_count
 
@@ -24,7 +24,7 @@ def _start(connection: Connection, name: str) -> str:
 
 
 def _copy(connection: Connection, draft: str, source: api.Version, paths: Iterable[str], to: str = ".") -> api.Use:
-    for batch in in_pages(paths):
+    for batch in api.in_pages(paths):
         asked = api.Copy(volume=source.name, version=source.version, paths=batch, to=to)
         connection.send("POST", f"{draft}/copies", asked)
     return api.Use(volume=source.volume, version=source.version, digest=source.digest)

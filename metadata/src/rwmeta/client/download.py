@@ -149,7 +149,7 @@ class Reader:
         """Keep the version from retention, and raise if it is not what it was."""
         version = self.version
         now = self.connection.call(api.Version, "POST", f"{self.route}/hold")
-        if now.digest != (version.whole if isinstance(version, Portion) else version.digest):
+        if now.digest != version.digest:
             raise Conflict(f"a file was erased from {version.volume} version {version.version} while it was read")
 
 

@@ -18,7 +18,7 @@ from rwmeta.client.connection import THREADS
 from rwmeta.client.digests import CHUNK, Digests, digest_and_size
 from rwmeta.client.upload import Batch, Uploader, in_batches, workers
 from rwmeta.errors import Invalid, RwmetaError
-from rwmeta.manifest import check_count, check_path
+from rwmeta.manifest import as_prefix, check_count, check_path
 
 _BAD_INPUT = ("NoSuchBucket", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch")
 
@@ -54,7 +54,7 @@ class Prefix:
         if not (url.startswith("s3://") and self._bucket):
             raise Invalid(f"{url!r} is not like s3://BUCKET/PREFIX")
         self._url, self._scratch = url, scratch
-        self._prefix, self._to = prefix and f"{prefix.removesuffix('/')}/", "" if to == "." else f"{to}/"
+        self._prefix, self._to = prefix and f"{prefix.removesuffix('/')}/", as_prefix(to)
         self._waiting: dict[str, _Object] = {}
         with _reaching(url):
             self._s3 = boto3.Session().client("s3", config=botocore.config.Config(max_pool_connections=2 * THREADS))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rwmeta import limits
 from rwmeta.errors import Invalid
-from rwmeta.manifest import EMPTY_FOLDER, check_count, check_path
+from rwmeta.manifest import EMPTY_FOLDER, as_prefix, check_count, check_path
 
 
 class Found(NamedTuple):
@@ -90,5 +90,5 @@ def check_size(place: Path) -> None:
 
 def moved(found: Iterator[Found], folder: str) -> Iterator[Found]:
     """The same listing, inside a folder of the manifest."""
-    prefix = "" if folder == "." else f"{folder}/"
+    prefix = as_prefix(folder)
     return (file._replace(path=_checked(prefix + file.path, file.source)) for file in found)

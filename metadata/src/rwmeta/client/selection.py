@@ -3,10 +3,9 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import PurePosixPath
 
-from rwmeta import api, limits
+from rwmeta import api
 from rwmeta.client.connection import Connection
 from rwmeta.errors import Invalid, NoSuchPath
 from rwmeta.manifest import check_path_or_all
@@ -20,12 +19,6 @@ def plain_path(path: str) -> str:
         return check_path_or_all(path and str(PurePosixPath(path)))
     except ValueError as error:
         raise Invalid(str(error)) from None
-
-
-def in_pages(items: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, limits.PAGE)):
-        yield batch
 
 
 def _listed(texts: Texts) -> list[str]:
@@ -47,7 +40,7 @@ class Selection:
         self.patterns = [pattern.removeprefix("./") for pattern in _listed(match)]
         if not (self.paths or self.patterns):
             raise Invalid("no path and no pattern is given")
-        self._folders = [path for batch in in_pages(self.paths) for path in self._not_files(batch)]
+        self._folders = [path for batch in api.in_pages(self.paths) for path in self._not_files(batch)]
         for pattern in self.patterns:
             if not next(self._matching(pattern), None):
                 raise NoSuchPath(f"no file of {version.name} version {version.version} matches {pattern!r}", pattern)
@@ -78,7 +71,7 @@ class Selection:
 
     def files(self) -> Iterator[api.StoredFile]:
         """With their locations. One may come twice."""
-        for batch in in_pages(self.paths):
+        for batch in api.in_pages(self.paths):
             yield from self._find(batch, True)
         for folder in self._folders:
             yield from self._under(folder, locations=True)

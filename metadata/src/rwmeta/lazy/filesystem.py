@@ -71,7 +71,7 @@ class FileSystem(fsspec.AbstractFileSystem):  # type: ignore[misc]
             found = self._tree(name)
             return found, path, found.node(path)
         except FileNotFoundError:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), f"{name}/{path}") from None
+            raise tree.absent(f"{name}/{path}") from None
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
         return _describe(self._strip_protocol(path), self._find(path)[2])

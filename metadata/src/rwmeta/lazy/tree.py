@@ -23,7 +23,7 @@ Node = api.StoredFile | None
 """None is a folder."""
 
 
-def _absent(path: str) -> OSError:
+def absent(path: str) -> OSError:
     return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
 
 
@@ -63,14 +63,14 @@ class Tree:
         try:
             check_path(path)
         except ValueError:
-            raise _absent(path) from None
+            raise absent(path) from None
         first = self._connection.each(
             api.StoredFile, f"{self._reader.route}/files", under=path, limit=1, locations=True
         )
         file = next(first, None)
         self.still_whole()
         if file is None or (file.path == path and is_empty_folder(path, file.size)):
-            raise _absent(path)
+            raise absent(path)
         return self._remember(path, file if file.path == path else None)
 
     def _remember(self, path: str, node: Node) -> Node:

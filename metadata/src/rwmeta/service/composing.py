@@ -3,14 +3,13 @@
 import uuid
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from itertools import islice
 
 import sqlalchemy as sa
 
 from rwmeta import api, limits
 from rwmeta.errors import Conflict, Invalid, NotFound
 from rwmeta.fields import Name, Number, Params
-from rwmeta.manifest import EMPTY_FOLDER, is_empty_folder
+from rwmeta.manifest import EMPTY_FOLDER, as_prefix, is_empty_folder
 from rwmeta.service import listings
 from rwmeta.service.builds import link_inputs
 from rwmeta.service.calls import VERSIONS, Caller, Row
@@ -19,7 +18,7 @@ from rwmeta.service.database import inserting
 from rwmeta.service.erasing import mark_stale
 from rwmeta.service.routes import Router
 from rwmeta.service.tables import NO_END, builds, files, outputs, versions, volumes
-from rwmeta.service.uploads import UPLOAD, checked_manifest, locked_upload, mark_sealed, open_draft
+from rwmeta.service.uploads import UPLOAD, as_sealed, checked_manifest, locked_upload, mark_sealed, open_draft
 
 router = Router("uploads")
 _OTHER = files.alias("other")
@@ -31,8 +30,7 @@ def _selections(
 ) -> list[sa.ColumnElement[bool]]:
     """Return conditions that together select some files and folders."""
     conditions: list[sa.ColumnElement[bool]] = []
-    remaining = iter(dict.fromkeys(paths))
-    while batch := list(islice(remaining, limits.PAGE)):
+    for batch in api.in_pages(dict.fromkeys(paths)):
         found = set(db.scalars(sa.select(files.c.path).where(among, files.c.path.in_(batch))))
         conditions += [among & files.c.path.in_(found)] if found else []
         for path in (path for path in batch if path not in found):
@@ -52,7 +50,7 @@ def _copy(db: sa.Connection, chosen: sa.ColumnElement[bool], draft: Row, prefix:
 @router.post(UPLOAD + "/copies")
 def copy_files(call: Caller, name: Name, number: Number, asked: api.Copy) -> None:
     """List files and folders of one of the team's versions in a draft."""
-    prefix = "" if asked.to == "." else f"{asked.to}/"
+    prefix = as_prefix(asked.to)
     with call.database.writing() as db:
         draft, source = open_draft(db, call, name, number), call.readable(db, "-", asked.volume, asked.version)
         taken = sa.exists().where(_OTHER.c.listing == draft.id, _OTHER.c.path == prefix + files.c.path, ~_SAME_BYTES)
@@ -80,10 +78,6 @@ def _record(db: sa.Connection, call: Caller, draft: Row, how: str, sources: Sequ
         mark_stale(db, [build])
 
 
-def _reply(db: sa.Connection, call: Caller, draft: Row) -> api.Version:
-    return api.Version(**call.version(db, "-", draft.name, draft.number)._mapping)
-
-
 @router.post(UPLOAD + "/seal-copies")
 def seal_copies(call: Caller, name: Name, number: Number, made: api.Composition) -> api.Version:
     """Make a draft of copies visible, as its volume's latest version."""
@@ -97,7 +91,7 @@ def seal_copies(call: Caller, name: Name, number: Number, made: api.Composition)
             mark_sealed(db, draft, manifest, "dataset")
             _record(db, call, draft, made.how, made.sources, made.params)
             make_latest(db, call, draft.volume_id, number)
-        return _reply(db, call, draft)
+        return as_sealed(db, call, draft)
 
 
 def _unmark_filled_folders(db: sa.Connection, listing: int, step: int) -> None:
@@ -146,10 +140,8 @@ def seal_changes(call: Caller, name: Name, number: Number, changes: api.Changes)
     with call.database.writing() as db:
         draft = locked_upload(db, call, name, number)
         if draft.digest:
-            return _reply(db, call, draft)
-        manifest = checked_manifest(db, draft)
-        if manifest.digest != changes.digest:
-            raise Conflict(f"the files listed for version {number} of {name} do not have the digest given")
+            return as_sealed(db, call, draft)
+        manifest = checked_manifest(db, draft, changes.digest)
         latest = db.scalar(sa.select(volumes.c.latest).filter_by(id=draft.volume_id).with_for_update(key_share=True))
         base = db.execute(VERSIONS.where(versions.c.volume_id == draft.volume_id, versions.c.number == latest)).first()
         if changes.removed and not base:
@@ -166,4 +158,4 @@ def seal_changes(call: Caller, name: Name, number: Number, changes: api.Changes)
             source = api.Use(volume=name, version=base.number)
             _record(db, call, draft, "remove" if changes.removed else "add", [source], {})
         make_latest(db, call, draft.volume_id, number)
-        return _reply(db, call, draft)
+        return as_sealed(db, call, draft)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 
 import sqlalchemy as sa
 
@@ -101,8 +100,7 @@ def _pass_on_latest(db: sa.Connection, version: Row) -> None:
 
 
 def delete_blobs(store: Store, team: str, digests: Collection[str]) -> None:
-    names = (blob_name(team, digest) for digest in digests)
-    while batch := list(islice(names, limits.PAGE)):
+    for batch in api.in_pages(blob_name(team, digest) for digest in digests):
         store.delete(batch)
 
 

@@ -14,8 +14,7 @@ from rwmeta.service.routes import Router
 from rwmeta.service.tables import files
 
 router = Router("volumes")
-_FILES = sa.select(files, listings.STORED.scalar_subquery().label("stored")).order_by(files.c.path)
-_FROM = _FILES.where(files.c.path >= sa.bindparam("start")).limit(sa.bindparam("count", type_=sa.Integer))
+_FROM = listings.FILES.where(files.c.path >= sa.bindparam("start")).limit(sa.bindparam("count", type_=sa.Integer))
 
 
 def _file(row: Row) -> api.StoredFile:
@@ -42,7 +41,7 @@ def list_files(
     """The manifest, in the order of its paths. `under` names one file or folder of it."""
     with call.database.reading() as db:
         version = call.readable(db, owner, name, which)
-        query = _FILES.where(listings.of_version(version), files.c.path > after)
+        query = listings.FILES.where(listings.of_version(version), files.c.path > after)
         query = query.where(listings.at(files.c.path, under or "."))
         found = [_file(row) for row in db.execute(query.limit(limit))]
     if locations:
@@ -57,7 +56,7 @@ def find_files(
     """The files that have some paths."""
     with call.database.reading() as db:
         version = call.readable(db, owner, name, which)
-        query = _FILES.where(listings.of_version(version), files.c.path.in_(asked.paths))
+        query = listings.FILES.where(listings.of_version(version), files.c.path.in_(asked.paths))
         found = [_file(row) for row in db.execute(query)]
     if locations:
         _locate(call, version, found)

@@ -25,7 +25,8 @@ def _of(listing: Any, step: Any, rows: sa.FromClause = files) -> sa.ColumnElemen
 _HOLDS = _of(versions.c.listing, versions.c.step)
 held = sa.select(versions.c.id.label("version_id"), files.c.team, *_LINE).join_from(files, versions, _HOLDS).subquery()
 """One row for each file of each version and draft."""
-STORED = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
+_STORED = sa.select(blobs.c.stored).where(blobs.c.team == files.c.team, blobs.c.digest == files.c.digest)
+FILES = sa.select(files, _STORED.scalar_subquery().label("stored")).order_by(files.c.path)
 
 
 def of_version(version: Row, rows: sa.FromClause = files) -> sa.ColumnElement[bool]:

@@ -18,7 +18,7 @@ from rwmeta.places import blob_name
 from rwmeta.service.calls import VERSIONS, Caller, Row
 from rwmeta.service.current import make_latest, make_own_latest
 from rwmeta.service.database import execute_among, insert_rows, its, matching, upsert
-from rwmeta.service.listings import STORED
+from rwmeta.service.listings import FILES
 from rwmeta.service.routes import Router
 from rwmeta.service.stores import FolderStore
 from rwmeta.service.tables import NO_END, blobs, erased_files, erasures, files, versions, volumes
@@ -32,8 +32,7 @@ _LOCKED = VERSIONS.where(matching(volumes, "team", "name"), matching(versions, "
 _LOCKED = _LOCKED.with_for_update(of=versions, key_share=True)
 _CHANGE = versions.update().where(matching(versions, "id"))
 _DROP_OTHERS = files.delete().where(matching(files, "listing"), files.c.attempt != sa.bindparam("its_attempt"))
-_LISTED = sa.select(files, STORED.scalar_subquery().label("stored")).where(matching(files, "listing"))
-_LISTED = _LISTED.order_by(files.c.path).execution_options(yield_per=5000)
+_LISTED = FILES.where(matching(files, "listing")).execution_options(yield_per=5000)
 _ERASED = sa.select(erased_files.c.digest, erasures.c.time, erasures.c.by).join_from(erased_files, erasures)
 _ERASED = _ERASED.where(matching(erasures, "team"), erasures.c.path.is_not(None)).limit(1)
 _BLOBS = blobs.select().where(matching(blobs, "team"))
@@ -166,8 +165,8 @@ def join_parts(call: Caller, name: Name, number: Number, digest: Digest, parts: 
     _in_parts(call, name, number, digest).join_parts(blob_name(call.team, digest), parts.handle, parts.etags)
 
 
-def checked_manifest(db: sa.Connection, draft: Row) -> Manifest:
-    """The manifest of a draft's last attempt, if every blob is stored."""
+def checked_manifest(db: sa.Connection, draft: Row, digest: str | None = None) -> Manifest:
+    """The manifest of a draft's last attempt, if every blob is stored and it has the digest that the client gave."""
     db.execute(_DROP_OTHERS, its(listing=draft.id, attempt=draft.attempt))
     manifest = Manifest()
     file: Row
@@ -176,6 +175,8 @@ def checked_manifest(db: sa.Connection, draft: Row) -> Manifest:
             if not file.stored:
                 raise Conflict(f"version {draft.number} of {draft.name} still lacks the bytes of {file.path!r}")
             manifest.add(file)
+    if digest not in (None, manifest.digest):
+        raise Conflict(f"the files listed for version {draft.number} of {draft.name} do not have the digest given")
     return manifest
 
 
@@ -193,11 +194,12 @@ def mark_sealed(
 def seal(db: sa.Connection, call: Caller, draft: api.Draft, kind: Kind) -> int:
     """Make a draft whole, if it is exactly what the client meant. Return its row's id."""
     row = open_draft(db, call, draft.name, draft.version)
-    manifest = checked_manifest(db, row)
-    if manifest.digest != draft.digest:
-        raise Conflict(f"the files listed for version {draft.version} of {draft.name} do not have the digest given")
-    mark_sealed(db, row, manifest, kind)
+    mark_sealed(db, row, checked_manifest(db, row, draft.digest), kind)
     return int(row.id)
+
+
+def as_sealed(db: sa.Connection, call: Caller, draft: Row) -> api.Version:
+    return api.Version(**call.version(db, "-", draft.name, draft.number)._mapping)
 
 
 @router.post("/seal")
@@ -208,4 +210,4 @@ def seal_upload(call: Caller, draft: api.Draft, experiment: bool = False) -> api
         if row.digest != draft.digest:
             seal(db, call, draft, "dataset")
             (make_own_latest if experiment else make_latest)(db, call, row.volume_id, draft.version)
-        return api.Version(**call.version(db, "-", draft.name, draft.version)._mapping)
+        return as_sealed(db, call, row)

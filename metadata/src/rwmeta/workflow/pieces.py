@@ -67,9 +67,9 @@ def gather_output(client: Client, name: str, position: int, builds: Mapping[str,
             if listed.digest != made.digest:
                 raise Damaged(f"a file was erased from {made.volume} version {made.version}: run the workflow again")
 
-    connection, manifest, remaining = client._connection, Manifest(), files()
+    connection, manifest = client._connection, Manifest()
     upload = connection.call(api.Upload, "POST", f"/uploads/{name}", api.UploadStart())
-    while batch := list(islice(remaining, limits.PAGE)):
+    for batch in api.in_pages(files()):
         listing = api.Batch(attempt=upload.attempt, files=batch)
         if connection.call(api.Wanted, "POST", f"/uploads/{name}/{upload.version}/files", listing).locations:
             raise Damaged(f"the store has lost a file of {name}{PIECES}: run the workflow again")
