@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Event
 from types import SimpleNamespace
 
+import optuna
 import pytest
 
 from helpers import Bench, contents, fetched
@@ -66,12 +67,21 @@ def test_trials_run_side_by_side_and_one_that_fails_is_passed_over(bench):
     assert fetched(bench.client, "t") == {"x": b"60\n"}
 
 
-def test_a_search_proposes_the_same_trials_whichever_ends_first():
+def test_a_search_proposes_the_same_trials_whichever_ends_first(monkeypatch):
+    order, suggest = [], optuna.Trial.suggest_float
+
+    def noted(*arguments, **options):
+        """Trials are numbered as they are proposed: their threads may start in any order."""
+        order.append(suggest(*arguments, **options))
+        return order[-1]
+
+    monkeypatch.setattr(optuna.Trial, "suggest_float", noted)
+
     def proposed(seed=0, parallel=3, wait=False):
-        order, ended = [], [Event() for _ in range(31)]
+        order.clear()
+        ended = [Event() for _ in range(30)]
 
         def trial(chosen, _):
-            order.append(chosen["x"])
             place = order.index(chosen["x"])
             if wait and place % 10 == 0:  # The next one ends before it.
                 assert ended[place + 1].wait(60)
@@ -82,7 +92,7 @@ def test_a_search_proposes_the_same_trials_whichever_ends_first():
         best_trial(
             Search(metric="m", goal="minimize", trials=30, seed=seed, parallel=parallel, space=space), trial, print
         )
-        return sorted(order)
+        return list(order)
 
     assert proposed() == proposed(wait=True)
     assert proposed(seed=1) != proposed() != proposed(parallel=1)
