@@ -18,11 +18,16 @@ from rackwright.toolchain.install import install_conda, installers, run
 METADATA = Path(__file__).resolve().parents[1]
 PINS = Path(__file__).with_name("pins")
 SYSTEM_TRUST = Path("/etc/ssl/certs/ca-certificates.crt")
+_WITH_SPARK = ("drives", "petastorm")  # Their Python comes with PyTorch and Java.
+
+
+def _conda(name: str) -> list[Download]:
+    return [Download(**entry) for entry in json.loads((PINS / "conda.json").read_text())[name]]
 
 
 def install_program(name: str, prefix: Path) -> Path:
     """Link a program that pins/conda.json names from the cache into ``prefix``. Return its bin folder."""
-    install_conda([Download(**entry) for entry in json.loads((PINS / "conda.json").read_text())[name]], prefix)
+    install_conda(_conda(name), prefix)
     return prefix / "bin"
 
 
@@ -32,16 +37,25 @@ def fuse_variables(prefix: Path) -> dict[str, str]:
     return {"FUSE_LIBRARY_PATH": f"{prefix}/lib/libfuse3.so", "PATH": f"{os.environ['PATH']}:{prefix}/sbin"}
 
 
+def _python(name: str) -> Sequence[Download]:
+    return _conda("drives") if name in _WITH_SPARK else pinned()["python"]
+
+
+def base(name: str) -> Path:
+    """The conda packages on which an environment stands."""
+    return cached("rwmeta-python", str(_python(name)), lambda folder: install_conda(_python(name), folder))
+
+
 def packages(name: str) -> Path:
     """A virtual environment that holds pins/NAME.txt."""
-    requirements, python = PINS / f"{name}.txt", pinned()["python"]
+    requirements, python = PINS / f"{name}.txt", _python(name)
 
     def install(prefix: Path) -> None:
         say(f"Installing rwmeta's {name} environment in {prefix} (once for all clones)")
         uv: list[str | Path] = [installers() / "bin/uv", "--quiet", "--system-certs", "--cache-dir"]
         uv.append(cache_root() / "uv")
-        base = cached("rwmeta-python", str(python), lambda folder: install_conda(python, folder))
-        run([*uv, "venv", "--no-project", "--python", base / "bin/python", prefix])
+        shared = ["--system-site-packages"] if name in _WITH_SPARK else []
+        run([*uv, "venv", "--no-project", *shared, "--python", base(name) / "bin/python", prefix])
         uv += ["pip", "install", *wheel_options()]
         run([*uv, "--python", prefix, "--require-hashes", "--requirements", requirements])
 
@@ -64,6 +78,8 @@ def commands(name: str) -> Path:
         for command, line in (("python", python), ("python3", python), ("rwmeta", rwmeta)):
             (folder / command).write_text(f'#!/bin/sh\nexec {line} "$@"\n')
             (folder / command).chmod(0o755)
+        if name in _WITH_SPARK:
+            (folder / "java").symlink_to(base(name) / "bin/java")
 
     return cached("rwmeta-commands", f"{sources}\n{prefix}\n{Path(__file__).read_text()}", write)
 

@@ -13,7 +13,7 @@ from tooling.environments import METADATA
 def main() -> int:
     parser = argparse.ArgumentParser(prog="metadata/test", epilog="Other arguments go to pytest, and skip mypy.")
     parser.add_argument(
-        "--full", action="store_true", help="also 50 kills, a 5 GB file, Triton and an install of the wheel"
+        "--full", action="store_true", help="also 50 kills, a 5 GB file, Triton, Spark and an install of the wheel"
     )
     options, rest = parser.parse_known_args()
     os.chdir(METADATA)

@@ -22,10 +22,14 @@ def _install(folder: Path) -> None:
     shutil.copy(server / "python_backend_stubs/3.12/triton_python_backend_stub", server / "backends/python")
 
 
-def triton() -> tuple[list[str], dict[str, str]]:
-    """Return the start of its command, which listens only for HTTP on loopback, and its variables."""
+def triton(python: Path | None = None) -> tuple[list[str], dict[str, str]]:
+    """Return the start of its command, which listens only for HTTP on loopback, and its variables.
+
+    ``python`` is the prefix of another Python 3.12 for its models.
+    """
     folder = cached("rwmeta-triton", f"{pinned()['lab-triton']}{_WHEEL.read_text()}", _install)
-    server, python = folder / _SERVER, folder / "python"
+    server, python = folder / _SERVER, python or folder / "python"
     command = [f"{server}/bin/tritonserver", f"--backend-directory={server}/backends", "--http-address=127.0.0.1"]
-    env = {"PATH": f"{python}/bin", "PYTHONHOME": str(python), "LD_LIBRARY_PATH": f"{python}/lib"}
+    # It starts each model through bash.
+    env = {"PATH": f"{python}/bin:/bin", "PYTHONHOME": str(python), "LD_LIBRARY_PATH": f"{python}/lib"}
     return [*command, "--allow-grpc=false", "--allow-metrics=false"], env | {"AWS_EC2_METADATA_DISABLED": "true"}

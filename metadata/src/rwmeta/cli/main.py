@@ -20,6 +20,7 @@ from rwmeta.cli import (
     rights,
     runs,
     serving,
+    spark,
     steps,
     volumes,
     workflows,
@@ -30,7 +31,7 @@ from rwmeta.fields import explain
 
 GROUPS = (
     *(login.top, volumes.group, jobs.top, workflows.group, workflows.top, runs.group, runs.top),
-    *(lineage.top, serving.top, rights.group, steps.group, admin.top, admin.group),
+    *(lineage.top, serving.top, rights.group, steps.group, spark.top, admin.top, admin.group),
 )
 
 

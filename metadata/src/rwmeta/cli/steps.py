@@ -11,12 +11,13 @@ from rwmeta.cli.common import Group, Run, bounded, number, option, say
 from rwmeta.errors import Invalid
 from rwmeta.fields import check_name
 from rwmeta.steps.drift import drift
-from rwmeta.steps.split import PERCENT, SET_ASIDE, Rule, split
+from rwmeta.steps.split import PERCENT, SET_ASIDE, SKIPPED, Rule, split
 
-group = Group("steps", "Split a dataset, compare its labels with an earlier version's, or score it with a model.")
+group = Group("steps", "Split a dataset, compare its labels, score it with a model, or turn it into Parquet.")
+TABLES = option("--match", "only the tables whose path fits this pattern; may be repeated", action="append", default=[])
 
 
-def _report(metrics: Mapping[str, float]) -> None:
+def report(metrics: Mapping[str, float]) -> None:
     if file := os.environ.get("RWMETA_METRICS"):
         Path(file).write_text(json.dumps(metrics))
 
@@ -37,17 +38,25 @@ def _share(text: str) -> Fraction:
     option("--salt", "any text, for another draw", default=""),
     option("--group-by", "a column, or `file`: each of its values goes to one split, in place of each cell"),
     option("--gap-metres", "the least distance between rows of two splits; default: 100", type=float, default=100),
+    option("--file", "a column that names files: each is linked into its row's split", metavar="COLUMN"),
+    option("--skip-missing", "with --file: leave out the rows whose file is not there", action="store_true"),
+    TABLES,
 )
 def split_rows(run: Run) -> None:
     """Split rows 75/15/10 by geographic cell, or by group."""
-    rule = Rule(run.cell_degrees, (run.latitude, run.longitude), run.salt, run.group_by, run.gap_metres)
-    counts = split(run.input, run.output, rule, say)
-    _report({f"{name}_rows": count for name, count in counts.items()})
+    if run.skip_missing and not run.file:
+        raise Invalid("--skip-missing needs --file")
+    position = run.latitude, run.longitude
+    rule = Rule(run.cell_degrees, position, run.salt, run.group_by, run.gap_metres, run.file, run.skip_missing)
+    counts = split(run.input, run.output, rule, say, run.match)
+    report({f"{name}_rows": count for name, count in counts.items()})
     lines = [", ".join(f"{name}: {counts[name]:,} rows" for name in PERCENT)]
     if aside := counts[SET_ASIDE]:
         lines.append(
             f"set aside: {aside:,} rows within {run.gap_metres:g} m of another split, in {run.output}/set-aside"
         )
+    if skipped := counts.get(SKIPPED):
+        lines.append(f"left out: {skipped:,} rows whose file is not there")
     run.show(counts, *lines)
 
 
@@ -62,7 +71,7 @@ def split_rows(run: Run) -> None:
 def compare_labels(run: Run) -> int:
     """Compare label counts with an earlier version's. Exit 1 on drift."""
     found = drift(run.previous, run.current, run.column, run.max_shift, run.max_drop, say)
-    _report({"label_shift": found.shift})
+    report({"label_shift": found.shift})
     lines = [f"Drift: {problem}" for problem in found.problems]
     run.show(found, *lines or [f"No drift: the labels' shares moved by {found.shift:.1%}"])
     return int(bool(found.problems))
@@ -107,5 +116,5 @@ def score_files(run: Run) -> None:
 
     model = Served(*_server(run), run.model, run.model_version or _model_version(run.model))
     figures = score(run.input, run.output, model, run.match, run.batch, run.in_flight)
-    _report(figures)
+    report(figures)
     run.show(figures, f"Files scored by {run.model} version {model.version}: {figures['files']:,}")

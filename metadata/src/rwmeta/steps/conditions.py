@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from rwmeta.errors import Invalid
+from rwmeta.steps import cells
 from rwmeta.steps.table import plain
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -13,15 +14,8 @@ _FORM = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|!=|==|=|<|>)\s*([^<>=!\s].*
 
 
 def _number(text: str) -> float | None:
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
-        raise Invalid(
-            f"{text!r} may have a decimal comma or a thousands separator: write it with a point, or with none"
-        )
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return None if math.isnan(number) else number
+    found = cells.number(text)
+    return None if found is None or math.isnan(found) else found
 
 
 @dataclass(frozen=True)

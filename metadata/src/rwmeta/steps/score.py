@@ -1,7 +1,6 @@
 """Sends a folder's files to a served model, and writes its answers as a table."""
 
 import csv
-import fnmatch
 import statistics
 import time
 from collections import deque
@@ -15,6 +14,7 @@ from rwmeta.client.upload import workers
 from rwmeta.errors import Invalid, RwmetaError
 from rwmeta.manifest import is_empty_folder
 from rwmeta.steps.served import Answer, Rejected, Served
+from rwmeta.steps.table import fits
 
 TABLE = "scores.csv"
 REQUEST_BYTES = 32 << 20
@@ -26,8 +26,7 @@ Scored = tuple[list[tuple[Found, Answer]], float]
 
 def _chosen(folder: Path, patterns: Sequence[str]) -> Iterator[Found]:
     for file in scan(folder, [Path("/")]):
-        wanted = any(fnmatch.fnmatchcase(file.path, pattern) for pattern in patterns or ["*"])
-        if wanted and not is_empty_folder(file.path, file.status.st_size):
+        if fits(file.path, patterns) and not is_empty_folder(file.path, file.status.st_size):
             if file.status.st_size > REQUEST_BYTES:
                 raise Invalid(f"{file.source} is larger than {REQUEST_BYTES >> 20} MiB: leave it out with --match")
             yield file

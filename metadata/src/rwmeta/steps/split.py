@@ -4,7 +4,7 @@ import csv
 import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import IO
 
 from rwmeta.errors import Invalid
+from rwmeta.steps.cells import named_file
 from rwmeta.steps.nearby import Point, Points, point
 from rwmeta.steps.table import AS_THEY_ARE, Note, Row, plain, rows, tables, uncompressed
 
 PERCENT = {"train": 75, "validation": 15, "test": 10}
-SET_ASIDE = "set_aside"
+SET_ASIDE, SKIPPED = "set_aside", "skipped"
+EXCLUDED = ".excluded"  # The suffix of rows that are set aside, which no search for *.csv finds.
 _TABS = (".tsv", ".txt")
 _DECIMAL = re.compile(r"[-+]?(\d{1,3}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d\d?)?")
 
@@ -50,6 +52,8 @@ class Rule:
     salt: str = ""
     group_by: str | None = None  # A column, `column:NAME`, or `file`.
     gap_metres: float = 100
+    file_column: str | None = None
+    skip_missing: bool = False
 
     @property
     def _needs_position(self) -> bool:
@@ -63,7 +67,21 @@ class Rule:
 
     @property
     def columns(self) -> list[str]:
-        return [*(self.position if self._needs_position else ()), *self._group_column]
+        position = self.position if self._needs_position else ()
+        return [*position, *filter(None, [self.file_column]), *self._group_column]
+
+    def file_of(self, row: Row, top: Path, table: Path) -> Path | None:
+        """The file that a row names, from the input's top."""
+        if not (self.file_column and (cell := row.wanted[2 if self._needs_position else 0])):
+            return None
+        try:
+            if (top / (name := named_file(table, cell))).is_file():
+                return name
+            if self.skip_missing:
+                return None
+            raise Invalid(f"there is no file {top / name}. To leave such rows out, give --skip-missing")
+        except (Invalid, OSError) as error:
+            raise Invalid(f"{row.place}: {self.file_column}: {error}") from None
 
     def placed(self, file: Path, name: Path, note: Note = lambda _: None) -> Iterator[tuple[Row, str, Point | None]]:
         """Each row of a file with its split, and with its position if there is a gap to keep."""
@@ -86,11 +104,12 @@ def _group(cell: str) -> str:
 
 
 def _target(output: Path, part: str, name: Path) -> Path:
-    """Rows that are set aside get a suffix that no search for *.csv finds."""
-    return output / "set-aside" / f"{name}.excluded" if part == SET_ASIDE else output / part / name
+    return output / "set-aside" / f"{name}{EXCLUDED}" if part == SET_ASIDE else output / part / name
 
 
-def split(source: Path, output: Path, rule: Rule, note: Note = lambda _: None) -> dict[str, int]:
+def split(
+    source: Path, output: Path, rule: Rule, note: Note = lambda _: None, patterns: Sequence[str] = ()
+) -> dict[str, int]:
     """Write each file's rows to OUTPUT/SPLIT/ under the file's own name. Return the number of rows in each split.
 
     Of two rows that are too near, the one in the later split is set aside. So no model that was trained on an
@@ -104,24 +123,35 @@ def split(source: Path, output: Path, rule: Rule, note: Note = lambda _: None) -
         raise Invalid(f"{taken[0]} exists already")
     if output.resolve().is_relative_to(source.resolve()):
         raise Invalid(f"{output} lies in {source}, so the next split would read its rows twice")
-    files = {
-        file: uncompressed(file.relative_to(source) if source.is_dir() else Path(file.name))
-        for file in tables(source, rule.columns, note)
-    }
+    top = source if source.is_dir() else source.parent
+    found = tables(source, rule.columns, (lambda _: None) if rule.file_column else note, patterns)
+    files = {file: uncompressed(file.relative_to(top)) for file in found}
+    owners = dict.fromkeys(files.values(), "")  # The split of each file that a row names. A table has none.
     train, validation = Points(rule.gap_metres), Points(rule.gap_metres)
     kept_from = {"train": [], "validation": [train], "test": [train, validation]}
     for file, name in files.items():  # Nothing is written unless all is readable.
-        for _, part, at in rule.placed(file, name, note):
+        for row, part, at in rule.placed(file, name, note):
             if at and part != "test":
                 (train if part == "train" else validation).add(at)
-    counts = dict.fromkeys((*PERCENT, SET_ASIDE), 0)
+            if (named := rule.file_of(row, top, name)) and owners.setdefault(named, part) != part:
+                cause = f"belongs to a row of {owners[named]} too: use --group-by" if owners[named] else "is a table"
+                raise Invalid(f"{row.place}: {named} {cause}")
+    if rule.skip_missing and not any(owners.values()):
+        raise Invalid(f"no row's {rule.file_column} names a file that is there, from its table's folder")
+    counts = dict.fromkeys((*PERCENT, SET_ASIDE, *[SKIPPED] * rule.skip_missing), 0)
     for part in PERCENT:
         (output / part).mkdir(parents=True)
     for file, name in files.items():
         with ExitStack() as opened:
             writers = {}
             for row, drawn, at in rule.placed(file, name):
+                if not (named := rule.file_of(row, top, name)) and rule.skip_missing:
+                    counts[SKIPPED] += 1
+                    continue
                 part = SET_ASIDE if at and any(points.has_near(at) for points in kept_from[drawn]) else drawn
+                if named and part != SET_ASIDE and not (link := output / part / named).exists():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to((top / named).absolute())
                 if part not in writers:
                     (target := _target(output, part, name)).parent.mkdir(parents=True, exist_ok=True)
                     out = opened.enter_context(target.open("w", encoding="utf-8", errors=AS_THEY_ARE, newline=""))

@@ -2,6 +2,7 @@
 
 import bz2
 import csv
+import fnmatch
 import gzip
 import json
 import lzma
@@ -71,13 +72,19 @@ def _has_header(file: Path, columns: Sequence[str]) -> bool:
     return True
 
 
-def tables(place: Path, columns: Sequence[str], note: Note) -> list[Path]:
+def fits(path: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch.fnmatchcase(path, pattern.removeprefix("./")) for pattern in patterns or ["*"])
+
+
+def tables(place: Path, columns: Sequence[str], note: Note, patterns: Sequence[str] = ()) -> list[Path]:
     """The file itself, or the tables under a folder. Excel saves its Unicode Text as .txt."""
     if not place.exists():
         raise Invalid(f"{place} does not exist")
     found: dict[Path, Path] = {}
     others = []
     for file in _visible(place, {place.resolve()}) if place.is_dir() else [place]:
+        if file != place and not fits(str(file.relative_to(place)), patterns):
+            continue
         name = uncompressed(file)
         suffix = name.suffix.lower()
         if suffix in _UNREADABLE:
@@ -88,7 +95,7 @@ def tables(place: Path, columns: Sequence[str], note: Note) -> list[Path]:
         else:
             others.append(file)
     if not found:
-        raise Invalid(f"{place} has no .csv or .tsv file")
+        raise Invalid(f"{place} has no .csv or .tsv file{' that fits --match' if patterns else ''}")
     if others:
         note(f"Files that are not tables, and were left out: {len(others):,}, such as {others[0]}")
     return sorted(found.values())

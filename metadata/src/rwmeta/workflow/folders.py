@@ -181,6 +181,8 @@ def variables(job: Job, kept: PurePath) -> dict[str, str]:
         "RWMETA_PARAMS": json.dumps(job.params),
         "RWMETA_INPUTS": json.dumps(inputs),
         "RWMETA_COMPLETIONS": str(job.recipe.completions),
+        "RWMETA_CPUS": str(math.ceil(job.recipe.cpus or 1)),
+        "RWMETA_MEMORY": str(job.recipe.memory or ""),
         "RWMETA_CHECKPOINTS": str(kept / "checkpoints"),
         "RWMETA_TENSORBOARD": str(kept / "curves"),
         "RWMETA_PROGRESS": str(kept / "progress"),
