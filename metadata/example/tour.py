@@ -9,8 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vega_datasets import local_data
-
 from rwmeta import Client
 
 
@@ -20,12 +18,27 @@ def rwmeta(line: str, expect: int = 0) -> None:
         sys.exit(f"rwmeta ended with status {status}")
 
 
-def prepare(folder: Path) -> None:
-    """A Git repository with the code, and the data beside it. The airports are OurAirports' public-domain list."""
-    shutil.copytree(Path(__file__).with_name("project"), folder / "project")
+def enter_folder(given: Path | None, project: Path, on_cluster: bool = False) -> Path:
+    """Make and enter a folder that has the code in a Git repository, and rwmeta's home."""
+    if given and given.exists():
+        print(f"{given} exists already: name a new folder", file=sys.stderr)
+        sys.exit(2)
+    folder = (given or Path(tempfile.mkdtemp(prefix="rwmeta-example-"))).absolute()
+    shutil.copytree(project, folder / "project")
     git = ["git", "-C", str(folder / "project"), "-c", "user.name=example", "-c", "user.email=example@example.com"]
     for arguments in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "-m", "Add the code"]):
         subprocess.run([*git, *arguments], check=True)
+    os.chdir(folder)
+    os.environ["RWMETA_HOME"] = f"{folder}/home"
+    for variable in () if on_cluster else ("RWMETA_URL", "RWMETA_CACHE", "RWMETA_TEAM_FOLDER", "RWMETA_RUNNER"):
+        os.environ.pop(variable, None)
+    return folder
+
+
+def prepare(folder: Path) -> None:
+    """The airports are OurAirports' public-domain list."""
+    from vega_datasets import local_data  # The example with drives imports this module, and lacks that one.
+
     for name in ("airports", "focus"):
         (folder / name).mkdir()
     shutil.copyfile(local_data.airports.filepath, folder / "airports/airports.csv")
@@ -37,16 +50,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="a new folder to work in; default: a temporary one")
     parser.add_argument("--cluster", action="store_true", help="keep the RWMETA_ and MLFLOW_ variables that are set")
     options = parser.parse_args()
-    given = options.folder
-    if given and given.exists():
-        parser.error(f"{given} exists already")
-    folder = (given or Path(tempfile.mkdtemp(prefix="rwmeta-example-"))).absolute()
+    folder = enter_folder(options.folder, Path(__file__).with_name("project"), options.cluster)
     prepare(folder)
-    os.chdir(folder)
-    os.environ["RWMETA_HOME"] = f"{folder}/home"
     if not options.cluster:
-        for variable in ("RWMETA_URL", "RWMETA_CACHE", "RWMETA_TEAM_FOLDER"):
-            os.environ.pop(variable, None)
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder}/mlflow.db"
 
     rwmeta("volumes create --name airports --path airports")
