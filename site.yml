@@ -29,6 +29,8 @@
   ansible.builtin.import_playbook: playbooks/layers/users.yml
 - name: MinIO
   ansible.builtin.import_playbook: playbooks/layers/minio.yml
+- name: Rack caches
+  ansible.builtin.import_playbook: playbooks/layers/blob_cache.yml
 - name: File systems
   ansible.builtin.import_playbook: playbooks/layers/mounts.yml
 - name: Storage Scale

@@ -70,6 +70,7 @@ SUITES = {
     "overrides": _on_containers("a site's own variables, templates and hooks", "overrides"),
     "fabric": _on_containers("subnet managers, switches and the audit", "fabric", "ibsim"),
     "storage": _on_containers("Storage Scale, MinIO and ingest", "storage", "minio", "ingest"),
+    "blob-cache": _on_containers("the racks' caches, their faults and their metrics", "blob_cache"),
     "kubernetes": _on_containers("control planes, Pulumi and failover", "kubernetes", "pulumi", "failover"),
     "users": _on_containers("a user's joining, work and leaving; LDAP and OIDC", "engineer", "directory"),
     "jobs": _on_containers("the charts' jobs, and workflows as Jobs", "training", "metadata"),

@@ -33,3 +33,13 @@ def test_a_wrong_secret_is_refused(result):
 @pytest.mark.check("s3-isolation")
 def test_team_reaches_only_its_buckets(result):
     assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("blob-cache")
+def test_rack_cache_keeps_blobs_and_refuses_strangers(result):
+    assert result.status is Status.PASS, str(result)
+
+
+@pytest.mark.check("blob-cache-reader")
+def test_node_reads_through_its_racks_cache(result):
+    assert result.status is Status.PASS, str(result)

@@ -6,24 +6,30 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.upload import FILE_BYTES, Command, rclone_options, timed, write_files
 from tooling import servers
 from tooling.environments import fuse_variables, install_program
+from tooling.rack_cache import Meter, RackCache
 
 FIRST_FILE_SECONDS, MEMORY_MB, CHANGE_SHARE = 3.0, 300, 0.05
+RACK_NODES, RACK_SHARE = 4, 1.1
 READERS = 4  # As the workers of a data loader.
 _MOUNT = ("rwmeta", "volumes", "mount", "--name=data", "--lazy", "--foreground", "--to")
 
 
 @contextmanager
-def _site() -> Iterator[Path]:
+def _site(meters: list[Meter] | None = None) -> Iterator[Path]:
+    """``meters`` gets one through which all traffic with the store goes."""
     with tempfile.TemporaryDirectory() as scratch, servers.minio() as s3, servers.postgresql() as new_database:
         root = Path(scratch)
         os.environ |= {**s3, **fuse_variables(root / "fuse"), "RWMETA_HOME": f"{root}/home"}
         os.environ.pop("AWS_CA_BUNDLE", None)
+        if meters is not None:
+            meters.append(Meter(s3["AWS_ENDPOINT_URL"]))
+            os.environ["AWS_ENDPOINT_URL"] = meters[0].url
         with servers.ServiceProcess(new_database(), f"s3://{servers.new_bucket()}") as service:
             os.environ |= {"RWMETA_URL": service.url, "RWMETA_TOKEN": service.token("bench")}
             yield root
@@ -110,3 +116,22 @@ def read(files: int) -> bool:
     for label, ours, theirs in zip(labels, seconds["rwmeta"], seconds["rclone"], strict=True):
         print(f"{files:,} files, {label}: rwmeta {ours:.1f} s, rclone {theirs:.1f} s: {ours / theirs:.2f} (target 1)")
     return all(ours <= theirs for ours, theirs in zip(*seconds.values(), strict=True))
+
+
+def rack(files: int) -> bool:
+    """What leaves the store when four nodes read one version of 500 KB files at once, through their rack's cache."""
+    meters: list[Meter] = []
+    with _site(meters) as root, RackCache(meters[0].url) as cache, ExitStack() as mounts:
+        write_files(root / "data", range(files), 1)
+        timed([["rwmeta", "volumes", "create", "--name=data", "--path=data"]], root)
+        os.environ |= cache.variables
+        nodes = [root / f"node-{number}" for number in range(RACK_NODES)]
+        for node in nodes:
+            mounts.enter_context(_mounted(["env", f"RWMETA_HOME={node}.home", *_MOUNT], node))
+        before = meters[0].sent
+        with ThreadPoolExecutor(RACK_NODES) as pool:
+            seconds = max(pool.map(lambda node: _read_all(node, files), nodes))
+        share = (meters[0].sent - before) / (files * FILE_BYTES)
+    print(f"{RACK_NODES} mounts read {files:,} files each in {seconds:.0f} s")
+    print(f"The store sent {share:.3f} times the version's size, headers included (target {RACK_SHARE})")
+    return share <= RACK_SHARE

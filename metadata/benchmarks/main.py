@@ -17,6 +17,7 @@ def main() -> int:
     which.add_parser("workflows", help=workflows.__doc__).add_argument("--tasks", type=int, default=1000)
     which.add_parser("large", help=lazy.large.__doc__).add_argument("--files", type=int, default=10**6)
     which.add_parser("lazy", help=lazy.read.__doc__).add_argument("--files", type=int, default=10_000)
+    which.add_parser("rack", help=lazy.rack.__doc__).add_argument("--files", type=int, default=2000)
     which.add_parser("start", help=start.__doc__)
     options = parser.parse_args()
     os.environ |= NO_CALLS_OUT
@@ -26,6 +27,7 @@ def main() -> int:
         "workflows": lambda: workflows.run(options.tasks),
         "large": lambda: lazy.large(options.files),
         "lazy": lambda: lazy.read(options.files),
+        "rack": lambda: lazy.rack(options.files),
         "start": start.run,
     }
     met = benchmarks[options.which]()

@@ -14,6 +14,7 @@ PINS = Path(__file__).resolve().with_name("pins")
 PROGRAMS = {"postgresql": ["postgresql 17.*"], "rclone": ["rclone"], "example": ["python 3.13.*", "git", "libstdcxx"]}
 PROGRAMS["workflows"] = ["python 3.13.*", "libstdcxx"]
 PROGRAMS["fuse"] = ["libfuse3"]
+PROGRAMS["nginx"] = ["nginx"]
 PROGRAMS["drives"] = ["python 3.12.*", "numpy <2", "pytorch * cpu_generic*", "timm", "pillow", "openjdk 21.*"]
 RUNTIME = ["pyproject.toml", "--extra=server", "--extra=experiments", "--extra=cluster", "--extra=lazy"]
 SELECTIONS = {"runtime": RUNTIME, "dev": [*RUNTIME, "--group=dev"], "dvc": ["--group=dvc"]}

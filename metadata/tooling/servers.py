@@ -35,7 +35,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _await(process: subprocess.Popen[bytes], probe: Callable[[], object]) -> None:
+def await_start(process: subprocess.Popen[bytes], probe: Callable[[], object]) -> None:
     deadline = time.monotonic() + 180
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(psycopg.OperationalError, urllib3.exceptions.HTTPError):
@@ -53,7 +53,7 @@ def _answers(url: str) -> Callable[[], bool]:
 def _running(command: list[Any], probe: Callable[[], object], **options: Any) -> Iterator[None]:
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, **options)
     try:
-        _await(process, probe)
+        await_start(process, probe)
         yield
     finally:
         process.send_signal(signal.SIGINT)
@@ -123,7 +123,7 @@ class ServiceProcess:
 
     def start(self) -> None:
         self.process = subprocess.Popen(["rwmeta", "serve", "--port", str(self.port)], env=self.env)
-        _await(self.process, _answers(f"{self.url}/healthz"))
+        await_start(self.process, _answers(f"{self.url}/healthz"))
 
     def kill(self) -> None:
         self.process.kill()

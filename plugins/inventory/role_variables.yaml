@@ -7,6 +7,9 @@ backups_in_state: "{{ lookup('rackwright.cluster.site', 'metadata_backups') }}"
 
 base_hosts: "{{ lookup('rackwright.cluster.site', 'hosts_file') }}"
 
+blob_cache_ca_certificate: "{{ lookup('rackwright.cluster.site', 'ca_certificate') }}"
+blob_cache_ca_key: "{{ lookup('rackwright.cluster.site', 'ca_key') }}"
+
 bmc_password: "{{ rackwright_provisioning.bmc_password }}"
 bmc_delivered_password: "{{ rackwright_provisioning.delivered[inventory_hostname] | default('') }}"
 

@@ -7,7 +7,7 @@ from sites import ROOT, lab_copy
 
 from rackwright.acceptance.checks import CHECKS
 from rackwright.lab import faults
-from rackwright.lab.faults import FAULTS, REPAIR_FAULTS
+from rackwright.lab.faults import FAULTS, OPTIONAL_FAULTS
 
 # A node that does not trust the CA cannot use S3 either.
 # DCGM sees a pending remap too. A daemon that stops takes its mount with it.
@@ -36,7 +36,7 @@ def expected(*names):
 
 
 def test_the_list_is_one_name_a_line():
-    assert lab("break", "--list").stdout.splitlines() == [*FAULTS, *REPAIR_FAULTS]
+    assert lab("break", "--list").stdout.splitlines() == [*FAULTS, *OPTIONAL_FAULTS]
 
 
 def test_faults_that_show_with_no_load_are_named_and_nothing_else(tmp_path, mended):

@@ -1,4 +1,5 @@
 import pytest
+from cache_evidence import FAULTS as CACHE_FAULTS
 from evidence import SITE, fio, fio_job, healthy, iperf, judge, put
 from fabric_evidence import FAULTS as FABRIC_FAULTS
 from gpu_evidence import FAULTS as GPU_FAULTS
@@ -114,7 +115,7 @@ def test_each_fault_fails_one_check_of_one_part(plan, place, value, check, part,
 
 
 def test_every_check_and_code_has_a_case_in_which_it_fails():
-    cases = [*FAULTS, *ROCE_FAULTS, *FABRIC_FAULTS, *SLURM_FAULTS]
+    cases = [*FAULTS, *ROCE_FAULTS, *FABRIC_FAULTS, *SLURM_FAULTS, *CACHE_FAULTS]
     assert set(CHECKS) - {case[-3] for case in cases} == {"reachable", "bmc-login"}
     assert set(REMEDIES) - {case[-1] for case in cases} == {
         "host.unreachable",

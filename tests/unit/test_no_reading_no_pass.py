@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cache_evidence
 import evidence as cluster
 import fabric_evidence
 import gpu_evidence
@@ -106,17 +107,19 @@ def damages(value, chance):
 @cache
 def worlds():
     with TemporaryDirectory() as folder:
-        small, wired, roce, slurm = (
+        small, wired, roce, slurm, cached = (
             plan_of(Path(folder, name), *site)
             for name, site in {
                 "a": (cluster.SITE, SHEET),
                 "b": (fabric_evidence.SITE,),
                 "c": (ROCE,),
                 "d": (slurm_evidence.SITE,),
+                "e": (cache_evidence.SITE,),
             }.items()
         )
         found = [(small, cluster.healthy(small)), (wired, fabric_evidence.Fabric(wired).evidence())]
         found += [(roce, Rails(roce).evidence()), (slurm, slurm_evidence.sound(slurm))]
+        found.append((cached, cache_evidence.sound(cached)))
         return [(plan, json.loads(json.dumps(evidence))) for plan, evidence in found]
 
 

@@ -12,7 +12,7 @@ from rackwright.acceptance.checks import CHECKS
 from rackwright.acceptance.checks.codes import manual_page
 from rackwright.base import node_code
 from rackwright.cli import reference
-from rackwright.lab.faults import FAULTS, MACHINE_FAULTS, REPAIR_FAULTS, SLURM_FAULTS
+from rackwright.lab.faults import FAULTS, MACHINE_FAULTS, OPTIONAL_FAULTS, SLURM_FAULTS
 from rackwright.site.layers import LAYERS
 
 ROLES = sorted((ROOT / "roles").iterdir())
@@ -53,7 +53,7 @@ def test_roles_keep_logic_out_of_the_shell_and_ignore_no_error():
 def test_every_layer_has_a_fault_and_site_yml_runs_them_in_order():
     assert {
         fault.layer
-        for fault in (*FAULTS.values(), *MACHINE_FAULTS.values(), *SLURM_FAULTS.values(), *REPAIR_FAULTS.values())
+        for fault in (*FAULTS.values(), *MACHINE_FAULTS.values(), *SLURM_FAULTS.values(), *OPTIONAL_FAULTS.values())
     } == set(LAYERS)
     plays = re.findall(r"layers/(\w+)", (ROOT / "site.yml").read_text())
     assert [name for name in plays if name != "users"] == [name for name in LAYERS if name != "bmc"]

@@ -35,7 +35,7 @@ def available() -> dict[str, Fault]:
     """The faults of the site that the lab holds."""
     if home.has_machines():
         return MACHINE_FAULTS
-    return FAULTS | REPAIR_FAULTS | (SLURM_FAULTS if home.plan().cluster.slurm else {})
+    return FAULTS | OPTIONAL_FAULTS | (SLURM_FAULTS if home.plan().cluster.slurm else {})
 
 
 FAULTS = {
@@ -80,7 +80,7 @@ FAULTS = {
     **bmc_faults.FAULTS,
     **kubernetes.FAULTS,
 }
-REPAIR_FAULTS = {
+OPTIONAL_FAULTS = {
     "gpu-ecc-lasting": gpu_faults.LASTING,
     "repair-stopped": Fault(
         *("repair", "mgmt01", "repair.down"),
@@ -88,8 +88,14 @@ REPAIR_FAULTS = {
         script("systemctl start rackwright-repair"),
         victims=lambda: [host.name for host in home.plan().in_service() if host.role == "management"],
     ),
+    "cache-stopped": Fault(
+        *("blob_cache", "gpu01", "cache.down"),
+        script("systemctl stop rackwright-blob-cache"),
+        script("systemctl start rackwright-blob-cache"),
+        victims=lambda: [host.name for host in home.plan().in_service()],
+    ),
 }
-"""For a copy of the lab's site that has the layer repair."""
+"""For a copy of the lab's site that has the layer repair, or a cache."""
 MACHINE_FAULTS = {
     **machine_faults.FAULTS,
     **{name: replace(FAULTS[name], victim="compute01") for name in _ON_MACHINES_TOO},

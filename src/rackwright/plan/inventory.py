@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rackwright.plan import (
+    blob_cache,
     door,
     fabric_variables,
     gpu_variables,
@@ -61,6 +62,7 @@ def make_inventory(plan: Plan) -> Inventory:
     if "role_management" in groups:
         shared["role_management"] = shared.get("role_management", {}) | _backup_variables(plan)
     shared["layer_roce"] = roce.group_variables(plan.cluster)
+    shared["layer_blob_cache"] = blob_cache.layer_variables(plan)
     shared["layer_door"] = door.variables(plan)
     shared["layer_monitoring"] = monitoring.layer_variables(plan)
     shared["layer_repair"] = repair.layer_variables(plan)
@@ -94,6 +96,8 @@ def make_inventory(plan: Plan) -> Inventory:
         }
         for host in plan.hosts.values()
     }
+    for name, variables in blob_cache.hosts_variables(plan).items():
+        own[name] |= variables
     own |= {name: fabric_variables.switch_variables(plan, name) for name in groups["layer_switches"]}
     foreman = provision_variables.server_variables(plan)
     groups["role_foreman"] = list(foreman)

@@ -84,6 +84,10 @@ class Layers(Section):
     )
     ca: Annotated[Mode, Hosts()] = "managed"
     minio: Annotated[Mode, Hosts(lambda plan, host: plan.serves_s3(host))] = "managed"
+    blob_cache: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.storage.s3 and plan.cluster.storage.s3.cache)] = (
+        "managed"
+    )
+    """The racks' caches, for a site that has storage.s3.cache."""
     mounts: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.storage.mounts)] = "managed"
     """The file systems under storage.mounts."""
     storage: Annotated[Mode, Hosts(lambda plan, _: plan.cluster.storage.shared)] = "external"

@@ -19,6 +19,7 @@ from rackwright.site.monitoring import Monitoring
 from rackwright.site.mounts import Mount
 from rackwright.site.networks import Network, NetworkName
 from rackwright.site.provisioning import Bmcs, Foreman
+from rackwright.site.ranges import expand
 from rackwright.site.repair import Repair
 from rackwright.site.roce import Roce
 from rackwright.site.scale import Ingest, Scale
@@ -125,6 +126,19 @@ class Build(Section):
     sha256: Sha256
 
 
+class BlobCache(Section):
+    """Caches for lazy readers of volumes. Each serves the nodes of its own rack."""
+
+    nodes: Annotated[OneOrMore[f.NodeNames], Field(min_length=1)]
+    size_gib: Annotated[int, Field(ge=1, le=50_000)] = 200
+    """On each node."""
+    folder: f.Folder = "/var/cache/rackwright-blobs"
+    """On a local disk. Only root may be able to write to it, and to the folders above it."""
+
+    def names(self) -> set[str]:
+        return {name for entry in self.nodes for name in expand(entry)}
+
+
 class S3(Section):
     nodes: f.NodeRange | None = None
     """The MinIO servers. The set cannot change once it holds data."""
@@ -135,6 +149,7 @@ class S3(Section):
     """A maintained MinIO server, in place of the pinned one."""
     buckets: dict[f.BucketName, Bucket] = {}
     """Beside these, each team has the bucket team-NAME."""
+    cache: BlobCache | None = None
 
 
 class Storage(Section):

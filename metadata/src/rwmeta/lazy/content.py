@@ -5,7 +5,8 @@ block. With that index in the cache, a block can be fetched and checked alone.
 """
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from blake3 import blake3
@@ -16,11 +17,13 @@ from rwmeta.client import blobs
 from rwmeta.client.download import Reader
 from rwmeta.errors import Damaged
 from rwmeta.lazy.blocks import SMALLEST_BYTES, Blocks
+from rwmeta.lazy.rack import RackCaches
 
 BLOCK_BYTES = 4 << 20
 MEMORY_BYTES = 64 << 20
 _DIGEST_BYTES = 32
 _INDEX = -1  # In the place of a block's number.
+Fetch = Callable[[range, api.StoredFile], bytes]
 
 
 def _in_blocks(data: Iterable[bytes]) -> Iterator[bytes]:
@@ -34,13 +37,17 @@ def _in_blocks(data: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(waiting)
 
 
+def _range(file: api.StoredFile, number: int) -> range:
+    return range(number * BLOCK_BYTES, min((number + 1) * BLOCK_BYTES, file.size))
+
+
 def _checksum(file: api.StoredFile, index: bytes) -> bytes:
     return blake3(f"{file.digest} {BLOCK_BYTES} ".encode() + index).digest()
 
 
 class Content:
     def __init__(self, reader: Reader, blocks: Blocks) -> None:
-        self._reader, self._blocks = reader, blocks
+        self._reader, self._blocks, self._rack = reader, blocks, RackCaches(reader.connection)
         memory = LRUCache[tuple[str, int], bytes](MEMORY_BYTES, lambda data: max(len(data), SMALLEST_BYTES))
         # With the condition, threads that want one block wait for the first of them.
         remembering = cached(memory, lambda file, number: (file.digest, number), condition=threading.Condition())
@@ -61,28 +68,47 @@ class Content:
         with self._reader.reporting(file):
             return self._index(file) if number == _INDEX else self._block(file, number, wanted)
 
+    def _by_rack(self, file: api.StoredFile, work: Callable[[Fetch], bytes]) -> bytes | None:
+        """A cache that gives damaged bytes is told to fetch them anew. Only the store itself can prove them damaged."""
+        for anew in (False, True) if self._rack.serve(file) else ():
+            with suppress(Damaged):
+                return work(partial(self._rack.read_part, anew))
+        return None
+
+    def _part(self, file: api.StoredFile, number: int, fetch: Fetch) -> bytes:
+        return self._reader.with_a_fresh_url(partial(fetch, _range(file, number)), file)
+
     def _block(self, file: api.StoredFile, number: int, wanted: bytes) -> bytes:
+        def checked(fetch: Fetch) -> bytes:
+            if blake3(data := self._part(file, number, fetch)).digest() != wanted:
+                raise Damaged(f"the stored bytes of {file.path!r} are damaged")
+            return data
+
         name = f"{file.digest}.{number}"
         if (data := self._blocks.get(name)) is None or blake3(data).digest() != wanted:
-            part = range(number * BLOCK_BYTES, min((number + 1) * BLOCK_BYTES, file.size))
-            data = self._reader.with_a_fresh_url(partial(blobs.read_part, self._reader.connection, part), file)
-            if blake3(data).digest() != wanted:
-                raise Damaged(f"the stored bytes of {file.path!r} are damaged")
+            data = self._by_rack(file, checked) or checked(partial(blobs.read_part, self._reader.connection))
             self._blocks.put(name, data)
         return data
 
     def _index(self, file: api.StoredFile) -> bytes:
+        def block_by_block(fetch: Fetch) -> bytes:
+            parts = (self._part(file, number, fetch) for number in range(-(-file.size // BLOCK_BYTES)))
+            return self._read_through(file, blobs.checked(parts, file, Damaged()))
+
+        def at_once(fresh: api.StoredFile) -> bytes:
+            return self._read_through(file, blobs.read(self._reader.connection, fresh))
+
         name = f"{file.digest}.index"
         kept = self._blocks.get(name) or b""
         if kept[:_DIGEST_BYTES] == _checksum(file, index := kept[_DIGEST_BYTES:]):
             return index
-        index = self._reader.with_a_fresh_url(self._read_through, file)
+        index = self._by_rack(file, block_by_block) or self._reader.with_a_fresh_url(at_once, file)
         self._blocks.put(name, _checksum(file, index) + index)
         return index
 
-    def _read_through(self, file: api.StoredFile) -> bytes:
+    def _read_through(self, file: api.StoredFile, data: Iterable[bytes]) -> bytes:
         digests = []
-        for number, block in enumerate(_in_blocks(blobs.read(self._reader.connection, file))):
+        for number, block in enumerate(_in_blocks(data)):
             digests.append(blake3(block).digest())
             if file.size <= self._blocks.size_bytes // 2:  # A larger one would only push its own blocks out.
                 self._blocks.put(f"{file.digest}.{number}", block)

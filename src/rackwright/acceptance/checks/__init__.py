@@ -3,6 +3,7 @@
 from rackwright.acceptance.checks import (
     bandwidth,
     base,
+    blob_cache,
     bmc,
     bmc_events,
     burn_in,
@@ -73,6 +74,7 @@ CHECKS: dict[str, Check] = {
         mounts,
         storage,
         s3,
+        blob_cache,
         kubernetes,
         slurm,
         recovery,

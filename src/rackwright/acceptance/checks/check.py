@@ -140,7 +140,8 @@ def was_collected(evidence: Evidence, step: str) -> bool:
 def has_step(plan: Plan, step: str) -> bool:
     """Whether the site has what a step looks at."""
     has_kubernetes = plan.cluster.kubernetes and plan.mode("kubernetes") != "off"
-    return bool({"kubernetes": has_kubernetes, "pod-traffic": plan.deploys, "roce": plan.cluster.roce}.get(step, True))
+    needs = {"kubernetes": has_kubernetes, "pod-traffic": plan.deploys, "roce": plan.cluster.roce}
+    return bool((needs | {"blob-cache": plan.cluster.storage.s3 and plan.cluster.storage.s3.cache}).get(step, True))
 
 
 def was_lost(evidence: Evidence, device: str) -> bool:

@@ -18,6 +18,7 @@ from rackwright.acceptance.checks.signs import AFTER as SIGNS_AFTER
 from rackwright.acceptance.checks.signs import BEFORE as SIGNS
 from rackwright.acceptance.collect import (
     bandwidth,
+    blob_cache,
     bmcs,
     burn_in,
     fabric,
@@ -78,6 +79,7 @@ STEPS: dict[str, Callable[[Collector], dict[str, Any]]] = {
     "s3-round-trip": s3.round_trip,
     "s3-wrong-secret": s3.wrong_secret,
     "s3-isolation": s3.isolation,
+    "blob-cache": blob_cache.collect,
     "s3-throughput": s3.throughput,
     "kubernetes": kubernetes.nodes,
     "pod-traffic": kubernetes.traffic,

@@ -22,7 +22,7 @@ from rackwright.state.secrets import MissingSecretError, with_access_key
 CLIENTS = 4
 STREAMS = 4
 REGION = "us-east-1"
-_OPERATIONS = {"PUT": "put_object", "GET": "get_object", "DELETE": "delete_object"}
+OPERATIONS = {"PUT": "put_object", "GET": "get_object", "DELETE": "delete_object"}
 
 
 def _service(collector: Collector) -> S3Service:
@@ -36,7 +36,7 @@ def _credentials(collector: Collector, access_key: str) -> tuple[str, str]:
     return given, key
 
 
-def _signer(collector: Collector, access_key: str, endpoint: str) -> Callable[..., str]:
+def signer(collector: Collector, access_key: str, endpoint: str) -> Callable[..., str]:
     client = boto3.session.Session(*_credentials(collector, access_key), region_name=REGION).client(
         "s3", endpoint_url=endpoint, config=Config(signature_version="s3v4", s3={"addressing_style": "path"})
     )
@@ -62,10 +62,10 @@ def _endpoints(collector: Collector) -> list[str]:
 
 
 def round_trip(collector: Collector) -> dict[str, Any]:
-    sign = _signer(collector, VALIDATION, _service(collector).endpoint)
+    sign = signer(collector, VALIDATION, _service(collector).endpoint)
 
     def probe(host: str) -> dict[str, Any]:
-        urls = {method: sign(call, Bucket=VALIDATION, Key=f"{host}/round-trip") for method, call in _OPERATIONS.items()}
+        urls = {method: sign(call, Bucket=VALIDATION, Key=f"{host}/round-trip") for method, call in OPERATIONS.items()}
         return collector.obstacle(host) or collector.remote.probe(host, "s3", 120, step="round_trip", urls=urls)
 
     return {f"s3-round-trip/{host}": entry for host, entry in in_parallel(probe, collector.facts).items()}
@@ -76,15 +76,13 @@ def throughput(collector: Collector) -> dict[str, Any]:
     if not clients:
         return {"s3-throughput": {"error": "every node is left alone", "left_alone": True}}
     # Clients take the first address of the service's name, so the streams are spread by hand.
-    signers = [_signer(collector, VALIDATION, endpoint) for endpoint in _endpoints(collector)]
+    signers = [signer(collector, VALIDATION, endpoint) for endpoint in _endpoints(collector)]
     seconds = collector.plan.cluster.validation.seconds
 
     def urls(host: str, method: str) -> list[str]:
         first = clients.index(host) * STREAMS
         return [
-            signers[(first + stream) % len(signers)](
-                _OPERATIONS[method], Bucket=VALIDATION, Key=f"{host}/load-{stream}"
-            )
+            signers[(first + stream) % len(signers)](OPERATIONS[method], Bucket=VALIDATION, Key=f"{host}/load-{stream}")
             for stream in range(STREAMS)
         ]
 
@@ -138,7 +136,7 @@ def wrong_secret(collector: Collector) -> dict[str, Any]:
         }
         for endpoint in endpoints
     }
-    delete = _signer(collector, VALIDATION, endpoints[0])("delete_object", Bucket=VALIDATION, Key=key)
+    delete = signer(collector, VALIDATION, endpoints[0])("delete_object", Bucket=VALIDATION, Key=key)
     for host in _clients(collector)[:CLIENTS]:  # One node's own trouble says nothing of the service.
         entry = collector.remote.probe(host, "s3", 300, step="uploads", uploads=uploads, delete=delete)
         statuses = [status for answers in entry.get("endpoints", {}).values() for status in answers.values()]
@@ -154,7 +152,7 @@ def isolation(collector: Collector) -> dict[str, Any]:
         if user.access_key == VALIDATION:
             continue
         try:
-            sign = _signer(collector, user.access_key, service.endpoint)
+            sign = signer(collector, user.access_key, service.endpoint)
         except MissingSecretError as error:
             found[f"s3-isolation/{user.access_key}"] = {"no_key": str(error)}
             continue

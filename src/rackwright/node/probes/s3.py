@@ -11,7 +11,7 @@ OBJECT_BYTES = 8 * 2**20
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def _request(method: str, url: str, body: bytes | None = None, signed: dict[str, str] | None = None) -> bytes:
+def request(method: str, url: str, body: bytes | None = None, signed: dict[str, str] | None = None) -> bytes:
     headers = {"Content-Type": "application/octet-stream", **(signed or {})} if body else {}
     with _OPENER.open(urllib.request.Request(url, body, headers, method=method), timeout=30) as reply:
         return bytes(reply.read())
@@ -20,11 +20,11 @@ def _request(method: str, url: str, body: bytes | None = None, signed: dict[str,
 def _round_trip(urls: dict[str, str]) -> dict[str, Any]:
     body, method = os.urandom(2**20), "PUT"
     try:
-        _request(method, urls[method], body)
+        request(method, urls[method], body)
         method = "GET"
-        same = _request(method, urls[method]) == body
+        same = request(method, urls[method]) == body
         method = "DELETE"
-        _request(method, urls[method])
+        request(method, urls[method])
     except OSError as error:
         return {"failure": f"{method} failed: {error}"}
     return {"failure": None if same else "the object came back changed"}
@@ -38,7 +38,7 @@ def _load(method: str, urls: list[str], seconds: int, start_at: float) -> dict[s
     def stream(url: str) -> int:
         moved = 0
         while not moved or time.time() < started + seconds:
-            moved += len(_request(method, url, body)) + len(body or b"")
+            moved += len(request(method, url, body)) + len(body or b"")
         return moved
 
     with ThreadPoolExecutor(len(urls)) as pool:
@@ -48,7 +48,7 @@ def _load(method: str, urls: list[str], seconds: int, start_at: float) -> dict[s
 
 def _status(method: str, url: str, body: str = "", headers: dict[str, str] | None = None) -> int | str:
     try:
-        _request(method, url, body.encode() or None, headers)
+        request(method, url, body.encode() or None, headers)
     except urllib.error.HTTPError as error:
         return error.code
     except OSError as error:

@@ -13,7 +13,7 @@ from rackwright.plan import Plan, repair
 from rackwright.site import Site, load_site
 
 FOLDER = Path(repair.FOLDER)
-_NEED_SECRETS = ("ca", "minio", "switches", "door")
+_NEED_SECRETS = ("ca", "minio", "blob_cache", "switches", "door")
 
 
 @cache

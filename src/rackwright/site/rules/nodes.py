@@ -74,7 +74,7 @@ def names(subject: Subject) -> Iterator[Problem]:
 def control_planes(subject: Subject) -> Iterator[Problem]:
     members = [node for node in subject.nodes if node.role == "management" and node.state in ("active", "maintenance")]
     cluster = subject.cluster
-    idle = {"backups", "login"}  # These only serve what other layers build.
+    idle = {"backups", "login", "blob_cache"}  # These only serve what other layers build.
     sections = {"roce": cluster.roce, "slurm": cluster.slurm, "mounts": cluster.storage.mounts}
     idle.update(layer for layer, section in sections.items() if not section)
     builds = "managed" in subject.cluster.layers.model_dump(exclude=idle).values()

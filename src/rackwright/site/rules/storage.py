@@ -1,4 +1,4 @@
-"""Rules about Storage Scale and ingest."""
+"""Rules about Storage Scale, ingest and the racks' caches."""
 
 import re
 from collections.abc import Iterator
@@ -144,4 +144,26 @@ def ingest(subject: Subject) -> Iterator[Problem]:
             yield subject.problem(place, message, f"Use a folder in it, such as {folder}/incoming.")
 
 
-RULES = (layer, clients, layout, ingest)
+def caches(subject: Subject) -> Iterator[Problem]:
+    cluster, storage, place = subject.cluster, subject.cluster.storage, ("storage", "s3", "cache")
+    if not (storage.s3 and storage.s3.cache and cluster.layers.blob_cache != "off" and subject.all_groups_valid()):
+        return
+    for layer in (layer for layer in ("ca", "minio") if getattr(cluster.layers, layer) == "off"):
+        yield subject.problem(place, f"a cache needs the layer {layer}", "Set that to managed or external.")
+    servers = {node.name: node for node in subject.nodes if not node.hardware.appliance}
+    named = sorted(storage.s3.cache.names())
+    if absent := [name for name in named if name not in servers]:
+        remedy = suggest(absent[0], servers, "Name nodes of a group.")
+        yield subject.problem((*place, "nodes"), f"there is no server {absent[0]}", remedy)
+    elif off := [n for n in named if servers[n].state == "active" and storage.s3.network not in servers[n].addresses]:
+        message = f"{off[0]} has no address on S3's network '{storage.s3.network}'"
+        yield subject.problem((*place, "nodes"), message, "Name a node that has one.")
+    folder, shared = PurePosixPath(storage.s3.cache.folder), [storage.shared.mount] if storage.shared else []
+    for other in (storage.scratch_mount, "/tmp", "/var/tmp", "/dev/shm", "/home", *storage.mounts, *shared):
+        if folder.is_relative_to(other):
+            message = f"users can write to {other}, and so could take the cache's place and read all teams' blobs"
+            yield subject.problem((*place, "folder"), message, "Name a folder that is root's alone, on a local disk.")
+            break
+
+
+RULES = (layer, clients, layout, ingest, caches)
