@@ -52,6 +52,7 @@ def test_a_log_as_a_spreadsheet_saves_it_gives_the_same_bytes():
         (b"1.000,1,a,", "time: '1.000' is not a whole number"),
         (b"9223372036854775808,1,a,", "of 64 bits"),
         (b"1,fast,a,", "speed: 'fast' is not a number"),
+        (b"1,1e999,a,", "that a float can hold"),
         (b'1,"1,500",a,', "thousands separator"),
         (b"1,1,caf\xe9,", "is not UTF-8"),
         (b"1,1,a,b.jpg", "image: there is no file"),
@@ -120,4 +121,23 @@ def test_a_file_goes_to_one_split_only(rwmeta, cell, cause):
     frames = "latitude,longitude,image\n" + "".join(f"{n},{n},{cell}\n" for n in range(40))
     folder({"d/frames.csv": frames, "d/a.jpg": "a"}, "in")
     status, _, said = rwmeta(SPLIT, "--skip-missing")
+    assert (status, cause in said) == (2, True), said
+
+
+@pytest.mark.parametrize(
+    ("row", "more", "cause"),
+    [
+        (b"1,link.jpg,", "", "link.jpg belongs to a row of train"),
+        (b"1,,a.jpg", "--file=mask", "a.jpg belongs to a row of train"),
+        (b"1,caf\xe9.jpg,", "--skip-missing", "is not UTF-8"),
+        (b"1,away/../a.jpg,", "", "goes up from a linked folder"),
+        (b"1,,", "--match=nope", "no table that fits 'nope'"),
+        (b"1,,", "--file=depth", "The nearest lacks depth"),
+    ],
+)
+def test_a_split_refuses_what_would_leak_or_lose_a_row(rwmeta, row, more, cause):
+    folder({"d/frames.csv": b"g,image,mask\n0,a.jpg,\n" + row, "d/a.jpg": "a"}, "in")
+    Path("in/d/link.jpg").symlink_to("a.jpg")
+    Path("in/d/away").symlink_to(folder({}))
+    status, _, said = rwmeta(f"{SPLIT} --group-by g --gap-metres 0 {more}")
     assert (status, cause in said) == (2, True), said

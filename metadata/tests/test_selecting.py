@@ -79,3 +79,11 @@ def test_the_token_goes_only_to_the_sites_proxy(monkeypatch):
     monkeypatch.setenv("INFERENCE_URL", "https://proxy")
     assert steps._server(SimpleNamespace(url="http://other", release=None)) == ("http://other", "")
     assert steps._server(SimpleNamespace(url=None, release="team/m")) == ("https://proxy/team/m", "secret")
+
+
+def test_long_whole_numbers_are_compared_exactly_and_every_table_counts(laptop, rwmeta):
+    laptop.red.create("v", folder(dict.fromkeys("abc", "x")))
+    folder({"1.csv": "path,t\na,1700000000000000001\nb,1700000000000000002\n"}, ".")
+    folder({"2.csv": "path,t\nc,1700000000000000003\n"}, ".")
+    assert rwmeta("volumes get --name v --to out --table 1.csv --table 2.csv --where t>1700000000000000001")[0] == 0
+    assert sorted(contents("out")) == ["b", "c"]

@@ -90,3 +90,12 @@ def test_unfinished_files_are_left_out_and_damaged_ones_are_named():
         Shards(root, None, 2, 1)
     with pytest.raises(Invalid, match="no Parquet file with a row"):
         Shards(Path(dataset(0)), None, 2, 1)
+
+
+def test_links_give_no_row_twice_and_a_delta_table_is_refused():
+    (root := folder({})).joinpath("d").symlink_to(dataset(3))
+    (root / "latest").symlink_to("d")
+    (root / "d/up").symlink_to(root)
+    assert Shards(root, None, 2, 1).rows == 3
+    with pytest.raises(Invalid, match="Delta table"):
+        Shards(folder({"_delta_log/0.json": ""}, root), None, 2, 1)

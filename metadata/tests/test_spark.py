@@ -180,7 +180,7 @@ if __name__ == "__main__":
         epochs.append([])
         for batch in loader:
             dist.all_reduce(torch.zeros(1))  # As for gradients: it fails if the other rank has no such step.
-            assert batch["image"] == [b"%d" % n for n in batch["n"]]
+            assert batch["image"] == [b"%d" % n for n in batch["n"]] and batch["time"].equal(batch["n"])
             epochs[-1].append(batch["n"].tolist())
         assert len(epochs[-1]) == len(loader)
     print(json.dumps([sum(epoch, []) for epoch in epochs]))
@@ -190,6 +190,7 @@ if __name__ == "__main__":
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_two_ranks_with_workers_see_each_row_once_in_each_epoch(start):
     table = pa.table({"n": range(41), "image": [b"%d" % n for n in range(41)]})
+    table = table.append_column("time", table["n"].cast(pa.timestamp("ns")))
     pq.write_table(table, folder({}, "data") / "a.parquet", row_group_size=6)
     command = ["python", folder({"rank.py": RANK}) / "rank.py", Path("meeting").absolute().as_uri()]
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": "/tmp"}  # A socket's path must be short.

@@ -16,6 +16,8 @@ with needs_extra("parquet", "the loader"):
 
 
 def _values(name: str, column: Any) -> Any:
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":  # Python's datetime cannot hold them.
+        column = column.cast(pa.int64())
     is_whole = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     if is_whole and column.null_count:
         raise Invalid(f"the column {name} has an empty cell, which no tensor of its type can hold")
@@ -25,7 +27,10 @@ def _values(name: str, column: Any) -> Any:
 def _rank_of_this_process() -> tuple[int, int]:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    return int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+    ranks = int(os.environ.get("WORLD_SIZE", "1"))
+    if not 0 <= (rank := int(os.environ.get("RANK", "0" if ranks == 1 else "-1"))) < ranks:
+        raise Invalid(f"WORLD_SIZE is {ranks}, so RANK must be set, from 0 to {ranks - 1}")
+    return rank, ranks
 
 
 class Batches(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -45,8 +50,13 @@ class Batches(torch.utils.data.IterableDataset):  # type: ignore[misc]
     ) -> None:
         if not (rank is None and ranks is None) and (rank is None or ranks is None or not 0 <= rank < ranks):
             raise Invalid("give both rank and ranks, with rank from 0 to ranks - 1")
-        if not 0 <= seed < 2**32 or isinstance(columns, str) or not 0 < buffer_bytes <= 1 << 30:
-            raise Invalid("seed must be from 0 to 2**32 - 1, columns a list, and buffer_bytes at most 1 GiB")
+        if (
+            not (isinstance(seed, int) and 0 <= seed < 2**32)
+            or isinstance(columns, str)
+            or columns == []
+            or not 0 < buffer_bytes <= 1 << 30
+        ):
+            raise Invalid("seed must be from 0 to 2**32 - 1, columns a list of names, and buffer_bytes at most 1 GiB")
         self._shards = Shards(Path(source).absolute(), columns, batch_size, buffer_bytes)
         self._seed = seed if shuffle else None
         self._rank = None if rank is None or ranks is None else (rank, ranks)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rwmeta.errors import Damaged, Invalid
+from rwmeta.steps.table import visible
 
 
 class _Group(NamedTuple):
@@ -23,14 +24,16 @@ class _Group(NamedTuple):
     rows: int
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Spark keeps its unfinished files in _temporary."""
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and path.name != "_temporary":
-            if path.is_dir():
-                yield from _files(path)
-            elif path.suffix.lower() in (".parquet", ".parq", ".pq"):
-                yield path
+def _files(source: Path) -> Iterator[Path]:
+    if not source.exists():
+        raise Invalid(f"{source} does not exist")
+    for file in visible(source, {source.resolve()}) if source.is_dir() else [source]:
+        folders = file.relative_to(source).parts
+        if "_delta_log" in folders:
+            raise Invalid(f"{source} holds a Delta table, whose files have deleted rows too: write it as plain Parquet")
+        # Spark keeps its unfinished files in _temporary.
+        if file == source or ("_temporary" not in folders and file.suffix.lower() in (".parquet", ".parq", ".pq")):
+            yield file
 
 
 def _cut(start: int, stop: int, parts: int) -> list[int]:
@@ -48,12 +51,12 @@ class Place:
 
 class Shards:
     def __init__(self, source: Path, columns: Sequence[str] | None, batch_size: int, buffer_bytes: int) -> None:
-        if batch_size < 1:
-            raise Invalid("batch_size must be 1 or more")
+        if not isinstance(batch_size, int) or batch_size < 1:
+            raise Invalid("batch_size must be a whole number above 0")
         self._batch_size, self._buffer_bytes = batch_size, buffer_bytes
         self._groups: list[_Group] = []
         self._types: dict[str, Any] = {}
-        for file in _files(source) if source.is_dir() else [source]:
+        for file in _files(source):
             try:
                 footer = pq.read_metadata(file)
             except pa.ArrowInvalid as error:

@@ -16,7 +16,7 @@ _MANY = {"action": "append", "default": []}
 PART = (
     option("--path", "a file or a folder of the version; may be repeated", dest="paths", metavar="PATH", **_MANY),
     option("--match", "files by a pattern in quotes, such as '*/front/*.jpg'; may be repeated", **_MANY),
-    option("--table", "a CSV file, or a folder of them, with a path in each row", type=Path),
+    option("--table", "a CSV file, or a folder of them, with a path in each row; may be repeated", type=Path, **_MANY),
     option("--column", "the table's column of paths; default: path"),
     option("--where", "only the table's rows for which this holds, such as 'night > 0.8'; may be repeated", **_MANY),
 )
@@ -58,9 +58,10 @@ def chosen_paths(run: Run, version: Version) -> Iterator[list[str]]:
     if not is_chosen(run):
         raise Invalid("name some files with --path, --match or --table")
     is_there = partial(has_path, run.client._connection, version)
-    places = dict(_rows(run.table, run.column or "path", run.where, is_there)) if run.table else {}
+    places = dict(row for table in run.table for row in _rows(table, run.column or "path", run.where, is_there))
     if run.table and not places:
-        raise Invalid(f"{run.table} has no row {'for which --where holds' if run.where else 'below its header'}")
+        named = ", ".join(map(str, run.table))
+        raise Invalid(f"{named} has no row {'for which --where holds' if run.where else 'below its header'}")
     try:
         yield [*run.paths, *places]
     except NoSuchPath as error:

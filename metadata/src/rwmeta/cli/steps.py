@@ -14,7 +14,8 @@ from rwmeta.steps.drift import drift
 from rwmeta.steps.split import PERCENT, SET_ASIDE, SKIPPED, Rule, split
 
 group = Group("steps", "Split a dataset, compare its labels, score it with a model, or turn it into Parquet.")
-TABLES = option("--match", "only the tables whose path fits this pattern; may be repeated", action="append", default=[])
+_MANY = {"action": "append", "default": []}
+TABLES = option("--match", "only the tables whose path fits this pattern; may be repeated", **_MANY)
 
 
 def report(metrics: Mapping[str, float]) -> None:
@@ -38,7 +39,7 @@ def _share(text: str) -> Fraction:
     option("--salt", "any text, for another draw", default=""),
     option("--group-by", "a column, or `file`: each of its values goes to one split, in place of each cell"),
     option("--gap-metres", "the least distance between rows of two splits; default: 100", type=float, default=100),
-    option("--file", "a column that names files: each is linked into its row's split", metavar="COLUMN"),
+    option("--file", "a column that names files: each is linked into its row's split; may be repeated", **_MANY),
     option("--skip-missing", "with --file: leave out the rows whose file is not there", action="store_true"),
     TABLES,
 )

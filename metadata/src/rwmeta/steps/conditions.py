@@ -1,9 +1,9 @@
 """A condition on a table's row, such as `night > 0.8` or `label = bus`."""
 
-import math
 import operator
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 from rwmeta.errors import Invalid
 from rwmeta.steps import cells
@@ -13,9 +13,9 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _FORM = re.compile(r"\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|!=|==|=|<|>)\s*([^<>=!\s].*?)\s*")
 
 
-def _number(text: str) -> float | None:
+def _number(text: str) -> Decimal | None:
     found = cells.number(text)
-    return None if found is None or math.isnan(found) else found
+    return None if found is None or found.is_nan() else found
 
 
 @dataclass(frozen=True)

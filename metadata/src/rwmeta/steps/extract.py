@@ -1,6 +1,7 @@
 """Turns logs into Parquet on Spark. A file's bytes follow from its log alone, whichever executor writes it."""
 
 import filecmp
+import math
 import os
 import re
 import shutil
@@ -17,7 +18,7 @@ import pyarrow.parquet as pq
 from rwmeta import spark
 from rwmeta.client import blobs
 from rwmeta.errors import Invalid, RwmetaError
-from rwmeta.steps.cells import named_file, number
+from rwmeta.steps.cells import named_file, number, text
 from rwmeta.steps.split import EXCLUDED
 from rwmeta.steps.table import Note, plain, rows, tables, uncompressed
 
@@ -45,17 +46,15 @@ class Part(NamedTuple):
     groups: list[list[list[object]]]  # Each has rows, in which a Path stands for a file's bytes.
 
 
-def _text(cell: str) -> str:
-    try:
-        cell.encode()
-    except UnicodeEncodeError:
-        raise Invalid(f"{cell[:50]!r} is not UTF-8, as text in Parquet must be") from None
-    return cell
+def _float(cell: str) -> float:
+    if (exact := number(cell)) is None or (exact.is_finite() and math.isinf(exact)):
+        raise Invalid(f"{cell[:50]!r} is not a number that a float can hold")
+    return float(exact)
 
 
 def _integer(cell: str) -> int:
     """Exactly, since a time in nanoseconds has more digits than a float keeps. 1.000 may be a thousand."""
-    if not (found := re.fullmatch(r"([+-]?\d{1,40})([.,]0{0,2})?", cell)) or abs(int(found[1])) >= 2**63:
+    if not (found := re.fullmatch(r"([+-]?\d{1,40})([.,]0{0,2})?", cell)) or not -(2**63) <= int(found[1]) < 2**63:
         raise Invalid(f"{cell[:50]!r} is not a whole number of 64 bits")
     return int(found[1])
 
@@ -74,22 +73,20 @@ class _Extraction:
     def _values(self, log: Path, kind: Kind, cell: str) -> tuple[list[object], int]:
         """A cell's values, and about how many bytes they take."""
         if kind == "text":
-            return [_text(cell)], len(cell)
+            return [text(cell)], len(cell)
         if not cell:
             return [None] * (2 if kind == "file" else 1), 8
         if kind == "file":
-            name = named_file(log, cell)
+            name = named_file(self.source, log, cell)
             if not (file := self.source / name).is_file():
                 raise Invalid(f"there is no file {file}")
             if (size := file.stat().st_size) > FILE_BYTES:
                 raise Invalid(f"{file} is larger than {FILE_BYTES >> 20} MiB")
-            return [_text(str(name)), file], size
-        if (value := _integer(cell) if kind == "integer" else number(cell)) is None:
-            raise Invalid(f"{cell[:50]!r} is not a number")
-        return [value], 8
+            return [text(str(name)), file], size
+        return [_integer(cell) if kind == "integer" else _float(cell)], 8
 
     def _rows(self, log: Path) -> Iterator[tuple[list[object], int]]:
-        name = _text(str(uncompressed(log)))
+        name = text(str(uncompressed(log)))
         for count, row in enumerate(rows(self.source / log, [column.name for column in self.columns])):
             values, size = [], 0
             for column, cell in zip(self.columns, row.wanted, strict=True):
@@ -177,7 +174,8 @@ def extract(
     job = _Extraction(top, output.absolute() / _DRAFTS, columns)
     if not columns or not all(plain(column.name) for column in columns):
         raise Invalid("name each column to keep, with --text, --number, --integer or --file")
-    if twice := [name for name, count in Counter(map(plain, job.schema.names)).items() if count > 1]:
+    counts = Counter(map(plain, job.schema.names))
+    if twice := [name for name in job.schema.names if counts[plain(name)] > 1]:
         raise Invalid(f"two columns would be named {twice[0]}")
     if source.is_dir() and output.resolve().is_relative_to(source.resolve()):
         raise Invalid(f"{output} lies in {source}: name a folder beside it")
@@ -190,7 +188,7 @@ def extract(
             return None
         has_files = any(column.kind == "file" for column in columns)
         names = [column.name for column in columns]
-        logs = tables(source.absolute(), names, (lambda _: None) if has_files else note, patterns)
+        logs = tables(source.absolute(), names, note, patterns, has_files)
         try:
             written = _on_spark(job, [log.relative_to(top) for log in logs], env)
             _publish(job.drafts / "whole", output, set(written))

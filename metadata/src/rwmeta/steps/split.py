@@ -52,7 +52,7 @@ class Rule:
     salt: str = ""
     group_by: str | None = None  # A column, `column:NAME`, or `file`.
     gap_metres: float = 100
-    file_column: str | None = None
+    file_columns: Sequence[str] = ()
     skip_missing: bool = False
 
     @property
@@ -68,20 +68,21 @@ class Rule:
     @property
     def columns(self) -> list[str]:
         position = self.position if self._needs_position else ()
-        return [*position, *filter(None, [self.file_column]), *self._group_column]
+        return [*position, *self.file_columns, *self._group_column]
 
-    def file_of(self, row: Row, top: Path, table: Path) -> Path | None:
-        """The file that a row names, from the input's top."""
-        if not (self.file_column and (cell := row.wanted[2 if self._needs_position else 0])):
-            return None
-        try:
-            if (top / (name := named_file(table, cell))).is_file():
-                return name
-            if self.skip_missing:
-                return None
-            raise Invalid(f"there is no file {top / name}. To leave such rows out, give --skip-missing")
-        except (Invalid, OSError) as error:
-            raise Invalid(f"{row.place}: {self.file_column}: {error}") from None
+    def files_of(self, row: Row, top: Path, table: Path) -> list[Path]:
+        """The files that a row names, from the input's top. With ``skip_missing``, none unless all are there."""
+        found = []
+        for column, cell in zip(self.file_columns, row.wanted[2 * self._needs_position :], strict=False):
+            try:
+                found += [named_file(top, table, cell)] if cell else []
+                if cell and not (top / found[-1]).is_file():
+                    if self.skip_missing:
+                        return []
+                    raise Invalid(f"there is no file {top / found[-1]}. To leave such rows out, give --skip-missing")
+            except (Invalid, OSError) as error:
+                raise Invalid(f"{row.place}: {column}: {error}") from None
+        return found
 
     def placed(self, file: Path, name: Path, note: Note = lambda _: None) -> Iterator[tuple[Row, str, Point | None]]:
         """Each row of a file with its split, and with its position if there is a gap to keep."""
@@ -124,20 +125,22 @@ def split(
     if output.resolve().is_relative_to(source.resolve()):
         raise Invalid(f"{output} lies in {source}, so the next split would read its rows twice")
     top = source if source.is_dir() else source.parent
-    found = tables(source, rule.columns, (lambda _: None) if rule.file_column else note, patterns)
+    found = tables(source, rule.columns, note, patterns, bool(rule.file_columns))
     files = {file: uncompressed(file.relative_to(top)) for file in found}
-    owners = dict.fromkeys(files.values(), "")  # The split of each file that a row names. A table has none.
+    # The split of each file that a row names, under any of its links. A table has none.
+    owners = {(top / name).resolve(): "" for name in files.values()}
     train, validation = Points(rule.gap_metres), Points(rule.gap_metres)
     kept_from = {"train": [], "validation": [train], "test": [train, validation]}
     for file, name in files.items():  # Nothing is written unless all is readable.
         for row, part, at in rule.placed(file, name, note):
             if at and part != "test":
                 (train if part == "train" else validation).add(at)
-            if (named := rule.file_of(row, top, name)) and owners.setdefault(named, part) != part:
-                cause = f"belongs to a row of {owners[named]} too: use --group-by" if owners[named] else "is a table"
-                raise Invalid(f"{row.place}: {named} {cause}")
+            for named in rule.files_of(row, top, name):
+                if (owner := owners.setdefault((top / named).resolve(), part)) != part:
+                    cause = f"belongs to a row of {owner} too: such rows must be in one group of --group-by"
+                    raise Invalid(f"{row.place}: {named} {cause if owner else 'is a table'}")
     if rule.skip_missing and not any(owners.values()):
-        raise Invalid(f"no row's {rule.file_column} names a file that is there, from its table's folder")
+        raise Invalid(f"no row's {rule.file_columns[0]} names a file that is there, from its table's folder")
     counts = dict.fromkeys((*PERCENT, SET_ASIDE, *[SKIPPED] * rule.skip_missing), 0)
     for part in PERCENT:
         (output / part).mkdir(parents=True)
@@ -145,13 +148,14 @@ def split(
         with ExitStack() as opened:
             writers = {}
             for row, drawn, at in rule.placed(file, name):
-                if not (named := rule.file_of(row, top, name)) and rule.skip_missing:
+                if not (its_files := rule.files_of(row, top, name)) and rule.skip_missing:
                     counts[SKIPPED] += 1
                     continue
                 part = SET_ASIDE if at and any(points.has_near(at) for points in kept_from[drawn]) else drawn
-                if named and part != SET_ASIDE and not (link := output / part / named).exists():
-                    link.parent.mkdir(parents=True, exist_ok=True)
-                    link.symlink_to((top / named).absolute())
+                for named in its_files if part != SET_ASIDE else ():
+                    if not (link := output / part / named).exists():
+                        link.parent.mkdir(parents=True, exist_ok=True)
+                        link.symlink_to((top / named).absolute())
                 if part not in writers:
                     (target := _target(output, part, name)).parent.mkdir(parents=True, exist_ok=True)
                     out = opened.enter_context(target.open("w", encoding="utf-8", errors=AS_THEY_ARE, newline=""))

@@ -55,12 +55,12 @@ def _opened(file: Path) -> Iterator[IO[str]]:
         raise Invalid(f"{file} cannot be read: {error}") from None
 
 
-def _visible(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def visible(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Each file once, however many links lead to it."""
     for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
         if not path.name.startswith((".", "~$")) and path.resolve() not in seen:
             seen.add(path.resolve())
-            yield from _visible(path, seen) if path.is_dir() else [path]
+            yield from visible(path, seen) if path.is_dir() else [path]
 
 
 def _has_header(file: Path, columns: Sequence[str]) -> bool:
@@ -76,13 +76,18 @@ def fits(path: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch.fnmatchcase(path, pattern.removeprefix("./")) for pattern in patterns or ["*"])
 
 
-def tables(place: Path, columns: Sequence[str], note: Note, patterns: Sequence[str] = ()) -> list[Path]:
-    """The file itself, or the tables under a folder. Excel saves its Unicode Text as .txt."""
+def tables(
+    place: Path, columns: Sequence[str], note: Note, patterns: Sequence[str] = (), has_files: bool = False
+) -> list[Path]:
+    """The file itself, or the tables under a folder. Excel saves its Unicode Text as .txt.
+
+    With ``has_files``, rows name the other files, so only those that may be tables are noted as left out.
+    """
     if not place.exists():
         raise Invalid(f"{place} does not exist")
     found: dict[Path, Path] = {}
     others = []
-    for file in _visible(place, {place.resolve()}) if place.is_dir() else [place]:
+    for file in visible(place, {place.resolve()}) if place.is_dir() else [place]:
         if file != place and not fits(str(file.relative_to(place)), patterns):
             continue
         name = uncompressed(file)
@@ -92,10 +97,13 @@ def tables(place: Path, columns: Sequence[str], note: Note, patterns: Sequence[s
         if file == place or suffix in (".csv", ".tsv") or (suffix == ".txt" and _has_header(file, columns)):
             if found.setdefault(name, file) != file:
                 raise Invalid(f"{found[name]} and {file} look like one table twice: remove one")
-        else:
+        elif suffix == ".txt" or not has_files:
             others.append(file)
+    for pattern in patterns if place.is_dir() else ():
+        if not any(fits(str(file.relative_to(place)), [pattern]) for file in found.values()):
+            raise Invalid(f"{place} has no table that fits {pattern!r}")
     if not found:
-        raise Invalid(f"{place} has no .csv or .tsv file{' that fits --match' if patterns else ''}")
+        raise Invalid(f"{place} has no .csv or .tsv file")
     if others:
         note(f"Files that are not tables, and were left out: {len(others):,}, such as {others[0]}")
     return sorted(found.values())
@@ -103,18 +111,21 @@ def tables(place: Path, columns: Sequence[str], note: Note, patterns: Sequence[s
 
 def _find_header(file: Path, text: IO[str], columns: Sequence[str]) -> tuple[int, dict[str, Any], list[str]]:
     csv.field_size_limit(sys.maxsize)
+    lacking = list(columns)
     for number, line in enumerate(islice(text, HEADER_LINES), 1):
         # Spaces after a separator are layout only in a file whose header has them too.
         dialects: list[dict[str, Any]] = [{"delimiter": d, "skipinitialspace": f"{d} " in line} for d in ",;\t|"]
         splits = [(dialect, next(csv.reader([line], **dialect))) for dialect in dialects]
         for dialect, cells in sorted(splits, key=lambda split: -len(split[1])):
             counts = [[plain(cell) for cell in cells].count(plain(column)) for column in columns]
+            lacking = min(lacking, [name for name, n in zip(columns, counts, strict=True) if not n], key=len)
             if all(counts) and max(counts, default=0) > 1:
                 raise Invalid(f"{file}:{number}: two columns are named {columns[counts.index(max(counts))]}")
             if all(counts) and any(cells):
                 return number, dialect, cells
     wanted = " and ".join(columns) or "any column"
-    raise NoHeader(f"{file}: none of its first {HEADER_LINES} lines is a header with {wanted}")
+    nearest = f". The nearest lacks {' and '.join(lacking)}" if 0 < len(lacking) < len(columns) else ""
+    raise NoHeader(f"{file}: none of its first {HEADER_LINES} lines is a header with {wanted}{nearest}")
 
 
 def _looks_merged(cells: list[str], delimiter: str) -> bool:
