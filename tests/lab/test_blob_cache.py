@@ -14,6 +14,7 @@ from user_tools import Person
 
 from rackwright.adapters.images import conda, metadata
 from rackwright.lab import access, home
+from rackwright.operations.monitoring.dashboards import DASHBOARDS
 
 pytestmark = pytest.mark.full
 SERVERS, READERS = ("gpu01", "gpu03"), ("gpu01", "gpu02", "gpu03", "gpu04")
@@ -95,5 +96,7 @@ def test_a_racks_second_reader_is_served_by_its_cache_and_a_killed_cache_changes
         1,
         0,
     )
+    (panel,) = (panel for panel in DASHBOARDS["Cluster"] if "blob_cache" in panel.query)
+    until(lambda: 0 < float(query(panel.query)[0]["value"][1]) <= 1, 60, 3)
     lab("break", "cache-stopped")
     assert read("gpu02") == digest

@@ -35,7 +35,7 @@ def test_every_query_of_the_dashboards_finds_something(tmp_path):
     assert len(panels) > 10
     for panel in panels:
         expression = panel["targets"][0]["expr"].replace("$node", "gpu01")
-        if "slurm" in expression:  # This site has none, so a figure would be made up.
+        if "slurm" in expression or "blob_cache" in expression:  # This site has neither.
             assert query(expression) == []
         else:
             until(lambda expression=expression: query(expression), 120, 3)

@@ -32,6 +32,12 @@ DASHBOARDS = {
         Panel("Storage Scale daemons that are active", "sum(rackwright_scale_active)"),
         Panel("MinIO, free", "max(minio_cluster_capacity_usable_free_bytes)", "bytes"),
         Panel("MinIO drives offline", "max(minio_cluster_drive_offline_total)"),
+        Panel(
+            "Hit rate of the racks' caches",
+            'sum(rate(rackwright_blob_cache_bytes_total{result="hit"}[5m])) '
+            "/ sum(rate(rackwright_blob_cache_bytes_total[5m]))",
+            "percentunit",
+        ),
         Panel("Size of etcd", "max(etcd_mvcc_db_total_size_in_bytes)", "bytes"),
     ),
     "Nodes": (
