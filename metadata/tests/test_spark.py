@@ -61,12 +61,13 @@ def test_petastorm_reads_what_is_extracted_and_a_second_extraction_mixes_in_noth
     assert sorted(first := contents("out")) == ["a/log.csv.00000.parquet", "b/log.csv.00000.parquet"]
     script = """if True:
         import sqlite3  # It needs conda's libstdc++, and PyArrow's wheel would load the system's.
-        import petastorm, sys
-        with petastorm.make_batch_reader("file://" + sys.argv[1]) as reader:
+        import pathlib, petastorm, sys
+        files = sorted(pathlib.Path(sys.argv[1]).rglob("*.parquet"))
+        with petastorm.make_batch_reader([f"file://{file}" for file in files]) as reader:
             print(sorted((int(n), bytes(image).decode()) for one in reader for n, image in zip(one.n, one.image)))
     """
     read = subprocess.check_output([commands("petastorm") / "python", "-c", script, Path("out").absolute()], text=True)
-    assert read.strip() == str(sorted((n, f"{drive} {n}") for drive in "ab" for n in range(3)))
+    assert read.splitlines()[0] == str(sorted((n, f"{drive} {n}") for drive in "ab" for n in range(3)))
 
     (source / "a/0.jpg").write_text("another")
     assert "is from another extraction" in run(EXTRACT, "--input", source, "--output=out").stderr
@@ -183,6 +184,7 @@ if __name__ == "__main__":
             assert batch["image"] == [b"%d" % n for n in batch["n"]] and batch["time"].equal(batch["n"])
             epochs[-1].append(batch["n"].tolist())
         assert len(epochs[-1]) == len(loader)
+    dist.destroy_process_group()
     print(json.dumps([sum(epoch, []) for epoch in epochs]))
 """
 

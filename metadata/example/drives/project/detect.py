@@ -15,12 +15,14 @@ from rwmeta.loader import Batches
 
 parquet, output = map(Path, sys.argv[1:])
 metrics, rank = Path(os.environ["RWMETA_METRICS"]), int(os.environ["JOB_COMPLETION_INDEX"])
-meeting = "env://" if "MASTER_ADDR" in os.environ else metrics.with_name("ranks").as_uri()  # A laptop has none.
-dist.init_process_group("gloo", meeting, rank=rank, world_size=int(os.environ["RWMETA_COMPLETIONS"]))
 torch.manual_seed(0)
 torch.set_num_threads(int(os.environ["RWMETA_CPUS"]))
 net = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.AdaptiveMaxPool2d(1), nn.Flatten(), nn.Linear(8, 1))
-shared, optimizer = nn.parallel.DistributedDataParallel(net), torch.optim.Adam(net.parameters(), 0.02)
+# A process group that is still in use at exit can abort the process. An optimizer that is made later would keep it.
+optimizer = torch.optim.Adam(net.parameters(), 0.02)
+meeting = "env://" if "MASTER_ADDR" in os.environ else metrics.with_name("ranks").as_uri()  # A laptop has none.
+dist.init_process_group("gloo", meeting, rank=rank, world_size=int(os.environ["RWMETA_COMPLETIONS"]))
+shared = nn.parallel.DistributedDataParallel(net)
 
 train = Batches(parquet / "train", batch_size=8, columns=["image", "car_ahead"], seed=0)
 for epoch in range(20):
@@ -33,6 +35,7 @@ for epoch in range(20):
         optimizer.step()
         seen += len(guesses)
     dist.all_reduce(seen)
+del shared
 dist.destroy_process_group()
 
 if rank == 0:
