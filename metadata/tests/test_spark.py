@@ -206,10 +206,9 @@ def test_the_example_with_drives_reruns_only_the_new_drives_part():
     done = run(sys.executable, METADATA / "example/drives/run", "tour")
     assert done.returncode == 0, done.stderr
     with Client(home="tour/home") as client:
-        again = [client.run(one.id) for one in list(client.runs())[:2]]
-        ran = {(a.task, a.part) for one in again for a in one.attempts if a.state == "succeeded" and a.part}
-        assert {task for task, _ in ran} == {"score", "extract"}
-        assert all(part.endswith("drive-4") for _, part in ran), ran
+        attempts = [attempt for one in list(client.runs())[:2] for attempt in client.run(one.id).attempts]
+        ran = sorted(attempt.part for attempt in attempts if attempt.part and attempt.state != "reused")
+        assert ran == ["drive=drive-4", *(f"part={split}/drive-4" for split in ("test", "train", "validation"))]
         night = [file.path for file in client.files("night") if file.path.endswith(".jpg")]
         assert night == [f"drive-{drive}/front/{n:04}.jpg" for drive in range(1, 5) for n in range(40, 80)]
         metrics = client.lineage("detector", depth=1).builds[0].metrics
