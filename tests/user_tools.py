@@ -130,9 +130,9 @@ def apply(site, tags="base,people,minio,storage,door"):
     return done
 
 
-def send(content, script):
-    """Run a script as root on the spare, with this on its standard input."""
-    command = access.ssh_command(home.host("spare01"), ["sudo", "sh", "-ec", shlex.quote(script)])
+def send(content, script, node="spare01"):
+    """Run a script as root on a node, with this on its standard input."""
+    command = access.ssh_command(home.host(node), ["sudo", "sh", "-ec", shlex.quote(script)])
     subprocess.run(command, input=content, check=True)
 
 

@@ -10,10 +10,9 @@ import pytest
 from lab_tools import converge, lab, on, until, validate
 from monitoring_tools import query
 from sites import lab_copy
-from user_tools import Person
+from user_tools import Person, send
 
 from rackwright.adapters.images import conda, metadata
-from rackwright.lab import access, home
 from rackwright.operations.monitoring.dashboards import DASHBOARDS
 
 pytestmark = pytest.mark.full
@@ -73,10 +72,6 @@ def served(result):
 
 
 def test_a_racks_second_reader_is_served_by_its_cache_and_a_killed_cache_changes_no_result(site, tmp_path, mended):
-    def send(node, content, script):
-        command = access.ssh_command(home.host(node), ["sudo", "sh", "-ec", shlex.quote(script)])
-        subprocess.run(command, input=content, check=True)
-
     def read(node):
         return on(node, f"rm -rf {FOLDER}/home/cache; {PYTHON} -c {shlex.quote(READ)} {volume}").split()[-1]
 
@@ -85,8 +80,8 @@ def test_a_racks_second_reader_is_served_by_its_cache_and_a_killed_cache_changes
     for node in READERS[:2]:
         for layer in metadata.workflows().layers[-2:]:
             tar = subprocess.check_output([Path(sys.prefix, "bin/zstd"), "-dc", layer.build() / "blob"])
-            send(node, tar, f"mkdir -p {FOLDER}/packages; tar -x -C {FOLDER}/packages --strip-components={depth}")
-        send(node, login, f"cat >{FOLDER}/me.json; {PYTHON} -m rwmeta login me.json")
+            send(tar, f"mkdir -p {FOLDER}/packages; tar -x -C {FOLDER}/packages --strip-components={depth}", node)
+        send(login, f"cat >{FOLDER}/me.json; {PYTHON} -m rwmeta login me.json", node)
     digest = on("gpu01", f"head -c {SIZE} /dev/urandom | tee {FOLDER}/file | sha256sum").split()[0]
     on("gpu01", f"{PYTHON} -m rwmeta volumes create --name {volume} --path file")
     assert [read(node) for node in READERS[:2]] == [digest] * 2

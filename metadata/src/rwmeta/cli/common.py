@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Option = tuple[str, dict[str, Any]]
+MANY = {"action": "append", "default": []}
+"""The settings of an option that may be repeated."""
 
 
 class Run(argparse.Namespace):

@@ -6,19 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from rwmeta.api import Version
-from rwmeta.cli.common import Run, option, say
+from rwmeta.cli.common import MANY, Run, option, say
 from rwmeta.client.selection import has_path, plain_path
 from rwmeta.errors import Invalid, NoSuchPath
 from rwmeta.steps.conditions import Condition
 from rwmeta.steps.table import AS_THEY_ARE, plain, rows, tables
 
-_MANY = {"action": "append", "default": []}
 PART = (
-    option("--path", "a file or a folder of the version; may be repeated", dest="paths", metavar="PATH", **_MANY),
-    option("--match", "files by a pattern in quotes, such as '*/front/*.jpg'; may be repeated", **_MANY),
-    option("--table", "a CSV file, or a folder of them, with a path in each row; may be repeated", type=Path, **_MANY),
+    option("--path", "a file or a folder of the version; may be repeated", dest="paths", metavar="PATH", **MANY),
+    option("--match", "files by a pattern in quotes, such as '*/front/*.jpg'; may be repeated", **MANY),
+    option("--table", "a CSV file, or a folder of them, with a path in each row; may be repeated", type=Path, **MANY),
     option("--column", "the table's column of paths; default: path"),
-    option("--where", "only the table's rows for which this holds, such as 'night > 0.8'; may be repeated", **_MANY),
+    option("--where", "only the table's rows for which this holds, such as 'night > 0.8'; may be repeated", **MANY),
 )
 
 

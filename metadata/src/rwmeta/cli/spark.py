@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from rwmeta.cli import steps
-from rwmeta.cli.common import Group, Run, option, say
+from rwmeta.cli.common import MANY, Group, Run, option, say
 from rwmeta.errors import Invalid, needs_extra
 
 top = Group()
@@ -40,10 +40,9 @@ def _column(kind: str, name: str) -> tuple[str, str]:
             f"--{kind}",
             f"{help}; may be repeated",
             type=partial(_column, kind),
-            action="append",
             dest="columns",
-            default=[],
             metavar="COLUMN",
+            **MANY,
         )
         for kind, help in _KINDS.items()
     ),

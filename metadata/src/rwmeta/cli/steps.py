@@ -7,15 +7,14 @@ from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
 
-from rwmeta.cli.common import Group, Run, bounded, number, option, say
+from rwmeta.cli.common import MANY, Group, Run, bounded, number, option, say
 from rwmeta.errors import Invalid
 from rwmeta.fields import check_name
 from rwmeta.steps.drift import drift
 from rwmeta.steps.split import PERCENT, SET_ASIDE, SKIPPED, Rule, split
 
 group = Group("steps", "Split a dataset, compare its labels, score it with a model, or turn it into Parquet.")
-_MANY = {"action": "append", "default": []}
-TABLES = option("--match", "only the tables whose path fits this pattern; may be repeated", **_MANY)
+TABLES = option("--match", "only the tables whose path fits this pattern; may be repeated", **MANY)
 
 
 def report(metrics: Mapping[str, float]) -> None:
@@ -39,7 +38,7 @@ def _share(text: str) -> Fraction:
     option("--salt", "any text, for another draw", default=""),
     option("--group-by", "a column, or `file`: each of its values goes to one split, in place of each cell"),
     option("--gap-metres", "the least distance between rows of two splits; default: 100", type=float, default=100),
-    option("--file", "a column that names files: each is linked into its row's split; may be repeated", **_MANY),
+    option("--file", "a column that names files: each is linked into its row's split; may be repeated", **MANY),
     option("--skip-missing", "with --file: leave out the rows whose file is not there", action="store_true"),
     TABLES,
 )
@@ -106,7 +105,7 @@ def _server(run: Run) -> tuple[str, str]:
     option("--model-version", "default: the one among the task's inputs", type=number),
     option("--release", "NAMESPACE/RELEASE of the inference chart"),
     option("--url", "the address of another Triton, in place of --release"),
-    option("--match", "only the files that fit this pattern; may be repeated", action="append", default=[]),
+    option("--match", "only the files that fit this pattern; may be repeated", **MANY),
     option("--batch", "files in a request, if the model takes as many; default: 32", type=number, default=32),
     option("--in-flight", "requests at once; default: 2", type=bounded(int, 1, 16), default=2),
 )

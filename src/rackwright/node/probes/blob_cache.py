@@ -3,12 +3,11 @@
 import http.client
 import os
 import ssl
-import time
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rackwright.node.probes import s3
+from rackwright.node.probes import s3, services
 
 _BYTES = 2**16
 
@@ -19,9 +18,8 @@ def _through(cache: str, url: str, body: bytes) -> dict[str, Any]:
     try:
         headers = {"Host": signed.netloc, "Range": f"bytes=0-{_BYTES - 1}"}
         connection.request("GET", f"{signed.path}?{signed.query}", headers=headers)
-        certificate: Any = connection.sock.getpeercert()
+        days = services.days_left(connection.sock.getpeercert())
         reply = connection.getresponse()
-        days = (ssl.cert_time_to_seconds(certificate["notAfter"]) - time.time()) / 86400
         hit = reply.headers.get("X-Cache") == "HIT"
         return {"status": reply.status, "same": reply.read() == body, "hit": hit, "certificate_days": days}
     finally:

@@ -20,6 +20,11 @@ def _days_until(seconds: float) -> float:
     return (seconds - time.time()) / 86400
 
 
+def days_left(certificate: Any) -> float:
+    """Of a peer's certificate."""
+    return _days_until(ssl.cert_time_to_seconds(certificate["notAfter"]))
+
+
 def _tls(name: str, port: int, greeting: bytes = b"") -> dict[str, Any]:
     try:
         with socket.create_connection((name, port), timeout=10) as plain:
@@ -30,7 +35,7 @@ def _tls(name: str, port: int, greeting: bytes = b"") -> dict[str, Any]:
                 certificate: Any = secure.getpeercert()
     except OSError as error:
         return {"failure": str(error)}
-    return {"failure": None, "certificate_days": _days_until(ssl.cert_time_to_seconds(certificate["notAfter"]))}
+    return {"failure": None, "certificate_days": days_left(certificate)}
 
 
 def _door(name: str, services: list[str], port: int, ca: str) -> dict[str, Any]:
@@ -50,7 +55,7 @@ def _door(name: str, services: list[str], port: int, ca: str) -> dict[str, Any]:
                 statuses[service] = int(replies.readline()[9:12])
     except (OSError, ValueError) as error:
         return {"failure": str(error)}
-    days = _days_until(ssl.cert_time_to_seconds(certificate["notAfter"]))
+    days = days_left(certificate)
     return {"failure": None, "certificate_days": days, "statuses": statuses}
 
 
